@@ -1,0 +1,41 @@
+"""Gymnasium environments for two coin board games. Importing this registers their ids."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from .envs.registration import aec_env, register
+from .registry import IDS
+from .version import __version__
+
+if TYPE_CHECKING:
+    from .agents.agent import AgentError
+    from .agents.loading import load_agent
+    from .agents.pool import OpponentPool
+    from .core.position import View
+    from .envs.self_play import SelfPlay
+    from .evaluation.matches import evaluate
+
+# Imported on first use, so that registering the ids doesn't wait for Numba.
+_HOMES = {
+    "AgentError": "agents.agent",
+    "OpponentPool": "agents.pool",
+    "SelfPlay": "envs.self_play",
+    "View": "core.position",
+    "evaluate": "evaluation.matches",
+    "load_agent": "agents.loading",
+}
+
+__all__ = ["IDS", "AgentError", "OpponentPool", "SelfPlay", "View", "__version__", "aec_env", "evaluate", "load_agent"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+register()

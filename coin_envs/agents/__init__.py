@@ -1,0 +1,1 @@
+"""Everything that can take a seat: bots, searches, networks, pools and users' own code."""

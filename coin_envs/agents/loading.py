@@ -1,0 +1,120 @@
+"""Turns any agent spec into an agent."""
+
+import copy
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..core.game import Game
+from ..registry import make_game
+from .agent import Agent
+from .bots import GreedyAgent, RandomAgent
+from .network_agent import NetworkAgent
+from .search import DEFAULT_BUDGET, MAX_BUDGET, SearchAgent
+from .users import FunctionAgent, PredictAgent, ViewAgent
+
+BUILT_IN = ("random", "greedy", "search", "search:N", "champion")
+BEST_AGENT = "best.safetensors"
+SNAPSHOTS = "snapshots"
+CHAMPIONS = Path(__file__).with_name("champions")
+
+
+def load_agent(
+    spec: Any,
+    id: str,
+    seed: int | None = None,
+    observation: str | None = None,
+    deterministic: bool = False,
+    **rule_options: Any,
+) -> Agent:
+    """An agent for an id, from any spec that `docs/agents.md` lists.
+
+    `seed` fixes its `predict`. `observation` is its mode, unless its file names one.
+    """
+    game = make_game(id, observation, **rule_options)
+    agent = copy.copy(read_agent(spec, game))
+    if observation is not None and getattr(agent, "origin", None) is None:
+        agent.observation = observation
+    agent.deterministic |= checks.flag("deterministic", deterministic)
+    agent.rng = np.random.default_rng(checks.seed_or_entropy(seed))
+    return agent.fitted(game)
+
+
+def agent_for(spec: Any, game: Game) -> Agent:
+    return read_agent(spec, game).fitted(game)
+
+
+def freeze(spec: Any) -> Agent | str:
+    """A spec that won't change, and needs no file of the user's. Champions stay names until there is a game."""
+    if isinstance(spec, str) and spec.lower().rsplit(":", 1)[-1] == "champion":
+        return spec
+    return read_agent(spec, None).frozen()
+
+
+def read_agent(spec: Any, game: Game | None) -> Agent:
+    """The agent that a spec names, not yet fitted to a game. Only a champion needs `game`."""
+    if isinstance(spec, Agent):
+        return spec
+    if isinstance(spec, str):
+        return _built_in(spec, game) or _from_path(spec)
+    if isinstance(spec, os.PathLike):
+        return _from_path(os.fsdecode(spec))
+    if not isinstance(spec, type):
+        if hasattr(spec, "predict"):
+            from . import sb3
+
+            return sb3.copy_model(spec) if sb3.is_plain_mlp(spec) else PredictAgent(spec)
+        if hasattr(spec, "act"):
+            return ViewAgent(spec)
+        if callable(spec):
+            return FunctionAgent(spec)
+    raise ValueError(
+        f"an agent must be one of {', '.join(BUILT_IN)}; a path; a function (obs, mask); or an object with predict or"
+        f" act; not {checks.shown(spec)}"
+    )
+
+
+def _built_in(spec: str, game: Game | None) -> Agent | None:
+    name = spec.lower()
+    if name == "random":
+        return RandomAgent(name)
+    if name == "greedy":
+        return GreedyAgent(name)
+    if name == "search":
+        return SearchAgent(name, DEFAULT_BUDGET)
+    if name == "champion":
+        assert game is not None
+        return _from_path(str(CHAMPIONS / f"{game.id}.safetensors"), name)
+    if name.startswith("search:"):
+        _, budget, *guide_spec = spec.split(":", 2)
+        if not (budget.isascii() and budget.isdigit() and len(budget) < 20):
+            raise ValueError(f"in search:N, N must be a whole number from 1 to {MAX_BUDGET:,}, not {budget!r}")
+        if not guide_spec:
+            return SearchAgent(name, int(budget))
+        guide = read_agent(guide_spec[0], game)
+        if not isinstance(guide, NetworkAgent):
+            raise ValueError(f"in search:N:AGENT, the agent must be a network, and {guide.name!r} is not")
+        return SearchAgent(f"search:{budget}:{guide.name}", int(budget), guide)
+    return None
+
+
+def _from_path(text: str, name: str | None = None) -> Agent:
+    # The readers import pydantic, which an env that faces a bot has no need to wait for.
+    from . import agent_file, sb3
+
+    name, path = name or text, Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises for a name like ~x)
+    if not os.path.exists(path) and os.path.isfile(f"{path}.zip"):  # noqa: PTH110, PTH113 (Path's raise on long names)
+        path = Path(f"{path}.zip")  # As SB3's `save` names it
+    if not text or not os.path.exists(path):  # noqa: PTH110
+        raise ValueError(
+            f"there is no agent {checks.shown(text)}{checks.suggestion(text, BUILT_IN)}: give one of"
+            f" {', '.join(BUILT_IN)}; or the path of a run folder, a .safetensors file or an SB3 .zip"
+        )
+    if path.is_dir():
+        if not (path / BEST_AGENT).is_file():
+            raise ValueError(f"{path}: not a run folder, or one with no agent yet: it has no {BEST_AGENT}")
+        path /= BEST_AGENT
+    return sb3.read_zip(path, name) if path.suffix.lower() == ".zip" else agent_file.read_agent_file(path, name)

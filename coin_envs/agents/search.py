@@ -1,0 +1,52 @@
+"""`search` and `search:N`."""
+
+import hashlib
+from typing import Self
+
+import numpy as np
+
+from .. import checks
+from ..core import forward, tree
+from ..core.compiling import Array, specialise
+from ..core.game import Game
+from ..core.seats import UNLIMITED
+from ..core.tables import Tables
+from .agent import Agent
+from .network_agent import NetworkAgent
+
+DEFAULT_BUDGET = 1000
+MAX_BUDGET = 1_000_000
+
+_NO_NETWORK = np.zeros(1, forward.PLAN), np.empty(0, np.float32), np.empty(0, np.float32), np.empty(0, np.int64)
+
+
+class SearchAgent(Agent):
+    """`budget` simulations for each decision, guided by `greedy` or by a network's policy and value."""
+
+    def __init__(self, name: str, budget: int = DEFAULT_BUDGET, guide: NetworkAgent | None = None) -> None:
+        super().__init__(name)
+        self.budget = checks.whole_number("the search budget", budget, 1, MAX_BUDGET)
+        self.guide = guide
+
+    def fitted(self, game: Game) -> Self:
+        agent = super().fitted(game)
+        agent.guide = self.guide and self.guide.fitted(game)
+        agent.game = agent.guide.game if agent.guide else game.with_observation(None)
+        return agent
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(f"{super().digest} {self.budget} {self.guide and self.guide.digest}".encode()).hexdigest()
+
+    def play(self, tables: Tables, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+        specialise("search", self.game.functions).play(
+            *tables.arrays(self.game),
+            rows,
+            seat,
+            limit,
+            *(self.guide.network.arrays() if self.guide else _NO_NETWORK),
+            self.budget,
+            Tables(self.game, 1).records,
+            *tree.allocate(self.budget),
+            np.empty(self.game.observation_size, np.float32),
+        )

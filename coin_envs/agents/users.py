@@ -1,0 +1,128 @@
+"""Users' own code as agents: functions, objects with `predict`, and objects with `act`."""
+
+import copy
+import inspect
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from .. import checks
+from ..core.compiling import Array
+from ..core.game import Game
+from ..core.position import View, action_number
+from ..core.seats import RAISES, UNLIMITED
+from ..core.tables import Tables
+from .agent import Agent, AgentError
+
+
+class UserAgent(Agent):
+    def __init__(self, code: Any) -> None:
+        name = getattr(code, "name", None)
+        if not isinstance(name, str) or not name:
+            name = getattr(code, "__name__", type(code).__name__)
+        super().__init__(str(name)[: checks.MAX_NAME_LENGTH])
+        self.code = code
+
+    @property
+    def samples(self) -> bool | None:
+        return None
+
+    @property
+    def digest(self) -> None:
+        return None
+
+    def frozen(self) -> Self:
+        agent = super().frozen()
+        try:
+            if hasattr(self.code, "set_parameters"):
+                agent.code = _copy_model(self.code)
+            else:
+                agent.code = copy.deepcopy(self.code)
+        except Exception as error:
+            raise ValueError(
+                f"{self.name!r} can't be copied ({error}); wrap it in a function to use it as it stands"
+            ) from error
+        return agent
+
+    def play(self, tables: Tables, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+        for row in rows.tolist():
+            decisions = 0
+            while tables.status["actor"][row] == seat and decisions < limit:
+                decisions += 1
+                try:
+                    answer = self._ask(tables, row, seat)
+                except Exception as error:
+                    raise AgentError(f"agent {self.name!r} raised {type(error).__name__}: {error}") from error
+                try:
+                    action = action_number(answer, self.game.action_count)
+                except ValueError as error:
+                    raise AgentError(f"agent {self.name!r} returned an illegal action: {error}") from None
+                if not tables.play_action(row, action, tables.illegal_for_agents):
+                    if tables.illegal_for_agents == RAISES:
+                        raise AgentError(f"agent {self.name!r} returned the illegal action {action}; use its mask")
+                    tables.illegal_counts[seat] += 1
+
+    @abstractmethod
+    def _ask(self, tables: Tables, row: int, seat: int) -> Any: ...
+
+    def _look(self, tables: Tables, row: int, seat: int) -> tuple[Array, Array]:
+        observations, masks = tables.observe(tables.rows[row : row + 1], seat, self.game)
+        return observations[0], masks[0].view(bool)
+
+
+def _copy_model(model: Any) -> Any:
+    """An SB3 model with a policy of its own. After `learn`, its last distribution holds tensors that can't be copied."""
+    twin = copy.copy(model)
+    distribution = getattr(model.policy, "action_dist", None)
+    replacements = {id(getattr(distribution, "distribution", None)): None}
+    twin.policy, twin.env = copy.deepcopy(model.policy, replacements), None
+    return twin
+
+
+class FunctionAgent(UserAgent):
+    def _ask(self, tables: Tables, row: int, seat: int) -> Any:
+        return self.code(*self._look(tables, row, seat))
+
+
+class ViewAgent(UserAgent):
+    def _ask(self, tables: Tables, row: int, seat: int) -> Any:
+        return self.code.act(View(tables, row, tables.draw_seed(row, seat), self.game))
+
+
+class PredictAgent(UserAgent):
+    def __init__(self, code: Any) -> None:
+        super().__init__(code)
+        parameters = inspect.signature(code.predict).parameters
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        keywords = ("state", "episode_start", "deterministic", "action_masks")
+        self._keywords = [keyword for keyword in keywords if takes_any or keyword in parameters]
+
+    @property
+    def samples(self) -> bool:
+        return not self.deterministic
+
+    def fitted(self, game: Game) -> Self:
+        agent = super().fitted(game)
+        shape = getattr(getattr(self.code, "observation_space", None), "shape", None)
+        if shape is not None and tuple(shape) != agent.game.layout.shape:
+            raise ValueError(
+                f"{self.name} takes observations of shape {tuple(shape)}, but {game.id} with"
+                f" observation={agent.game.observation!r} has shape {agent.game.layout.shape}"
+            )
+        return agent
+
+    def _ask(self, tables: Tables, row: int, seat: int) -> Any:
+        observation, mask = self._look(tables, row, seat)
+        game_number = int(tables.records["game_number"][row])
+        remembered_game, state = tables.memory.get((row, seat), (None, None))
+        is_new = remembered_game != game_number
+        offered = {
+            "state": None if is_new else state,
+            "episode_start": np.array([is_new]),
+            "deterministic": self.deterministic,
+            "action_masks": mask,
+        }
+        action, state = self.code.predict(observation, **{keyword: offered[keyword] for keyword in self._keywords})
+        tables.memory[row, seat] = game_number, state
+        return action

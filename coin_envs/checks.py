@@ -1,0 +1,103 @@
+"""Checks on users' arguments. Compiled code has no bounds checks, so every input passes through one of these."""
+
+import difflib
+import importlib
+import math
+import reprlib
+from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+MAX_ENVS = 65_536
+MAX_SEED = 2**64 - 1
+MAX_NAME_LENGTH = 200
+
+_shortener = reprlib.Repr()
+_shortener.maxstring = _shortener.maxother = 80
+
+
+class MissingExtraError(ImportError):
+    """A feature needs an extra that is not installed."""
+
+
+def shown(value: object) -> str:
+    """A value's repr, cut short enough for a one-line message."""
+    return _shortener.repr(value)
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {shown(value)}")
+    return int(value)
+
+
+def whole_numbers(name: str, values: Any, low: int, high: int, length: int | None = None) -> list[int]:
+    listed = listing(name, values)
+    if length is not None and len(listed) != length:
+        raise ValueError(f"{name} must hold {length} numbers from {low} to {high}, not {shown(values)}")
+    return [whole_number(f"each of {name}", value, low, high) for value in listed]
+
+
+def listing(name: str, values: Any) -> list[Any]:
+    if isinstance(values, np.ndarray):
+        values = values.tolist()
+    if isinstance(values, str | bytes) or not isinstance(values, Sequence):
+        raise ValueError(f"{name} must be a list, not {shown(values)}")
+    return list(values)
+
+
+def positive_number(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a finite number above 0, not {shown(value)}")
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {shown(value)}")
+    return bool(value)
+
+
+def agent_name(value: Any) -> str:
+    if not isinstance(value, str) or not 0 < len(value) <= MAX_NAME_LENGTH:
+        raise ValueError(f"name must be text of 1 to {MAX_NAME_LENGTH} characters, not {shown(value)}")
+    return value
+
+
+def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}; not {shown(value)}{suggestion(value, choices)}")
+    return value
+
+
+def suggestion(value: object, choices: Iterable[str]) -> str:
+    """The nearest choice as a remark to append to a message, or nothing if none is near."""
+    nearest = difflib.get_close_matches(str(value)[:MAX_NAME_LENGTH], list(choices), n=1)
+    return f" (did you mean {nearest[0]!r}?)" if nearest else ""
+
+
+def seed_or_entropy(seed: Any) -> int:
+    """The seed, checked; or a fresh one from the operating system if there is none."""
+    if seed is None:
+        return int(np.random.default_rng().integers(2**63))
+    return whole_number("seed", seed, 0, MAX_SEED)
+
+
+def first_seat(value: Any) -> int | None:
+    if value is not None and (isinstance(value, bool) or not isinstance(value, Integral) or value not in (0, 1)):
+        raise ValueError(f"first must be one of None, 0, 1; not {shown(value)}")
+    return None if value is None else int(value)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs the extra '{extra}' ({error.name} is missing): pip install 'coin-envs[{extra}]'"
+        ) from error

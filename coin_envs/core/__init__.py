@@ -1,0 +1,1 @@
+"""What a game is, and the compiled loops that every game shares."""

@@ -1,0 +1,53 @@
+"""An observation's layout: the one table from which the writer's offsets, `describe` and the docs all come."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .compiling import Record, record
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    shape: tuple[int, ...]
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Named parts, laid end to end. Every value lies in [0, 1]."""
+
+    parts: tuple[Part, ...]
+    plane: tuple[int, ...] = ()
+    """For a stack of planes, one plane's shape; the parts then count channels."""
+
+    @property
+    def slices(self) -> dict[str, slice]:
+        """Where each part lies along the first axis."""
+        slices, start = {}, 0
+        for part in self.parts:
+            stop = start + math.prod(part.shape)
+            slices[part.name] = slice(start, stop)
+            start = stop
+        return slices
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (sum(math.prod(part.shape) for part in self.parts), *self.plane)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def fill_offsets(self, offsets: Record) -> None:
+        """Tell compiled code where each part starts in the flattened array."""
+        for name, where in self.slices.items():
+            offsets[name] = where.start * math.prod(self.plane)
+
+
+def offsets_record(layouts: Iterable[Layout]) -> np.dtype[np.void]:
+    """A record type with an offset for each part of any of the layouts."""
+    return record(**{part.name: np.uint32 for layout in layouts for part in layout.parts})

@@ -1,0 +1,44 @@
+"""A network at the table. Generic: `specialise` loads this file once for each game."""
+
+from typing import Any
+
+from .compiling import Array, Record, compiled, specialise
+from .forward import forward, legal_chances
+from .streams import weighted
+
+game: Any
+loop: Any = specialise("loop", globals()["game"])
+
+
+@compiled
+def consult(
+    state: Record,
+    rules: Record,
+    plan: Record,
+    parameters: Array,
+    work: Array,
+    active: Array,
+    layers: int,
+    weights: Array,
+) -> None:
+    """The network's chance of each legal action. `rules` has the network's own observation mode."""
+    status = state.status
+    loop.observe(state, rules, status.actor, work[: plan.inputs])
+    forward(plan, parameters, work, active, layers)
+    legal_chances(plan, work, status.legal, status.legal_count, weights)
+
+
+@compiled
+def play(
+    tables: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, seat: int, limit: int,
+    plan: Array, parameters: Array, work: Array, active: Array,
+) -> None:  # fmt: skip
+    for row in rows:
+        table = tables[row]
+        status = table.state.status
+        for _ in range(limit):
+            if status.actor != seat:
+                break
+            consult(table.state, rules[0], plan[0], parameters, work, active, plan[0].policy_layers, weights)
+            action = status.legal[weighted(table.choices[seat], weights, status.legal_count)]
+            loop.act(table, rules[0], dice[row], log[row], action)

@@ -1,0 +1,121 @@
+"""Tree search over draws of the hidden state. Generic: `specialise` loads this file once for each game.
+
+Each simulation plays one game drawn from the searcher's knowledge, with dice of its own. The tree holds the
+searcher's decisions, told apart by what it sees. The opponent follows the guide (`greedy`, or a network) on what it
+would see in that draw: nodes of its own would pool the draws, and so teach it the searcher's secrets.
+
+At the root, sequential halving spends the budget, and gives all candidates the same draws and dice so that luck
+cancels between them. Below the root, PUCT picks. A leaf is worth the network's value, or the end of a `greedy` game.
+"""
+
+import math
+from typing import Any
+
+from . import seats
+from .compiling import Array, Record, compiled, specialise
+from .status import OVER, reward
+from .streams import next_bits, uniform, weighted
+from .tree import MAX_DEPTH, back_up, clear, descend, expand, find, rank_candidates
+
+game: Any
+loop: Any = specialise("loop", globals()["game"])
+network_play: Any = specialise("network_play", globals()["game"])
+
+_DOUBT = 0.1  # The share of a prior that is spread over all actions, since the guide may rule out the best
+_SIMULATIONS_PER_CANDIDATE = 8
+
+
+@compiled
+def _guide(
+    state: Record, rules: Record, weights: Array, plan: Record, parameters: Array, work: Array, active: Array
+) -> None:
+    if plan.inputs == 0:
+        game.greedy(state, rules, weights)
+    else:
+        network_play.consult(state, rules, plan, parameters, work, active, plan.all_layers, weights)
+
+
+@compiled
+def _doubt(weights: Array, count: int) -> None:
+    for index in range(count):
+        weights[index] += _DOUBT * (1 / count - weights[index])
+
+
+@compiled
+def _simulate(
+    trial: Record, rules: Record, no_dice: Array, no_log: Array, weights: Array, seat: int, action: int,
+    plan: Record, parameters: Array, work: Array, active: Array,
+    tree: Record, nodes: Array, edges: Array, observation: Array,
+) -> float:  # fmt: skip
+    state, status = trial.state, trial.state.status
+    tree.depth = 0
+    loop.act(trial, rules, no_dice, no_log, action)
+    value = 0.0
+    while status.actor != OVER:
+        if status.actor != seat:
+            _guide(state, rules, weights, plan, parameters, work, active)
+            index = weighted(trial.choices[1 - seat], weights, status.legal_count)
+        else:
+            loop.observe(state, rules, seat, observation)
+            place = find(nodes, observation, status.legal_count)
+            if nodes[place].edge_count == 0 or tree.depth == MAX_DEPTH:
+                _guide(state, rules, weights, plan, parameters, work, active)
+                _doubt(weights, status.legal_count)
+                is_new = nodes[place].edge_count == 0
+                if is_new:
+                    expand(tree, nodes, edges, place, weights, status.legal_count)
+                if plan.inputs == 0:
+                    while status.actor != OVER:
+                        loop.let_bot_play(trial, rules, no_dice, no_log, weights, status.actor, seats.GREEDY, 1)
+                else:
+                    value = max(-1.0, min(1.0, work[plan.value]))
+                if is_new:
+                    nodes[place].total = value + reward(status, seat)
+                break
+            index = descend(tree, nodes, edges, place)
+        loop.act(trial, rules, no_dice, no_log, status.legal[index])
+    value += reward(status, seat)
+    back_up(tree, nodes, edges, value)
+    return value
+
+
+@compiled
+def play(
+    tables: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, seat: int, limit: int,
+    plan: Array, parameters: Array, work: Array, active: Array,
+    budget: int, trials: Array, header: Array, nodes: Array, edges: Array, observation: Array,
+) -> None:  # fmt: skip
+    tree, trial = header[0], trials[0]
+    for row in rows:
+        table, no_dice, no_log = tables[row], dice[row][:0], log[row][:0]
+        status = table.state.status
+        for _ in range(limit):
+            if status.actor != seat:
+                break
+            tree.stream.key = next_bits(table.choices[seat])
+            clear(tree, nodes)
+            _guide(table.state, rules[0], weights, plan[0], parameters, work, active)
+            _doubt(weights, status.legal_count)
+            for index in range(status.legal_count):
+                # With Gumbel noise, taking the best of these is sampling from the prior.
+                tree.scores[index] = math.log(weights[index]) - math.log(-math.log(1 - uniform(tree.stream)))
+                tree.candidates[index] = index
+            rank_candidates(tree, status.legal_count)
+
+            count, left = min(status.legal_count, max(2, budget // _SIMULATIONS_PER_CANDIDATE)), budget
+            while count > 1:
+                visits = left // (count * math.ceil(math.log2(count)))
+                visits = max(visits, 1) if left >= count else 0
+                for _ in range(visits):
+                    key = next_bits(tree.stream)
+                    for candidate in tree.candidates[:count]:
+                        trial.deals.key = key
+                        loop.redraw(tables, rules, row, seat, trials)
+                        tree.scores[candidate] += _simulate(
+                            trial, rules[0], no_dice, no_log, weights, seat, status.legal[candidate],
+                            plan[0], parameters, work, active, tree, nodes, edges, observation,
+                        )  # fmt: skip
+                rank_candidates(tree, count)
+                left -= visits * count
+                count = (count + 1) // 2
+            loop.act(table, rules[0], dice[row], log[row], status.legal[tree.candidates[0]])

@@ -1,0 +1,117 @@
+"""The part of a game's state that the core reads: who acts, what is legal, and how the game ended."""
+
+import numpy as np
+
+from .compiling import Array, Record, compiled, record
+
+MAX_ACTIONS = 256
+
+# `actor` is a seat, or one of these.
+CHANCE = -1
+OVER = -2
+NOBODY = -1
+
+# Reasons that any game can end for. A game numbers its own from OWN_REASONS.
+TURN_LIMIT = 0
+FORFEIT = 1
+OWN_REASONS = 2
+SHARED_REASONS = ("max_turns", "illegal_action")
+
+# Kinds of chance event. A game numbers its own from OWN_CHANCES. A script can fix each kind but DIE once.
+DIE = 0
+FIRST = 1
+OWN_CHANCES = 2
+CHANCE_KINDS = 4
+
+STATUS = record(
+    actor=np.int8,
+    first=np.int8,
+    winner=np.int8,
+    reason=np.int8,
+    turn=np.int32,  # Turns completed, by both seats
+    chance=np.int8,  # The kind of the pending chance event
+    outcomes=np.int16,  # How many equally likely outcomes it has
+    legal_count=np.int16,
+    legal=(np.uint8, MAX_ACTIONS),  # In ascending order
+)
+
+
+@compiled
+def begin(status: Record) -> None:
+    status.first = status.winner = NOBODY
+    status.reason = TURN_LIMIT
+    status.turn = 0
+
+
+@compiled
+def await_chance(status: Record, kind: int, outcomes: int) -> None:
+    status.actor = CHANCE
+    status.chance = kind
+    status.outcomes = outcomes
+    status.legal_count = 0
+
+
+@compiled
+def await_seat(status: Record, seat: int) -> None:
+    status.actor = seat
+    status.legal_count = 0
+
+
+@compiled
+def allow(status: Record, action: int) -> None:
+    status.legal[status.legal_count] = action
+    status.legal_count += 1
+
+
+@compiled
+def is_legal(status: Record, action: int) -> bool:
+    found = False
+    for index in range(status.legal_count):
+        found |= status.legal[index] == action
+    return found
+
+
+@compiled
+def finish(status: Record, winner: int, reason: int) -> None:
+    status.actor = OVER
+    status.winner = winner
+    status.reason = reason
+    status.legal_count = 0
+
+
+@compiled
+def mover(status: Record) -> int:
+    """The seat whose turn it is, once the first is known. Turns alternate, though decisions need not."""
+    return int((status.first + status.turn) & 1)
+
+
+@compiled
+def reward(status: Record, seat: int) -> float:
+    if status.winner == NOBODY:
+        return 0.0
+    return 1.0 if status.winner == seat else -1.0
+
+
+@compiled
+def write_mask(status: Record, seat: int, mask: Array) -> None:
+    """The seat's legal actions. After the end every action is marked, as an empty mask makes NaNs in a policy."""
+    filler = status.actor == OVER
+    for action in range(len(mask)):
+        mask[action] = filler
+    if status.actor == seat:
+        for index in range(status.legal_count):
+            mask[status.legal[index]] = 1
+
+
+@compiled
+def keep_best(weights: Array, count: int, tolerance: float) -> None:
+    """Turn scores into equal chances for the best of them."""
+    best = weights[0]
+    for index in range(count):
+        best = max(best, weights[index])
+    ties = 0
+    for index in range(count):
+        ties += weights[index] >= best - tolerance
+    share = 1.0 / ties
+    for index in range(count):
+        weights[index] = share if weights[index] >= best - tolerance else 0.0

@@ -1,0 +1,103 @@
+"""The search tree's storage: nodes found by a hash of what the searcher sees, and their edges' statistics."""
+
+import math
+
+import numpy as np
+
+from .compiling import Array, Record, compiled, record
+from .status import MAX_ACTIONS
+from .streams import STREAM, scramble
+
+MAX_DEPTH = 32
+_MAX_NODES = 2**14
+_EDGES_PER_NODE = 48
+_EXPLORATION = 1.5
+
+NODE = record(key=np.uint64, first_edge=np.int32, edge_count=np.int32, visits=np.float32, total=np.float32)
+EDGE = record(prior=np.float32, visits=np.float32, total=np.float32)
+TREE = record(
+    stream=STREAM,
+    nodes_used=np.int64,
+    edges_used=np.int64,
+    depth=np.int64,
+    path_nodes=(np.int32, MAX_DEPTH),
+    path_edges=(np.int32, MAX_DEPTH),
+    candidates=(np.int32, MAX_ACTIONS),  # Indices into the root's legal actions, best first
+    scores=(np.float64, MAX_ACTIONS),
+)
+
+
+def allocate(budget: int) -> tuple[Array, Array, Array]:
+    """A tree's header, nodes and edges. The nodes are a hash table that is kept under half full."""
+    nodes = min(budget, _MAX_NODES)
+    return np.zeros(1, TREE), np.zeros(2 * nodes + 1, NODE), np.empty(nodes * _EDGES_PER_NODE + MAX_ACTIONS, EDGE)
+
+
+@compiled
+def clear(tree: Record, nodes: Array) -> None:
+    tree.nodes_used = tree.edges_used = 0
+    for index in range(len(nodes)):
+        nodes[index].edge_count = 0
+
+
+@compiled
+def find(nodes: Array, observation: Array, legal_count: int) -> int:
+    """The place of an observation's node. If that has no edges, the node is not in the tree yet."""
+    key = np.uint64(legal_count)
+    for index in range(len(observation)):
+        if observation[index] != 0:
+            key = scramble(key + np.uint64((index << 24) + int(observation[index] * 2**20)))
+    place = np.int64(key % np.uint64(len(nodes)))
+    while nodes[place].edge_count != 0 and (nodes[place].key != key or nodes[place].edge_count != legal_count):
+        place = (place + 1) % len(nodes)
+    nodes[place].key = key
+    return int(place)
+
+
+@compiled
+def expand(tree: Record, nodes: Array, edges: Array, place: int, priors: Array, count: int) -> None:
+    if 2 * (tree.nodes_used + 1) > len(nodes) or tree.edges_used + count > len(edges):
+        return
+    node = nodes[place]
+    node.first_edge, node.edge_count, node.visits, node.total = tree.edges_used, count, 1.0, 0.0
+    for index in range(count):
+        edge = edges[node.first_edge + index]
+        edge.prior, edge.visits, edge.total = priors[index], 0.0, 0.0
+    tree.nodes_used += 1
+    tree.edges_used += count
+
+
+@compiled
+def descend(tree: Record, nodes: Array, edges: Array, place: int) -> int:
+    """Pick an edge by PUCT, and note it for `back_up`. Each edge starts with one visit at its node's mean."""
+    node = nodes[place]
+    mean, urge = node.total / node.visits, _EXPLORATION * math.sqrt(node.visits)
+    best, best_score = 0, -math.inf
+    for index in range(node.edge_count):
+        edge = edges[node.first_edge + index]
+        score = (edge.total + mean + urge * edge.prior) / (edge.visits + 1)
+        if score > best_score:
+            best, best_score = index, score
+    tree.path_nodes[tree.depth], tree.path_edges[tree.depth] = place, node.first_edge + best
+    tree.depth += 1
+    return best
+
+
+@compiled
+def back_up(tree: Record, nodes: Array, edges: Array, value: float) -> None:
+    for level in range(tree.depth):
+        node, edge = nodes[tree.path_nodes[level]], edges[tree.path_edges[level]]
+        node.visits += 1
+        node.total += value
+        edge.visits += 1
+        edge.total += value
+
+
+@compiled
+def rank_candidates(tree: Record, count: int) -> None:
+    for placed in range(1, count):
+        candidate, place = tree.candidates[placed], placed
+        while place > 0 and tree.scores[tree.candidates[place - 1]] < tree.scores[candidate]:
+            tree.candidates[place] = tree.candidates[place - 1]
+            place -= 1
+        tree.candidates[place] = candidate

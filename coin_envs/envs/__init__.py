@@ -1,0 +1,1 @@
+"""Thin adapters from the core to each library's interface."""

@@ -1,0 +1,162 @@
+"""A learner's side of a batch of games. Every env that has an opponent is an adapter over this."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from .. import checks
+from ..core import seats
+from ..core.compiling import Array
+from ..core.status import NOBODY
+from ..core.tables import Script, Tables
+from ..registry import make_game
+from .opponents import Opponents
+from .watching import Watcher
+
+OUTCOMES = {0: "win", 1: "loss", NOBODY: "unfinished"}
+"""For seat 0, by winner."""
+
+REWARDS = [1.0 if flags & seats.WON else -1.0 if flags & seats.TERMINATED else 0.0 for flags in range(256)]
+"""For seat 0, by a step's flags."""
+_REWARD_ARRAY = np.array(REWARDS, np.float32)
+
+
+def rewards_of(flags: Array) -> Array:
+    return _REWARD_ARRAY.take(flags)
+
+
+class Setting:
+    """The options that every form of env takes, and the tables that they lead to."""
+
+    def __init__(
+        self,
+        id: str,
+        count: int,
+        *,
+        first: int | None = None,
+        illegal: str = "forfeit",
+        render_mode: str | None = None,
+        events: bool = False,
+        state_in_info: bool = False,
+        **game_options: Any,
+    ) -> None:
+        self.count = checks.whole_number("the number of envs", count, 1, checks.MAX_ENVS)
+        self.game = make_game(id, **game_options)
+        self.illegal = seats.ILLEGAL_MODES.index(checks.one_of("illegal", illegal, seats.ILLEGAL_MODES))
+        self.events = checks.flag("events", events)
+        self.state_in_info = checks.flag("state_in_info", state_in_info)
+        self.tables = Tables(self.game, self.count, first, logs=self.events)
+        self.watcher = Watcher(self.tables, render_mode)
+        self._seeded = np.zeros(self.count, bool)
+        self._has_warned = False
+
+    def deal(self, rows: Array, seeds: list[int | None], script: Script) -> None:
+        """Start new games. A table with no seed goes on with its own stream, or at first takes a fresh one."""
+        wanted = [index for index, seed in enumerate(seeds) if seed is not None or not self._seeded[rows[index]]]
+        if wanted:
+            self.tables.seed(rows[wanted], [checks.seed_or_entropy(seeds[index]) for index in wanted])
+            self._seeded[rows] = True
+        self.tables.set_script(rows, script)
+        self.tables.deal(rows)
+
+    def extras(self, row: int, seat: int = 0) -> dict[str, Any]:
+        """The keys of `info` that options turn on."""
+        extras: dict[str, Any] = {}
+        if self.events:
+            extras["events"] = self.watcher.events(row, seat)
+        if self.state_in_info:
+            extras["state"] = self.tables.full_states(self.tables.rows[row : row + 1])[0]
+        return extras
+
+    def refusal(self, row: int, action: int) -> ValueError:
+        status = self.tables.status[row]
+        where = f" in env {row}" if self.count > 1 else ""
+        return ValueError(
+            f"action {action} is illegal{where}; the legal ones are {status['legal'][: status['legal_count']].tolist()}"
+        )
+
+    def warn_of_illegal_action(self) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            effect = "lost the game" if self.illegal == seats.FORFEITS else "was replaced by a random legal one"
+            warnings.warn(
+                f"An illegal action {effect}. Choose from env.action_masks() or info['action_mask'], as in"
+                " env.action_space.sample(info['action_mask']) or with MaskablePPO. For algorithms without masks,"
+                " illegal='random' plays a random legal action instead. This warning is given once.",
+                stacklevel=4,
+            )
+
+
+class Batch(Setting):
+    """The learner is seat 0 at every table, and opponents play seat 1."""
+
+    def __init__(self, id: str, count: int, *, opponent: Any = "greedy", **options: Any) -> None:
+        super().__init__(id, count, **options)
+        self.opponents = Opponents(self.tables, opponent)
+        self.is_ready = False
+        """False before the first reset, and after an opponent has failed in the middle of a step."""
+        self._no_actions = np.zeros(self.count, np.int64)
+        self._reasons = np.array(self.game.reasons, object)
+        self._outcomes = np.array([OUTCOMES[winner] for winner in (0, 1, NOBODY)], object)
+
+    def reset(self, rows: Array, seeds: list[int | None], script: Script) -> None:
+        self.is_ready = False
+        self.deal(rows, seeds, script)
+        self.opponents.seat(rows)
+        self.opponents.reply(rows)
+        self.is_ready = True
+
+    def look(self) -> tuple[Array, Array]:
+        return self.tables.observe(self.tables.rows, 0)
+
+    def check_ready(self) -> None:
+        if not self.is_ready:
+            raise ResetNeeded("call reset() first")
+
+    def checked(self, actions: Any) -> Array:
+        """The actions as the compiled loop takes them; if any must raise, it does so before a game has changed."""
+        self.check_ready()
+        given = np.asarray(actions)
+        if given.dtype.kind not in "iu" or given.shape != (self.count,):
+            raise ValueError(f"actions must be {self.count} whole numbers, not {given.dtype} of shape {given.shape}")
+        numbers = given.astype(np.int64)
+        row = self.game.loop.first_refused(self.tables.records, numbers, self.game.action_count, self.illegal)
+        if row >= 0 and 0 <= numbers[row] < self.game.action_count:
+            raise self.refusal(row, numbers[row])
+        if row >= 0:
+            raise ValueError(f"action {given[row]} in env {row} is not from 0 to {self.game.action_count - 1}")
+        return numbers
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array]:
+        """Observations, masks and flags. A table whose end has been reported is dealt anew, whatever its action."""
+        observations = np.empty((self.count, *self.game.layout.shape), np.float32)
+        masks = np.empty((self.count, self.game.action_count), np.int8)
+        flags = np.empty(self.count, np.uint8)
+        self._step(self.tables.rows, actions, observations, masks, flags)
+        return observations, masks, flags
+
+    def deal_again(self, ended: Array, observations: Array, masks: Array) -> None:
+        """Deal at the tables that `step` has just ended, and write the new games over its results."""
+        self._step(ended, self._no_actions, observations, masks, np.empty(self.count, np.uint8))
+
+    def _step(self, rows: Array, actions: Array, observations: Array, masks: Array, flags: Array) -> None:
+        tables, loop, bot = self.tables, self.game.loop, self.opponents.bot
+        flat = observations.reshape(self.count, -1)
+        loop.step(*tables.arrays(), rows, actions, self.illegal, bot, flat, masks, flags)
+        if bot == seats.NO_BOT:
+            self.is_ready = False
+            self.opponents.seat(rows[flags[rows] == seats.DEALT])
+            self.opponents.reply(rows)
+            self.is_ready = True
+            loop.report(tables.records, self.game.rules, rows, flat, masks, flags)
+
+    def endings(self, rows: Array) -> dict[str, Array]:
+        """The keys of a game's last `info`, for each of these tables."""
+        status = self.tables.status
+        return {
+            "outcome": self._outcomes[status["winner"][rows]],
+            "reason": self._reasons[status["reason"][rows]],
+            "opponent": self.opponents.names(rows),
+        }

@@ -1,0 +1,58 @@
+"""What the single and batched Gymnasium envs, and SB3's, have in common."""
+
+import dataclasses
+import os
+import pickle
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
+
+from ..agents.pool import OpponentPool
+from ..core.game import Game
+from .batch import Batch
+from .watching import RENDER_FPS, RENDER_MODES
+
+
+def metadata() -> dict[str, Any]:
+    return {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
+
+
+def observation_space_of(game: Game) -> spaces.Box:
+    return spaces.Box(0.0, 1.0, game.layout.shape, np.float32)
+
+
+def state_space_of(game: Game) -> spaces.Box:
+    return spaces.Box(0.0, 1.0, game.state_layout.shape, np.float32)
+
+
+class FacesOpponents:
+    """A mixin for envs over a `Batch`."""
+
+    batch: Batch
+    _spec: EnvSpec | None = None
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Face another agent, or a pool, from the next episode on."""
+        self.batch.opponents.change(opponent)
+
+    def pool_members(self, pool_key: str) -> list[str] | None:
+        """For `SelfPlayCallback`: the members in this env's copy of a pool, or None if it plays no such pool."""
+        pool = self.batch.opponents.source
+        is_that_pool = isinstance(pool, OpponentPool) and pool.key == pool_key
+        return [member.key for member in pool.members] if isinstance(pool, OpponentPool) and is_that_pool else None
+
+    def update_pool(self, news: bytes) -> None:
+        """For `SelfPlayCallback`: take a pickle of `OpponentPool.news_for` from the process that runs this env."""
+        pool = self.batch.opponents.source
+        assert isinstance(pool, OpponentPool)
+        pool.catch_up(*pickle.loads(news))
+
+    def _keep_spec(self, spec: EnvSpec | None) -> None:
+        # Gymnasium copies a spec at will, which a live model doesn't survive; our frozen copy of it does.
+        if spec is not None and not isinstance(spec.kwargs.get("opponent", ""), str | os.PathLike):
+            spec = dataclasses.replace(spec, kwargs={**spec.kwargs, "opponent": self.batch.opponents.source})
+        self._spec = spec
+
+    spec = property(lambda self: self._spec, _keep_spec)

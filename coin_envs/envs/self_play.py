@@ -1,0 +1,30 @@
+"""The self-play wrapper."""
+
+from typing import Any
+
+import gymnasium as gym
+
+from .. import checks
+from ..agents.pool import OpponentPool
+from ..core.compiling import Array
+from .single import CoinEnv
+
+
+class SelfPlay(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Draws each episode's opponent from a pool. For a batch, pass the pool as `opponent=` instead."""
+
+    def __init__(self, env: gym.Env[Any, Any], pool: OpponentPool) -> None:
+        if not isinstance(getattr(env, "unwrapped", None), CoinEnv):
+            raise ValueError(
+                f"SelfPlay wraps one of our envs from gym.make, not {checks.shown(env)}; for a batch, pass opponent=pool"
+            )
+        if not isinstance(pool, OpponentPool):
+            raise ValueError(f"pool must be an OpponentPool, not {checks.shown(pool)}")
+        gym.utils.RecordConstructorArgs.__init__(self, pool=pool, _disable_deepcopy=True)
+        gym.Wrapper.__init__(self, env)
+        self.pool = pool
+        env.get_wrapper_attr("set_opponent")(pool)
+
+    def action_masks(self) -> Array:
+        masks: Array = self.env.get_wrapper_attr("action_masks")()
+        return masks

@@ -1,0 +1,1 @@
+"""Matches, ratings and exact best responses."""

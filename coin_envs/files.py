@@ -1,0 +1,58 @@
+"""Reading users' files within a size limit, and writing files atomically."""
+
+import codecs
+import contextlib
+import os
+import uuid
+from pathlib import Path
+
+MEGABYTE = 2**20
+PARTIAL_SUFFIX = ".partial"
+
+StrPath = str | os.PathLike[str]
+
+
+def read_bytes(path: StrPath, limit: int, kind: str) -> bytes:
+    """A file's bytes; `kind`, such as "a config", names it in the error for one past the limit."""
+    path = Path(path)
+    if not path.exists():
+        raise FileNotFoundError(f"{path}: no such file")
+    if not path.is_file():
+        raise ValueError(f"{path}: {kind} must be a file")
+    if path.stat().st_size > limit:
+        raise ValueError(f"{path}: larger than the limit of {limit // MEGABYTE} MB for {kind}")
+    return path.read_bytes()
+
+
+def read_text(path: StrPath, limit: int, kind: str) -> str:
+    """A file's text, whether it was saved as UTF-8 or UTF-16, with a byte-order mark or none, and any line ends."""
+    data = read_bytes(path, limit, kind)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in data[:2]:  # Our formats open with an ASCII character, whose other UTF-16 byte is zero.
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    else:
+        encoding = "utf-8-sig"
+    try:
+        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path}: not UTF-8 or UTF-16 text (byte {error.start}); save it as UTF-8") from None
+
+
+def write_atomically(path: StrPath, content: bytes | str) -> Path:
+    """Leave either the old file or the whole new one, whatever stops the process."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        with partial.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+    return path

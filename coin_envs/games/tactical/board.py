@@ -1,0 +1,99 @@
+"""Geometry and sight, on bitboards. Squares are in the frame of the seat that is named."""
+
+import numpy as np
+
+from ...core.bits import EMPTY, bit, holds
+from ...core.compiling import Record, compiled
+from .layouts import COINS, STRIDE
+from .state import NONE, PACE
+
+_NOT_FIRST_FILE = np.uint64(0xFEFEFEFEFEFEFEFE)
+_NOT_LAST_FILE = np.uint64(0x7F7F7F7F7F7F7F7F)
+_ONE_FILE = np.uint64(1)
+_ONE_RANK = np.uint64(STRIDE)
+
+
+@compiled
+def kind_of(coin: int) -> int:
+    return coin >> 1
+
+
+@compiled
+def partner_of(coin: int) -> int:
+    return coin ^ 1
+
+
+@compiled
+def rank_of(square: int) -> int:
+    return square // STRIDE
+
+
+@compiled
+def file_of(square: int) -> int:
+    return square % STRIDE
+
+
+@compiled
+def turned(rules: Record, square: int) -> int:
+    """The same square in the other seat's frame."""
+    return int(rules.last_square - square)
+
+
+@compiled
+def reach(square: int, empty: np.uint64) -> np.uint64:
+    """Where a coin can move to, if each step must go to one of the `empty` squares."""
+    reached = bit(square)
+    for _ in range(PACE):
+        row = reached | ((reached << _ONE_FILE) & _NOT_FIRST_FILE) | ((reached >> _ONE_FILE) & _NOT_LAST_FILE)
+        reached = (row | (row << _ONE_RANK) | (row >> _ONE_RANK)) & empty
+    return reached
+
+
+@compiled
+def is_setting_up(state: Record) -> bool:
+    return bool(state.placed < 2 * COINS)
+
+
+@compiled
+def controls_centre(state: Record, rules: Record, seat: int) -> bool:
+    # The centre is the same squares in both frames.
+    opposed = rules.contested and state.own[1 - seat] & rules.centre != EMPTY
+    return bool(state.own[seat] & rules.centre != EMPTY and not opposed)
+
+
+@compiled
+def put(state: Record, rules: Record, seat: int, number: int, square: int) -> None:
+    """Move a coin to a square, or with NONE take it off the board."""
+    coin = state.coins[seat, number]
+    for changed in (np.int64(coin.square), np.int64(square)):
+        if changed != NONE:
+            state.own[seat] ^= bit(changed)
+            state.occupied[seat] ^= bit(changed)
+            state.occupied[1 - seat] ^= bit(turned(rules, changed))
+    coin.square = square
+
+
+@compiled
+def sight_of(state: Record, rules: Record, seat: int) -> np.uint64:
+    """The squares on which the seat sees enemy coins."""
+    sight = EMPTY
+    if not is_setting_up(state):
+        for number in range(COINS):
+            if state.coins[seat, number].square != NONE:
+                sight |= rules.sight[state.coins[seat, number].square]
+    return sight
+
+
+@compiled
+def look_around(state: Record, rules: Record) -> None:
+    """Bring both seats' sight and memory up to date."""
+    for seat in range(2):
+        sight = sight_of(state, rules, seat)
+        for number in range(COINS):
+            enemy = state.coins[1 - seat, number]
+            enemy.visible = enemy.square != NONE and holds(sight, turned(rules, enemy.square))
+            if enemy.visible:
+                enemy.seen_square = turned(rules, enemy.square)
+                enemy.seen_turn = state.status.turn
+            elif enemy.gone:
+                enemy.seen_square = NONE

@@ -1,0 +1,91 @@
+"""The Tactical Game's options, and its tables for the compiled rules."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ... import checks
+from ...core.compiling import Array, Record
+from ...core.game import Game
+from ...core.layout import Layout
+from . import functions, state
+from .layouts import COINS, STRIDE, layouts
+
+_SETUP_STEPS = 2 * COINS + 1
+_STEPS_PER_TURN = 19  # Eight attacks and their rolls, the nickels' two moves, and the end of the turn
+
+
+def _bits(squares: Array) -> int:
+    return sum(1 << int(square) for square in np.flatnonzero(squares))
+
+
+class Tactical(Game):
+    title = "Tactical Game"
+    functions = functions
+    modes = ("coins", "planes")
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "max_turns": 100,
+        "ranges": (1, 2, 3),
+        "centre": "contested",
+        "setup": "choose",
+    }
+    own_reasons = ("far_row", "centre", "pair")
+    turn_limit = 10_000
+    die = range(1, state.FACES + 1)
+    action_count = state.END_TURN + 1
+    size: ClassVar[int] = 8
+    fog: ClassVar[bool] = False
+
+    def configure(self, **options: Any) -> dict[str, Any]:
+        self.max_steps = _SETUP_STEPS + _STEPS_PER_TURN * self.max_turns
+        longest = state.SIGHT if self.fog else self.size - 1  # A shot past sight would show in the mask
+        return {
+            "ranges": checks.whole_numbers("ranges", options["ranges"], 1, longest, len(state.KINDS)),
+            "centre": checks.one_of("centre", options["centre"], ("contested", "any")),
+            "setup": checks.one_of("setup", options["setup"], ("choose", "random")),
+        }
+
+    def layout_of(self, mode: str) -> Layout:
+        return layouts(self.size)[mode]
+
+    def fill_rules(self, rules: Record) -> None:
+        rules["size"], rules["fog"], rules["ranges"] = self.size, self.fog, self.options["ranges"]
+        rules["contested"] = self.options["centre"] == "contested"
+        rules["random_setup"] = self.options["setup"] == "random"
+        self._fill_geometry(rules)
+        for kind, longest in enumerate(self.options["ranges"]):
+            for distance in range(1, longest + 1):
+                least_roll = state.NEAR_HIT if distance == 1 else state.FAR_HIT
+                rules["hit_chances"][kind, distance] = (state.FACES + 1 - least_roll) / state.FACES
+
+        shifts = [rank * STRIDE + file for rank, file in state.OFFSETS]
+        rules["offset_numbers"][np.add(shifts, state.LONGEST_MOVE)] = range(len(shifts))
+        moves = [(coin, state.NONE, shift) for coin, shift in itertools.product(range(COINS), shifts)]
+        attacks = [(coin, target, 0) for coin, target in itertools.product(range(COINS), repeat=2)]
+        pushes = attacks[: state.END_TURN - state.FIRST_PUSH]
+        rules["actions"][state.FIRST_MOVE : state.END_TURN] = moves + attacks + pushes
+
+    def _fill_geometry(self, rules: Record) -> None:
+        ranks, files = np.divmod(np.arange(state.SQUARES), STRIDE)
+        on_board = (ranks < self.size) & (files < self.size)
+        middle = (self.size // 2 - 1, self.size // 2)
+        centre = np.isin(ranks, middle) & np.isin(files, middle)
+        distances = np.maximum(abs(ranks[:, None] - ranks), abs(files[:, None] - files))
+        rules["last_square"] = np.flatnonzero(on_board)[-1]
+        rules["board"], rules["centre"] = _bits(on_board), _bits(centre)
+        rules["far_row"] = _bits(on_board & (ranks == self.size - 1))
+        rules["distances"] = distances
+        rules["from_centre"] = distances[centre].min(axis=0)
+        rules["sight"] = [_bits(on_board & (row <= state.SIGHT)) for row in distances] if self.fog else rules["board"]
+
+
+class Tactical6x6(Tactical):
+    title = "Tactical Game 6x6"
+    size = 6
+
+
+class TacticalFog(Tactical):
+    title = "Tactical Game in fog"
+    fog = True

@@ -1,0 +1,94 @@
+"""The boards of Which Coin, and the tables of moves that follow from one."""
+
+import functools
+import itertools
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from ... import checks
+
+Cell = tuple[int, int]
+"""Row and column."""
+
+_FARTHEST_CELL = 99
+
+
+def beside(cell: Cell) -> list[Cell]:
+    row, column = cell
+    return [(row - 1, column), (row, column - 1), (row, column + 1), (row + 1, column)]
+
+
+@dataclass(frozen=True)
+class Board:
+    spaces: tuple[Cell, ...]
+    hole: Cell
+    slots: tuple[Cell, ...]
+
+    @property
+    def places(self) -> tuple[Cell, ...]:
+        """Where the pawn can stand: the spaces, and last the hole."""
+        return (*self.spaces, self.hole)
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        return list(itertools.combinations(range(len(self.slots)), 2))
+
+    @property
+    def rim(self) -> list[Cell]:
+        return sorted({cell for space in self.spaces for cell in beside(space)} - set(self.places))
+
+    def slots_beside(self, space: Cell) -> list[int]:
+        return [slot for slot, cell in enumerate(self.slots) if cell in beside(space)]
+
+    def with_layout(self, layout: Any) -> Self:
+        """This board with its coins at other positions on the rim."""
+        cells = checks.listing("layout", layout)
+        numbers = [checks.whole_numbers("a layout position", cell, -1, _FARTHEST_CELL, length=2) for cell in cells]
+        board = replace(self, slots=tuple((row, column) for row, column in numbers))
+        if len(cells) != len(self.slots) or len(set(board.slots) & set(self.rim)) != len(cells):
+            raise ValueError(
+                f"layout must be {len(self.slots)} different (row, column) positions out of {self.rim};"
+                f" not {checks.shown(layout)}"
+            )
+        for number, space in enumerate(self.spaces):
+            if len(board.slots_beside(space)) > 1:
+                raise ValueError(f"in a layout no space may touch two coins, but space {number} at {space} does")
+        return board
+
+
+@functools.lru_cache(maxsize=4096)
+def moves(board: Board, start: Cell, roll: int) -> list[int]:
+    """The actions that a roll of 1 or more allows: spaces to end on, then slots to land on."""
+    reached = {start}
+    for _ in range(roll):
+        reached = {step for cell in reached - set(board.slots) for step in beside(cell)}
+        reached &= {*board.spaces, *board.slots}
+    return [action for action, cell in enumerate((*board.spaces, *board.slots)) if cell in reached]
+
+
+def _drawn(*rows: str) -> Board:
+    cells = {(row, column): mark for row, line in enumerate(rows) for column, mark in enumerate(line)}
+    return Board(
+        spaces=tuple(cell for cell, mark in cells.items() if mark == "#"),
+        hole=next(cell for cell, mark in cells.items() if mark == "o"),
+        slots=tuple(sorted((cell for cell, mark in cells.items() if mark.isupper()), key=cells.__getitem__)),
+    )
+
+
+PINWHEEL = _drawn(
+    "..A....",
+    "..##B..",
+    ".F####.",
+    ".##o##.",
+    ".####C.",
+    "..E##..",
+    "....D..",
+)
+
+MINI = _drawn(
+    ".A.",
+    ".#.",
+    "B#.",
+    ".#C",
+    ".o.",
+)

@@ -1,0 +1,86 @@
+"""Which Coin's options, and its tables for the compiled rules."""
+
+import functools
+import itertools
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ... import checks
+from ...core.compiling import Array, Record
+from ...core.game import Game
+from ...core.layout import Layout
+from . import functions
+from .board import MINI, PINWHEEL, Board, moves
+from .layouts import layouts, turn_layout
+from .state import COINS, MAX_TURNS, NONE, NULL, TARGETS
+
+_DEALING_STEPS = 3
+_STEPS_PER_TURN = 3
+
+
+@functools.cache
+def _orders(coins: int) -> Array:
+    return np.array(list(itertools.permutations(range(coins))))
+
+
+class WhichCoin(Game):
+    title = "Which Coin"
+    functions = functions
+    modes = ("belief", "history", "present")
+    defaults: ClassVar[Mapping[str, Any]] = {"max_turns": 200, "layout": None}
+    own_reasons = ("own_coin", "wrong_coin")
+    script_keys: ClassVar[tuple[str, ...]] = ("coins", "targets")
+    turn_limit = MAX_TURNS
+    die = range(6)
+    standard_board: ClassVar[Board] = PINWHEEL
+
+    def configure(self, **options: Any) -> dict[str, Any]:
+        layout = options["layout"]
+        self.board = self.standard_board if layout is None else self.standard_board.with_layout(layout)
+        self.first_pair = len(self.board.spaces) + len(self.board.slots)
+        self.put_back = self.first_pair + len(self.board.pairs)
+        self.action_count = self.put_back + 2
+        self.max_steps = _DEALING_STEPS + _STEPS_PER_TURN * self.max_turns
+        return {"layout": None if self.board == self.standard_board else [list(cell) for cell in self.board.slots]}
+
+    def layout_of(self, mode: str) -> Layout:
+        return layouts(self.board, len(self.die), self.max_turns)[mode]
+
+    def fill_rules(self, rules: Record) -> None:
+        board, orders = self.board, _orders(len(self.board.slots))
+        rules["coins"], rules["spaces"], rules["faces"] = len(board.slots), len(board.spaces), len(self.die)
+        rules["first_pair"], rules["put_back"], rules["swap"] = self.first_pair, self.put_back, self.put_back + 1
+        rules["draws_targets"] = "targets" in self.script_keys
+        rules["deals"] = len(orders)
+        rules["orders"][: len(orders), : len(board.slots)] = orders
+        turn = turn_layout(board, len(self.die))
+        turn.fill_offsets(rules["at"])
+        rules["turn_width"] = turn.size
+        for (place, cell), roll in itertools.product(enumerate(board.places), self.die):
+            actions = range(self.first_pair, self.put_back) if roll == NULL else moves(board, cell, roll)
+            rules["moves"][place, roll] = sum(1 << action for action in actions)
+        rules["shows"] = NONE
+        shown = [*map(board.slots_beside, board.spaces), *([slot] for slot in range(len(board.slots))), *board.pairs]
+        for action, slots in enumerate(shown):
+            rules["shows"][action, : len(slots)] = slots
+
+    def script(self, options: Mapping[str, Any]) -> dict[int, int]:
+        coins = len(self.board.slots)
+        outcomes = {}
+        for key, kind, length in (("coins", COINS, coins), ("targets", TARGETS, 2)):
+            if key in options:
+                values = tuple(checks.whole_numbers(key, options[key], 0, coins - 1, length))
+                if len(set(values)) != length:
+                    raise ValueError(f"{key} must be {length} different values, not {list(values)}")
+                outcomes[kind] = list(itertools.permutations(range(coins), length)).index(values)
+        return outcomes
+
+
+class WhichCoinMini(WhichCoin):
+    title = "Which Coin Mini"
+    defaults: ClassVar[Mapping[str, Any]] = {"max_turns": 4, "layout": None}
+    script_keys = ("coins",)  # Seat 0's target is always the null and seat 1's the ace
+    die = range(2)
+    standard_board = MINI

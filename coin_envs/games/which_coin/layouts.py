@@ -1,0 +1,54 @@
+"""What Which Coin's observations hold."""
+
+from ...core.game import FULL_STATE
+from ...core.layout import Layout, Part
+from .board import Board
+
+
+def turn_layout(board: Board, faces: int) -> Layout:
+    """One row of the `history` mode's `turns`."""
+    coins = len(board.slots)
+    return Layout((
+        Part("turn_own", (1,), "1 if the turn was the seat's own"),
+        Part("turn_roll", (faces,), "Its roll, one-hot"),
+        Part("turn_space", (len(board.spaces),), "The space that the pawn ended on, one-hot"),
+        Part("turn_slots", (coins,), "The slots looked at, picked or landed on"),
+        Part("turn_values", (2, coins), "Their values in slot order, one-hot, if the seat saw them"),
+        Part("turn_swapped", (1,), "1 if the seat itself swapped them"),
+    ))  # fmt: skip
+
+
+def layouts(board: Board, faces: int, max_turns: int) -> dict[str, Layout]:
+    coins = len(board.slots)
+    turn = turn_layout(board, faces)
+    table = (
+        Part("pawn", (len(board.places),), "The pawn's space, one-hot; the last is the hole"),
+        Part("roll", (faces,), "The roll in play, one-hot"),
+        Part("holding", (coins,), "The two slots that the mover has picked up"),
+        Part("own_target", (coins,), "The seat's target, one-hot"),
+        Part("opponent_target", (coins,), "The opponent's target, one-hot"),
+        Part("to_act", (1,), "1 if the seat is to act"),
+        Part("turn", (1,), "Turns played, over `max_turns`"),
+    )
+    belief = (
+        Part("own_odds", (coins,), "The chance that each slot holds the seat's coin"),
+        Part("opponent_odds", (coins,), "The chance, as far as the seat knows, that it holds the opponent's"),
+        Part("own_fresh", (coins,), "Slots that the seat has seen since the opponent last picked them"),
+        Part("opponent_fresh", (coins,), "Slots that the opponent has seen since the seat last picked them"),
+    )
+    present = (
+        Part("seen", (coins, coins), "For each slot, the value seen there since the last decision, one-hot"),
+        Part("own_space", (len(board.spaces),), "Where that decision moved the pawn, one-hot"),
+        Part("own_swapped", (1,), "1 if that decision was to swap"),
+        Part("opponent_roll", (faces,), "The opponent's roll since then, one-hot"),
+        Part("opponent_slots", (coins,), "The slots that it looked at, picked or landed on"),
+    )
+    history = (Part("turns", (max_turns, turn.size), "A row for each turn, oldest first; zeros for turns to come"),)
+    truth = (Part("coins", (coins, coins), "Each slot's value, one-hot"),)
+    return {
+        "belief": Layout(table + belief),
+        "history": Layout(table + history),
+        "present": Layout(table + present),
+        FULL_STATE: Layout(table + truth),
+        "turn": turn,
+    }

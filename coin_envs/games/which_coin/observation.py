@@ -1,0 +1,110 @@
+"""Writes what a seat of Which Coin sees, as `layouts.py` lays it out."""
+
+from ...core.compiling import Array, Record, compiled
+from .state import BELIEF, HISTORY, NONE, PRESENT
+
+
+@compiled
+def observe(state: Record, rules: Record, seat: int, out: Array) -> None:
+    _write_table(state, rules, seat, out)
+    if rules.mode == BELIEF:
+        _write_belief(state, rules, seat, out)
+    elif rules.mode == HISTORY:
+        _write_history(state, rules, seat, out)
+    elif rules.mode == PRESENT:
+        _write_present(state, rules, seat, out)
+    else:
+        for slot in range(rules.coins):
+            _mark(out, rules.at.coins + slot * rules.coins, state.coins[slot])
+
+
+@compiled
+def _mark(out: Array, offset: int, index: int) -> None:
+    if index != NONE:
+        out[offset + index] = 1.0
+
+
+@compiled
+def _mark_slots(out: Array, offset: int, rules: Record, action: int) -> None:
+    if action != NONE:
+        for index in range(2):
+            _mark(out, offset, rules.shows[action, index])
+
+
+@compiled
+def turns_begun(state: Record) -> int:
+    return int(state.status.turn + (state.roll != NONE))
+
+
+@compiled
+def is_own_turn(state: Record, seat: int, number: int) -> bool:
+    return bool((state.status.first + number) & 1 == seat)
+
+
+@compiled
+def saw_values(state: Record, rules: Record, seat: int, number: int) -> bool:
+    """A turn's coins are seen by its mover alone, unless it landed on one."""
+    return is_own_turn(state, seat, number) or bool(rules.spaces <= state.turns[number].action < rules.first_pair)
+
+
+@compiled
+def _write_table(state: Record, rules: Record, seat: int, out: Array) -> None:
+    at = rules.at
+    _mark(out, at.pawn, state.pawn)
+    _mark(out, at.roll, state.roll)
+    _mark_slots(out, at.holding, rules, state.holding)
+    _mark(out, at.own_target, state.targets[seat])
+    _mark(out, at.opponent_target, state.targets[1 - seat])
+    out[at.to_act] = state.status.actor == seat
+    out[at.turn] = state.status.turn / rules.max_turns
+
+
+@compiled
+def _write_belief(state: Record, rules: Record, seat: int, out: Array) -> None:
+    at, own = rules.at, state.knowledge[seat]
+    for slot in range(rules.coins):
+        out[at.own_odds + slot] = own.odds[seat, slot]
+        out[at.opponent_odds + slot] = own.odds[1 - seat, slot]
+        out[at.own_fresh + slot] = (own.fresh >> slot) & 1
+        out[at.opponent_fresh + slot] = (state.knowledge[1 - seat].fresh >> slot) & 1
+
+
+@compiled
+def _write_history(state: Record, rules: Record, seat: int, out: Array) -> None:
+    at = rules.at
+    for number in range(turns_begun(state)):
+        turn = state.turns[number]
+        row = at.turns + number * rules.turn_width
+        own = is_own_turn(state, seat, number)
+        out[row + at.turn_own] = own
+        out[row + at.turn_swapped] = own and turn.swapped
+        _mark(out, row + at.turn_roll, turn.roll)
+        _mark_slots(out, row + at.turn_slots, rules, turn.action)
+        if turn.action < rules.spaces:
+            _mark(out, row + at.turn_space, turn.action)
+        if saw_values(state, rules, seat, number):
+            for index in range(2):
+                _mark(out, row + at.turn_values + index * rules.coins, turn.values[index])
+
+
+@compiled
+def _write_present(state: Record, rules: Record, seat: int, out: Array) -> None:
+    at = rules.at
+    for number in range(turns_begun(state) - 1, -1, -1):
+        turn = state.turns[number]
+        own = is_own_turn(state, seat, number)
+        # The coins of a finished null were seen before its second decision, so they are not news.
+        is_news = turn.action < rules.first_pair or number == state.status.turn
+        if turn.action != NONE and is_news and saw_values(state, rules, seat, number):
+            for index in range(2):
+                slot = rules.shows[turn.action, index]
+                if slot != NONE:
+                    _mark(out, at.seen + slot * rules.coins, turn.values[index])
+        if not own:
+            _mark(out, at.opponent_roll, turn.roll)
+            _mark_slots(out, at.opponent_slots, rules, turn.action)
+        elif turn.action != NONE:
+            out[at.own_swapped] = turn.swapped
+            if turn.action < rules.spaces:
+                _mark(out, at.own_space, turn.action)
+            return

@@ -1,0 +1,1 @@
+"""Renderers, game records and the board in the browser."""

@@ -1,0 +1,35 @@
+"""The ids. This is the only file outside `games/` that names a game."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from . import checks
+
+if TYPE_CHECKING:
+    from .core.game import Game
+
+GAMES = {
+    "WhichCoin-v0": "which_coin:WhichCoin",
+    "WhichCoinMini-v0": "which_coin:WhichCoinMini",
+    "TacticalGame-v0": "tactical:Tactical",
+    "TacticalGame6x6-v0": "tactical:Tactical6x6",
+    "TacticalGameFog-v0": "tactical:TacticalFog",
+}
+IDS = tuple(GAMES)
+
+
+def game_class(id: str) -> "type[Game]":
+    if isinstance(id, str):
+        id = id.removeprefix("coin_envs:")
+    folder, name = GAMES[checks.one_of("the id", id, IDS)].split(":")
+    found: type[Game] = getattr(importlib.import_module(f".games.{folder}", __package__), name)
+    return found
+
+
+def make_game(id: str, observation: str | None = None, **rule_options: Any) -> "Game":
+    return game_class(id)(id.removeprefix("coin_envs:"), observation, **rule_options)
+
+
+def id_in_any_case(text: str) -> str:
+    """The id that a person typed."""
+    return checks.one_of("the id", {id.lower(): id for id in IDS}.get(text.lower(), text), IDS)
