@@ -72,7 +72,7 @@ class UserAgent(Agent):
 
 
 def _copy_model(model: Any) -> Any:
-    """An SB3 model with a policy of its own. After `learn`, its last distribution holds tensors that can't be copied."""
+    """An SB3 model with a policy of its own. After `learn`, its last distribution can't be copied."""
     twin = copy.copy(model)
     distribution = getattr(model.policy, "action_dist", None)
     replacements = {id(getattr(distribution, "distribution", None)): None}

@@ -12,7 +12,7 @@ from .compiling import Array, Record, compiled
 from .status import CHANCE, CHANCE_KINDS, DIE, FIRST, FORFEIT, NOBODY, OVER, finish, is_legal, write_mask
 from .streams import below, next_bits, scramble, uniform, weighted
 
-game: Any
+game: Any = globals()["game"]  # Bound by `specialise`
 
 
 @compiled

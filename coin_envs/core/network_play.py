@@ -6,8 +6,8 @@ from .compiling import Array, Record, compiled, specialise
 from .forward import forward, legal_chances
 from .streams import weighted
 
-game: Any
-loop: Any = specialise("loop", globals()["game"])
+game: Any = globals()["game"]  # Bound by `specialise`
+loop: Any = specialise("loop", game)
 
 
 @compiled

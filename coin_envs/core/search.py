@@ -17,9 +17,9 @@ from .status import OVER, reward
 from .streams import next_bits, uniform, weighted
 from .tree import MAX_DEPTH, back_up, clear, descend, expand, find, rank_candidates
 
-game: Any
-loop: Any = specialise("loop", globals()["game"])
-network_play: Any = specialise("network_play", globals()["game"])
+game: Any = globals()["game"]  # Bound by `specialise`
+loop: Any = specialise("loop", game)
+network_play: Any = specialise("network_play", game)
 
 _DOUBT = 0.1  # The share of a prior that is spread over all actions, since the guide may rule out the best
 _SIMULATIONS_PER_CANDIDATE = 8

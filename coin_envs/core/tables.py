@@ -93,7 +93,7 @@ class Tables:
         self.game.loop.deal(self.records, self.game.rules, self.dice, self.log, rows)
 
     def play_action(self, row: int, action: int, illegal: int = seats.RAISES) -> bool:
-        """Play for the seat to act, and return whether the action was legal. With RAISES, one that isn't does nothing."""
+        """Play for the seat to act, and return whether that was legal. With RAISES, an illegal action does nothing."""
         flags = self.game.loop.play_action(self.records, self.game.rules, self.dice, self.log, row, action, illegal)
         return not flags & seats.ILLEGAL
 

@@ -16,7 +16,7 @@ class SelfPlay(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
     def __init__(self, env: gym.Env[Any, Any], pool: OpponentPool) -> None:
         if not isinstance(getattr(env, "unwrapped", None), CoinEnv):
             raise ValueError(
-                f"SelfPlay wraps one of our envs from gym.make, not {checks.shown(env)}; for a batch, pass opponent=pool"
+                f"SelfPlay wraps our envs from gym.make, not {checks.shown(env)}; for a batch, pass opponent=pool"
             )
         if not isinstance(pool, OpponentPool):
             raise ValueError(f"pool must be an OpponentPool, not {checks.shown(pool)}")

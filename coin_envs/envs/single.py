@@ -16,7 +16,7 @@ from .batch import OUTCOMES, REWARDS, Batch
 from .common import FacesOpponents, metadata, observation_space_of, state_space_of
 
 
-class CoinEnv(FacesOpponents, gym.Env[Array, Any]):  # type: ignore[misc]
+class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
     """One game at a time: the learner is seat 0, and `opponent` plays seat 1 inside `reset` and `step`."""
 
     metadata = metadata()

@@ -18,7 +18,7 @@ from .common import FacesOpponents, metadata, observation_space_of, state_space_
 Info = dict[str, Any]
 
 
-class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):  # type: ignore[misc]
+class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
     """Env `i` of a batch reset with `seed` plays the same games as a single env reset with `seed + i`."""
 
     def __init__(

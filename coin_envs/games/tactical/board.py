@@ -65,7 +65,7 @@ def controls_centre(state: Record, rules: Record, seat: int) -> bool:
 def put(state: Record, rules: Record, seat: int, number: int, square: int) -> None:
     """Move a coin to a square, or with NONE take it off the board."""
     coin = state.coins[seat, number]
-    for changed in (np.int64(coin.square), np.int64(square)):
+    for changed in (int(np.int64(coin.square)), square):
         if changed != NONE:
             state.own[seat] ^= bit(changed)
             state.occupied[seat] ^= bit(changed)

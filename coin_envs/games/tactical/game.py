@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,7 +24,7 @@ def _bits(squares: Array) -> int:
 
 class Tactical(Game):
     title = "Tactical Game"
-    functions = functions
+    functions: ClassVar[ModuleType] = functions
     modes = ("coins", "planes")
     defaults: ClassVar[Mapping[str, Any]] = {
         "max_turns": 100,

@@ -94,7 +94,8 @@ def _move_score(
             return _NEVER
     if contests or blocks:
         # Send the coin with the least to shoot.
-        return _BLOCK + score - _HOLDING_CENTRE * kind_of(parts.coin) * (state.coins[seat, parts.coin].attacks_left > 0)
+        can_shoot = state.coins[seat, parts.coin].attacks_left > 0
+        score += _BLOCK - _HOLDING_CENTRE * kind_of(parts.coin) * can_shoot
     return score
 
 

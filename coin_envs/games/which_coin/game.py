@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,7 +28,7 @@ def _orders(coins: int) -> Array:
 
 class WhichCoin(Game):
     title = "Which Coin"
-    functions = functions
+    functions: ClassVar[ModuleType] = functions
     modes = ("belief", "history", "present")
     defaults: ClassVar[Mapping[str, Any]] = {"max_turns": 200, "layout": None}
     own_reasons = ("own_coin", "wrong_coin")
