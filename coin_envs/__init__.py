@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .agents.pool import OpponentPool
     from .core.position import View
     from .envs.self_play import SelfPlay
+    from .evaluation.exact import exploitability
     from .evaluation.matches import evaluate
 
 # Imported on first use, so that registering the ids doesn't wait for Numba.
@@ -22,10 +23,22 @@ _HOMES = {
     "SelfPlay": "envs.self_play",
     "View": "core.position",
     "evaluate": "evaluation.matches",
+    "exploitability": "evaluation.exact",
     "load_agent": "agents.loading",
 }
 
-__all__ = ["IDS", "AgentError", "OpponentPool", "SelfPlay", "View", "__version__", "aec_env", "evaluate", "load_agent"]
+__all__ = [
+    "IDS",
+    "AgentError",
+    "OpponentPool",
+    "SelfPlay",
+    "View",
+    "__version__",
+    "aec_env",
+    "evaluate",
+    "exploitability",
+    "load_agent",
+]
 
 
 def __getattr__(name: str) -> Any:

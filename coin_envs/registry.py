@@ -16,6 +16,8 @@ GAMES = {
     "TacticalGameFog-v0": "tactical:TacticalFog",
 }
 IDS = tuple(GAMES)
+SOLVABLE_ID = "WhichCoinMini-v0"
+"""The id that is small enough for `exploitability`."""
 
 
 def game_class(id: str) -> "type[Game]":

@@ -1,8 +1,9 @@
 """The entry point of `coin-envs`."""
 
-from . import console
+from . import console, exploitability
 
 app = console.new_app("Evaluate agents at two coin board games, and play against them.")
+app.command()(exploitability.exploitability)
 
 
 def main() -> None:

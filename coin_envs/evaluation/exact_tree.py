@@ -1,0 +1,207 @@
+"""A small game's whole tree, in sequence form: each seat's information states, and the ends that they lead to."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..agents.agent import Agent
+from ..core.compiling import Array
+from ..core.game import Game
+from ..core.position import Position
+from ..core.tables import Tables
+from ..registry import SOLVABLE_ID
+
+MAX_NODES = 1_000_000
+PERFECT_RECALL = "history"
+"""The observation mode, in a game that has it, that holds all that a seat has seen and done."""
+
+_PROBES = 100
+_TREES_KEPT = 4
+_TABLES_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """One seat's information states, a row for each.
+
+    A sequence is the seat's last decision: 0 before its first, and then `1 + row * action_count + action`.
+    A plan gives each sequence the chance that the seat's own choices lead to it.
+    """
+
+    seat: int
+    parents: Array
+    """The sequence that leads to each."""
+    masks: Array
+    levels: list[Array]
+    """The rows of the seat's first decisions, of its second, and so on."""
+    places: Array
+    words: Array
+    """A table at each, as its 64-bit words at `places`. The rest, which is nearly all of a record, is zero."""
+
+    def chances(self, agent: Agent) -> Array:
+        """The agent's chance of each action in each information state."""
+        chances = np.empty(self.masks.shape)
+        tables = Tables(agent.game, _TABLES_AT_ONCE)
+        words = tables.records.view(np.uint64).reshape(_TABLES_AT_ONCE, -1)
+        words[:] = 0
+        for start in range(0, len(chances), _TABLES_AT_ONCE):
+            chunk = slice(start, start + _TABLES_AT_ONCE)
+            count = len(self.words[chunk])
+            words[:count, self.places] = self.words[chunk]
+            chances[chunk] = agent.chances(tables, tables.rows[:count], self.seat)
+        return chances
+
+    def plan(self, chances: Array) -> Array:
+        plan = np.ones(1 + self.masks.size)
+        by_row = plan[1:].reshape(self.masks.shape)
+        for rows in self.levels:
+            by_row[rows] = plan[self.parents[rows], None] * chances[rows]
+        return plan
+
+
+@dataclass(frozen=True)
+class Tree:
+    nodes: int
+    decisions: tuple[Decisions, Decisions]
+    sequences: Array
+    """For each seat, its sequence at each end of the game."""
+    luck: Array
+    """The chance of the deal and dice that lead to each end."""
+    rewards: Array
+    """For each seat, its reward at each end."""
+    first: Array
+    """The seat that went first, at each end."""
+
+    def best_response(self, seat: int, opponent_plan: Array) -> float:
+        """The most reward that the seat can expect against the plan."""
+        own = self.decisions[seat]
+        stakes = self.luck * self.rewards[seat] * opponent_plan[self.sequences[1 - seat]]
+        values = np.bincount(self.sequences[seat], stakes, minlength=1 + own.masks.size)
+        by_row = values[1:].reshape(own.masks.shape)
+        for rows in reversed(own.levels):
+            np.add.at(values, own.parents[rows], np.where(own.masks[rows], by_row[rows], -np.inf).max(axis=1))
+        return float(values[0])
+
+
+_trees: dict[str, Tree] = {}
+
+
+def tree_of(game: Game) -> Tree:
+    """The last few trees are kept, so that scoring one more agent is quick."""
+    if game.key not in _trees:
+        _refuse_if_large(game)
+        _trees[game.key] = _Walk(game).tree()
+        if len(_trees) > _TREES_KEPT:
+            del _trees[next(iter(_trees))]
+    return _trees[game.key]
+
+
+def _too_large(game: Game) -> ValueError:
+    return ValueError(
+        f"{game.id} with max_turns={game.max_turns} is too large to solve exactly: its tree has over {MAX_NODES:,}"
+        f" nodes. {SOLVABLE_ID} with its default options is small enough; elsewhere, coin-train exploit gives a lower"
+        " bound"
+    )
+
+
+def _refuse_if_large(game: Game) -> None:
+    """Knuth's estimate: on a random path, the product of the branchings so far is on average the size of that level."""
+    rng, total = np.random.default_rng(0), 0
+    for _ in range(_PROBES):
+        position, width = Position(game), 1
+        while steps := position.legal_actions():
+            width *= len(steps)
+            total += width
+            if total > MAX_NODES * _PROBES:
+                raise _too_large(game)
+            position.advance(steps[rng.integers(len(steps))])
+
+
+class _Memory(NamedTuple):
+    """What a seat knows at a node."""
+
+    number: int
+    """Equal for equal series of its own observations and actions."""
+    observation: bytes
+    sequence: int
+    decisions: int
+
+
+class _Found(NamedTuple):
+    memory: _Memory
+    mask: Array
+    places: Array
+    words: Array
+
+
+class _Walk:
+    def __init__(self, game: Game) -> None:
+        self.game = game.with_observation(PERFECT_RECALL if PERFECT_RECALL in game.modes else None)
+        self.nodes = 0
+        self.numbers: dict[tuple[int, int, bytes], int] = {}
+        self.rows: tuple[dict[tuple[int, int], int], ...] = ({}, {})
+        self.found: tuple[list[_Found], ...] = ([], [])
+        self.ends: list[tuple[int, int, int, float, float]] = []
+
+    def tree(self) -> Tree:
+        self._visit(Position(self.game), [_Memory(0, b"", 0, 0)] * 2, 1.0)
+        ends = np.array(self.ends).T
+        sequences, first, luck, reward = ends[:2].astype(np.int64), ends[2].astype(np.int8), ends[3], ends[4]
+        decisions = self._decisions(0), self._decisions(1)
+        return Tree(self.nodes, decisions, sequences, luck, np.array([reward, -reward]), first)
+
+    def _visit(self, position: Position, memories: list[_Memory], luck: float) -> None:
+        self.nodes += 1
+        if self.nodes > MAX_NODES:
+            raise _too_large(self.game)
+        steps = position.legal_actions()
+        if not steps:
+            first = int(position.state["status"]["first"])
+            self.ends.append((memories[0].sequence, memories[1].sequence, first, luck, position.reward(0)))
+            return
+        memories = [self._after_seeing(memories[seat], position.observe(seat).tobytes()) for seat in (0, 1)]
+        seat, words = position.seat, position.tables.records.view(np.uint64)
+        before = words.copy()
+        if seat < 0:
+            luck /= len(steps)
+        else:
+            own = memories[seat]
+            first_sequence = 1 + self._row(position, own, before) * self.game.action_count
+        for step in steps:
+            if seat >= 0:
+                memories[seat] = _Memory(own.number, own.observation, first_sequence + step, own.decisions + 1)
+            words[:] = before
+            position.advance(step)
+            self._visit(position, memories, luck)
+
+    def _after_seeing(self, memory: _Memory, observation: bytes) -> _Memory:
+        # An observation that hasn't changed is no news, or a seat could count the steps that it can't see.
+        if observation == memory.observation:
+            return memory
+        number = self.numbers.setdefault((memory.number, memory.sequence, observation), len(self.numbers) + 1)
+        return _Memory(number, observation, memory.sequence, memory.decisions)
+
+    def _row(self, position: Position, memory: _Memory, words: Array) -> int:
+        found = self.found[position.seat]
+        row = self.rows[position.seat].setdefault((memory.number, memory.sequence), len(found))
+        if row == len(found):
+            places = words.nonzero()[0]
+            found.append(_Found(memory, position.action_mask(), places, words[places]))
+        return row
+
+    def _decisions(self, seat: int) -> Decisions:
+        found = self.found[seat]
+        places = np.unique(np.concatenate([np.empty(0, np.int64), *(state.places for state in found)]))
+        words = np.zeros((len(found), len(places)), np.uint64)
+        for row, state in enumerate(found):
+            words[row, places.searchsorted(state.places)] = state.words
+        depths = np.array([state.memory.decisions for state in found])
+        return Decisions(
+            seat,
+            parents=np.array([state.memory.sequence for state in found]),
+            masks=np.array([state.mask for state in found]),
+            levels=[np.flatnonzero(depths == depth) for depth in np.unique(depths)],
+            places=places,
+            words=words,
+        )
