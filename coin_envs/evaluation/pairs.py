@@ -1,16 +1,24 @@
 """Plays games in pairs: the same deal and dice twice, with the agents' places exchanged."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from ..agents.agent import Agent
 from ..core.compiling import Array
 from ..core.game import Game
+from ..core.seats import RAISES
 from ..core.status import NOBODY
 from ..core.tables import Tables
 
-_TABLES_AT_ONCE = 1024
+TABLES_AT_ONCE = 1024
+
+_COLUMNS = ("outcomes", "went_first", "turns", "reasons")
+
+Watcher = Callable[[Tables, int, int, int, int], None]
+"""Given each finished game: its tables and row, its pair's index, and the first agent's seat and outcome."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,13 @@ class Played:
     went_first: Array
     turns: Array
     reasons: Array
+    illegal_actions: Array
+    """Of shape (2,): how many each agent played."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
+        return cls(**columns, illegal_actions=np.sum([part.illegal_actions for part in parts], axis=0))
 
     @property
     def score(self) -> float:
@@ -33,26 +48,41 @@ def pair_seeds(seed: int, pairs: int) -> Array:
     return np.random.default_rng(seed).integers(2**64, size=pairs, dtype=np.uint64)
 
 
-def play_pairs(game: Game, a: Agent, b: Agent, seeds: Array) -> Played:
+def play_pairs(
+    game: Game,
+    a: Agent,
+    b: Agent,
+    seeds: Array,
+    first: int | None = None,
+    illegal: int = RAISES,
+    watcher: Watcher | None = None,
+) -> Played:
     """Play a pair for each seed, between two agents that are fitted to the game."""
-    columns = {name: np.empty((len(seeds), 2), np.int32) for name in ("outcomes", "went_first", "turns", "reasons")}
-    tables = Tables(game, min(len(seeds), _TABLES_AT_ONCE))
-    for start in range(0, len(seeds), _TABLES_AT_ONCE):
-        chunk = slice(start, start + _TABLES_AT_ONCE)
+    columns = {name: np.empty((len(seeds), 2), np.int32) for name in _COLUMNS}
+    tables = Tables(game, min(len(seeds), TABLES_AT_ONCE), first, logs=watcher is not None)
+    tables.illegal_for_agents = illegal
+    illegal_actions = np.zeros(2, np.int64)
+    for start in range(0, len(seeds), TABLES_AT_ONCE):
+        chunk = slice(start, start + TABLES_AT_ONCE)
         rows = tables.rows[: len(seeds[chunk])]
         for seat, agents in enumerate(((a, b), (b, a))):
             tables.seed(rows, seeds[chunk])
             tables.deal(rows)
             # Fresh choices, or an agent that met itself would play the same game twice.
             tables.records["choices"]["key"] ^= np.uint64(seat)
+            tables.illegal_counts = [0, 0]
             _play_out(tables, rows, agents)
+            illegal_actions += tables.illegal_counts[seat], tables.illegal_counts[1 - seat]
             status = tables.status
             winner = status["winner"][rows]
             columns["outcomes"][chunk, seat] = np.where(winner == NOBODY, 0, np.where(winner == seat, 1, -1))
             columns["went_first"][chunk, seat] = status["first"][rows] == seat
             columns["turns"][chunk, seat] = status["turn"][rows]
             columns["reasons"][chunk, seat] = status["reason"][rows]
-    return Played(**columns)
+            if watcher is not None:
+                for row, outcome in enumerate(columns["outcomes"][chunk, seat].tolist()):
+                    watcher(tables, row, start + row, seat, outcome)
+    return Played(**columns, illegal_actions=illegal_actions)
 
 
 def _play_out(tables: Tables, rows: Array, agents: tuple[Agent, Agent]) -> None:

@@ -1,0 +1,63 @@
+"""Keeps a match's games as records. Workers may share no folder with the caller, so they send theirs back."""
+
+import itertools
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core.tables import Tables
+from .results import output_folder
+
+if TYPE_CHECKING:
+    from ..play.records import Record
+
+_OUTCOME_WORDS = {1: "win", -1: "loss", 0: "unfinished"}
+
+
+class Collector:
+    """The `Watcher` of one job."""
+
+    def __init__(self, names: tuple[str, str], losses_only: bool) -> None:
+        self.names = names
+        self.losses_only = losses_only
+        self.games: list[tuple[int, int, Record]] = []
+        """Each game's index in the job, the first agent's outcome, and the record."""
+
+    def __call__(self, tables: Tables, row: int, pair: int, seat: int, outcome: int) -> None:
+        from ..play.records import Record
+
+        if outcome < 0 or not self.losses_only:
+            names = self.names[seat], self.names[1 - seat]
+            self.games.append((2 * pair + seat, outcome, Record.from_table(tables, row, names=names)))
+
+
+class Recorder:
+    """Writes `match<number>-game<index>-<outcome>.json`, with a number that no earlier match in the folder has."""
+
+    def __init__(self, folder: Any, losses_only: bool) -> None:
+        self.folder = output_folder("record", folder)
+        self.losses_only = losses_only
+        self.paths: list[str] = []
+        taken = {path.name.partition("-")[0] for path in self.folder.iterdir()}
+        self._prefixes = (prefix for number in itertools.count(1) if (prefix := f"match{number}") not in taken)
+        self._prefix = next(self._prefixes)
+
+    def save(self, collector: Collector, games_before: int) -> None:
+        for index, outcome, record in sorted(collector.games, key=lambda game: game[0]):
+            path = self._claim(f"game{games_before + index:07}-{_OUTCOME_WORDS[outcome]}.json")
+            try:
+                record.save(path)
+            except BaseException:
+                path.unlink()
+                raise
+            self.paths.append(str(path))
+
+    def _claim(self, ending: str) -> Path:
+        """Create the file, so that a match that runs at the same time can't take its name."""
+        while True:
+            path = self.folder / f"{self._prefix}-{ending}"
+            try:
+                path.touch(exist_ok=False)
+            except FileExistsError:
+                self._prefix = next(self._prefixes)
+            else:
+                return path
