@@ -1,0 +1,39 @@
+"""Stable-Baselines3 training for coin-envs. It needs the extra `train`."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from coin_envs import checks
+
+if TYPE_CHECKING:
+    from .best_response import exploit
+    from .runs import Run, resume, train
+    from .saving import save_agent
+    from .seeds import train_seeds
+    from .self_play import SelfPlayCallback
+    from .vec_env import make_vec_env
+
+# Imported on first use, so that `coin-train --help` and a mistake in a config don't wait for torch.
+_HOMES = {
+    "Run": "runs",
+    "SelfPlayCallback": "self_play",
+    "exploit": "best_response",
+    "make_vec_env": "vec_env",
+    "resume": "runs",
+    "save_agent": "saving",
+    "train": "runs",
+    "train_seeds": "seeds",
+}
+
+__all__ = ["Run", "SelfPlayCallback", "exploit", "make_vec_env", "resume", "save_agent", "train", "train_seeds"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    checks.import_extra("sb3_contrib", "train")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

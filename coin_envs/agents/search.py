@@ -14,7 +14,7 @@ from ..core.tables import Tables
 from .agent import Agent
 from .network_agent import NetworkAgent
 
-DEFAULT_BUDGET = 1000
+DEFAULT_BUDGET = 400
 MAX_BUDGET = 1_000_000
 
 _NO_NETWORK = np.zeros(1, forward.PLAN), np.empty(0, np.float32), np.empty(0, np.float32), np.empty(0, np.int64)
