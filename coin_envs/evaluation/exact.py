@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..agents.loading import load_agent
-from ..core.tables import Tables
+from ..solving import require_chances
 from ..version import __version__
 from .exact_tree import tree_of
 
@@ -40,11 +40,7 @@ def exploitability(
     """
     player = load_agent(agent, id, 0, observation, deterministic, **rule_options)
     game = player.game
-    # An agent with unknown probabilities refuses now, and not after the walk.
-    trial = Tables(game, 1)
-    trial.deal(trial.rows)
-    player.chances(trial, trial.rows, int(trial.status["actor"][0]))
-
+    require_chances(player)
     tree = tree_of(game)
     plans = [decisions.plan(decisions.chances(player)) for decisions in tree.decisions]
     values = tree.best_response(0, plans[1]), tree.best_response(1, plans[0])

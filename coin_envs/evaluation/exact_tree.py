@@ -11,10 +11,9 @@ from ..core.game import Game
 from ..core.position import Position
 from ..core.tables import Tables
 from ..registry import SOLVABLE_ID
+from ..solving import recalling
 
 MAX_NODES = 1_000_000
-PERFECT_RECALL = "history"
-"""The observation mode, in a game that has it, that holds all that a seat has seen and done."""
 
 _PROBES = 100
 _TREES_KEPT = 4
@@ -137,7 +136,7 @@ class _Found(NamedTuple):
 
 class _Walk:
     def __init__(self, game: Game) -> None:
-        self.game = game.with_observation(PERFECT_RECALL if PERFECT_RECALL in game.modes else None)
+        self.game = recalling(game)
         self.nodes = 0
         self.numbers: dict[tuple[int, int, bytes], int] = {}
         self.rows: tuple[dict[tuple[int, int], int], ...] = ({}, {})
