@@ -12,16 +12,20 @@ if TYPE_CHECKING:
     from .agents.loading import load_agent
     from .agents.pool import OpponentPool
     from .core.position import View
+    from .description import describe
     from .envs.self_play import SelfPlay
     from .evaluation.exact import exploitability
     from .evaluation.matches import evaluate
+    from .play.recording import RecordGames
 
 # Imported on first use, so that registering the ids doesn't wait for Numba.
 _HOMES = {
     "AgentError": "agents.agent",
     "OpponentPool": "agents.pool",
+    "RecordGames": "play.recording",
     "SelfPlay": "envs.self_play",
     "View": "core.position",
+    "describe": "description",
     "evaluate": "evaluation.matches",
     "exploitability": "evaluation.exact",
     "load_agent": "agents.loading",
@@ -31,10 +35,12 @@ __all__ = [
     "IDS",
     "AgentError",
     "OpponentPool",
+    "RecordGames",
     "SelfPlay",
     "View",
     "__version__",
     "aec_env",
+    "describe",
     "evaluate",
     "exploitability",
     "load_agent",

@@ -1,15 +1,12 @@
 """Follows a game step by step, and tells each seat what it saw."""
 
 import copy
-from typing import Any
 
 from .core.game import Game
 from .core.position import Position
 from .core.status import FORFEIT
 from .core.tables import Tables
-
-Event = dict[str, Any]
-"""JSON values: `type`, `text`, and the event's own parts."""
+from .phrases import Event, Voice, end_event
 
 
 class Narrator:
@@ -36,13 +33,15 @@ class Narrator:
             self.position.forfeit()
             self._news[culprit] = []
             for seat in (0, 1):
-                self._news[seat].append(forfeit_event(culprit, seat))
+                self._news[seat] += forfeit_events(self.position, seat)
 
     def news(self, seat: int) -> list[Event]:
         """What the seat has seen since its last decision."""
         return copy.deepcopy(self._news[seat])
 
 
-def forfeit_event(culprit: int, seat: int) -> Event:
-    who = "You forfeit" if culprit == seat else "The opponent forfeits"
-    return {"type": "forfeit", "own": culprit == seat, "text": f"{who} with an illegal action."}
+def forfeit_events(position: Position, seat: int | None) -> list[Event]:
+    """What a seat is told of a game that has just been forfeited."""
+    assert position.winner is not None
+    culprit = Voice(1 - position.winner, seat)
+    return [culprit.event("forfeit", f"{culprit.does('forfeit')} with an illegal action"), end_event(position, seat)]

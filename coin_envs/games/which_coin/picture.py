@@ -1,0 +1,221 @@
+"""Which Coin as shapes and as text, from one seat's view; with `seat` None, everything is shown."""
+
+import cmath
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ... import scenery
+from ...core.position import Position
+from ...drawing import Box, Control, Disc, Drawing, Piece, Point, Polygon, Shape, Text
+from ...phrases import Event
+from ...scenery import GOLD, INK, IVORY, LEGAL, MUTED, PLATE, PLATE_YS, SHADOW, SIDES, square, tag
+from . import words
+from .board import Board, Cell, beside
+from .knowledge import OPEN, value_in
+from .state import NONE
+from .words import SLOTS, VALUES, game_of
+
+_WOOD, _WOOD_EDGE, _GRAIN, _NUMBER = "#ecd5a5", "#a97f48", "#d5b97f", "#84683a"
+_COIN_BACK, _COIN_RIM, _SUIT = "#b9762f", "#7d4a18", "#f4cd84"
+_LARGEST_CELL = 108
+_WORTH_A_TAG = 0.45  # So at most two values are tagged on a coin
+
+
+class _Grid:
+    """Centres a board between the plates."""
+
+    def __init__(self, board: Board) -> None:
+        self.rows, self.columns = (range(min(at), max(at) + 1) for at in zip(*board.places, *board.slots, strict=True))
+        self.cell = min(_LARGEST_CELL, scenery.PLAY_AREA // max(len(self.rows), len(self.columns)))
+
+    def centre(self, cell: Cell) -> Point:
+        x = scenery.MIDDLE[0] + self.cell * (cell[1] - (self.columns[0] + self.columns[-1]) / 2)
+        return x, scenery.MIDDLE[1] + self.cell * (cell[0] - (self.rows[0] + self.rows[-1]) / 2)
+
+
+def _beliefs(position: Position, seat: int | None) -> list[tuple[int | None, list[int]]]:
+    """For each slot, the value that the viewer is sure of; or else None, and the values that it suspects."""
+    state, slots = position.state, range(len(game_of(position).board.slots))
+    if seat is None:
+        return [(None if state["coins"][slot] == NONE else int(state["coins"][slot]), []) for slot in slots]
+    guesses = state["guesses"][: state["knowledge"][seat]["guess_count"], seat]
+    beliefs: list[tuple[int | None, list[int]]] = []
+    for slot in slots:
+        weights: dict[int, float] = defaultdict(float)
+        for guess in guesses:
+            weights[value_in(int(guess["places"]), slot)] += float(guess["weight"])
+        likely = sorted(value for value, weight in weights.items() if value != OPEN and weight > _WORTH_A_TAG)
+        beliefs.append((likely[0], []) if likely and len(weights) == 1 else (None, likely))
+    return beliefs
+
+
+def _latest_turn(position: Position) -> tuple[int, int, int] | None:
+    """The mover, roll and move or pick (or NONE) of the turn in play, or else of the last. All three are public."""
+    state = position.state
+    number = position.turn - int(state["roll"] == NONE)
+    if number < 0:
+        return None
+    turn = state["turns"][number]
+    return (int(state["status"]["first"]) + number) % 2, int(turn["roll"]), int(turn["action"])
+
+
+def _pawn_cell(position: Position) -> Cell:
+    game, latest = game_of(position), _latest_turn(position)
+    if latest and position.reason in game.own_reasons:
+        return game.board.slots[words.slots_shown(game, latest[2])[0]]
+    return game.board.places[int(position.state["pawn"])]
+
+
+def _has_seen(position: Position, owner: int, slot: int) -> bool:
+    return bool(position.state["knowledge"][owner]["fresh"] >> slot & 1)
+
+
+def _face(x: float, y: float, value: int, size: float) -> Shape:
+    """A piecepack value: the ace is a spiral, and the null, blank in the box, is named."""
+    if value != 1:
+        return Text(x, y, VALUES[value], size * (1 if value else 0.48), INK)
+    angles = [step * math.tau / 20 for step in range(46)]
+    edges = [[cmath.rect(size * (0.027 * angle + out), angle) for angle in angles] for out in (0.0, 0.095)]
+    return scenery.polygon((complex(x, y) + point for point in edges[0] + edges[1][::-1]), INK)
+
+
+def _board(board: Board, grid: _Grid) -> list[Shape]:
+    cell, centres = grid.cell, [grid.centre(space) for space in board.spaces]
+    shapes: list[Shape] = [square((x, y + 7), cell + 4, "#12302a", 7) for x, y in centres]
+    shapes += [square((x, y + 3), cell + 2, _WOOD_EDGE, 5) for x, y in centres]
+    shapes += [square(centre, cell, _GRAIN) for centre in centres]
+    shapes += [square(centre, cell - 3, _WOOD, 3) for centre in centres]
+    shapes += [
+        Text(x - cell / 2 + 7, y - cell / 2 + 13, str(number), 14, _NUMBER, "start")
+        for number, (x, y) in enumerate(centres)
+    ]
+    shapes.append(Disc(*grid.centre(board.hole), cell * 0.3, PLATE))
+    for slot in board.slots:  # A notch points from each space to the coin that it shows
+        for space in sorted(set(beside(slot)) & set(board.spaces)):
+            start, end = complex(*grid.centre(space)), complex(*grid.centre(slot))
+            spots = (0.39 + 0.08j, 0.39 - 0.08j, 0.47)
+            shapes.append(scenery.polygon((start + (end - start) * spot for spot in spots), _WOOD_EDGE))
+    return shapes
+
+
+def _coin(slot: int, value: int | None, suspects: list[int], radius: float) -> list[Shape]:
+    shapes: list[Shape] = [Disc(1, 4, radius, SHADOW), Disc(0, 0, radius, _COIN_RIM)]
+    if value is None:
+        shapes += [
+            Disc(0, 0, radius - 3, _COIN_BACK),
+            scenery.star(0, 0, [radius * 0.68, radius * 0.42] * 12, _SUIT),
+            Disc(0, 0, radius * 0.34, _COIN_BACK, outline=2),
+        ]
+    else:
+        shapes += [Disc(0, 0, radius - 3, IVORY), _face(0, 0, value, radius * 1.15)]
+    if suspects:
+        shapes += tag(0, radius * 0.72, "/".join(VALUES[suspect] for suspect in suspects) + "?", 14, IVORY, INK)
+    return shapes + tag(-radius * 0.82, -radius * 0.82, SLOTS[slot], 16, PLATE)
+
+
+def _eye(x: float, y: float, side: int) -> list[Shape]:
+    lid = [complex(across, 5 * (1 - (across / 8) ** 2)) for across in range(-8, 8, 2)]
+    white = scenery.polygon((complex(x, y) + point for point in lid + [-point for point in lid]), IVORY)
+    return [scenery.badge(x, y, 11, side), white, Disc(x, y, 3, INK)]
+
+
+def _pawn(size: float) -> tuple[Shape, ...]:
+    def figure(grown: float, colour: str) -> list[Shape]:
+        neck, foot = 0.07 * size + grown, 0.19 * size + grown
+        body = ((-neck, -0.12 * size), (neck, -0.12 * size), (foot, 0.24 * size), (-foot, 0.24 * size))
+        base = Box(-0.25 * size - grown, 0.2 * size - grown, size / 2 + 2 * grown, 0.12 * size + 2 * grown, colour, 5)
+        return [Polygon(body, colour), base, Disc(0, -0.19 * size, 0.15 * size + grown, colour)]
+
+    return (*figure(2, IVORY), *figure(0, "#33284f"), Disc(-0.05 * size, -0.24 * size, 0.04 * size, "#ffffff88"))
+
+
+def _plates(position: Position, seat: int | None) -> list[Shape]:
+    shapes: list[Shape] = []
+    latest = _latest_turn(position)
+    for owner, target in enumerate(position.state["targets"].tolist()):
+        y = PLATE_YS[owner ^ (seat or 0)]
+        if target != NONE:
+            shapes += [Text(534, y, "target", 15, MUTED, "end"), square((570, y + 2), 44, _WOOD_EDGE, 4)]
+            shapes += [square((570, y - 1), 44, _WOOD, 4), _face(570, y - 1, target, 34)]
+        if latest and latest[0] == owner:
+            die = (*scenery.blank_die((0, 0), 44), _face(0, -1, latest[1], 34))
+            shapes += [Text(284, y, "roll", 15, MUTED, "end"), Piece(f"die {owner} {latest[1]}", 320, y, die)]
+    return shapes
+
+
+def _controls(position: Position, grid: _Grid) -> list[Control]:
+    game, cell = game_of(position), grid.cell
+    controls = []
+
+    def on_slot(slot: int) -> tuple[Box, tuple[Shape, ...]]:
+        centre = grid.centre(game.board.slots[slot])
+        return square(centre, cell, radius=cell / 2), (Disc(*centre, cell * 0.47, GOLD, outline=3),)
+
+    if game.first_pair in position.legal_actions():
+        for slot in range(len(game.board.slots)):
+            controls.append(Control(f"pick {SLOTS[slot]}", *on_slot(slot), selects=SLOTS[slot]))
+    for action in position.legal_actions():
+        parts, label = words.action_parts(game, action), words.action_here(position, action)
+        if parts["type"] == "move":
+            centre = grid.centre(game.board.spaces[action])
+            marks = (square(centre, cell - 8, LEGAL, 6, outline=3), Disc(*centre, cell * 0.11, LEGAL))
+            marks_shown = marks[:1] if action == position.state["pawn"] else marks
+            controls.append(Control(label, square(centre, cell, radius=4), marks_shown, action))
+        elif parts["type"] == "land":
+            controls.append(Control(label, *on_slot(parts["slot"]), action))
+        elif parts["type"] == "pick":
+            for one, other in (parts["slots"], parts["slots"][::-1]):
+                controls.append(Control(label, *on_slot(other), action, after=SLOTS[one]))
+        else:
+            controls.append(Control(label, action=action))
+    return controls
+
+
+def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> Drawing:
+    """The table. `events`, the viewer's latest, add a halo to the coins that they concern."""
+    board, near = game_of(position).board, seat or 0
+    grid = _Grid(board)
+    radius = grid.cell * 0.4
+    shapes = scenery.table(position, seat) + _plates(position, seat) + _board(board, grid)
+    for event in events:
+        for slot in event.get("slots", [event.get("slot")]):
+            if slot is not None:
+                shapes.append(Disc(*grid.centre(board.slots[slot]), radius + 7, SIDES[not event["own"]]))
+    for slot, (value, suspects) in enumerate(_beliefs(position, seat)):
+        coin = _coin(slot, value, suspects, radius)
+        for owner in (0, 1):
+            if owner != seat and _has_seen(position, owner, slot):
+                coin += _eye(radius * 0.82, radius * (0.82 if owner == near else -0.82), owner ^ near)
+        shapes.append(Piece(f"slot {slot}", *grid.centre(board.slots[slot]), tuple(coin)))
+    x, y = grid.centre(_pawn_cell(position))
+    if _pawn_cell(position) in board.slots:  # Smaller and to one side, so that the value shows
+        shapes.append(Piece("pawn", x - radius * 0.85, y + radius * 0.5, _pawn(grid.cell * 0.62)))
+    else:
+        shapes.append(Piece("pawn", x, y, _pawn(grid.cell)))
+    return Drawing(tuple(shapes), tuple(_controls(position, grid)) if position.seat == seat else ())
+
+
+def text(position: Position, seat: int | None) -> str:
+    board, state = game_of(position).board, position.state
+    grid = _Grid(board)
+    marks = {board.hole: "o", **{space: str(number) for number, space in enumerate(board.spaces)}}
+    marks |= dict(zip(board.slots, SLOTS, strict=False))
+    marks[_pawn_cell(position)] = f"[{marks[_pawn_cell(position)]}]"
+    lines = ["".join(f"{marks.get((row, column), ''):^4}" for column in grid.columns).rstrip() for row in grid.rows]
+    coins = [
+        f"{SLOTS[slot]}={'/'.join(VALUES[each] for each in suspects) + '?' if value is None else VALUES[value]}"
+        for slot, (value, suspects) in enumerate(_beliefs(position, seat))
+    ]
+    lines += ["", f"Coins: {'  '.join(coins)}   (the pawn is in brackets)"]
+    for owner in (seat or 0, 1 - (seat or 0)):
+        line = f"{scenery.seat_name(owner, seat)}: {scenery.standing(position, owner)}"
+        if state["targets"][owner] != NONE:
+            line += f", target {VALUES[state['targets'][owner]]}"
+        if position.seat == owner:
+            line += f", roll {VALUES[state['roll']]}"
+            if state["holding"] != NONE:
+                held = words.slots_shown(game_of(position), int(state["holding"]))
+                line += f", holding {SLOTS[held[0]]} and {SLOTS[held[1]]}"
+        lines.append(line)
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,50 @@
+"""The wrapper that saves a record of each game."""
+
+import os
+import uuid
+from pathlib import Path
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+
+from .. import checks
+from ..core.compiling import Array
+from ..envs.single import CoinEnv
+from ..files import StrPath
+from .records import Record
+
+
+class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Saves each episode in `folder` as it ends, for `coin-envs replay`. Several envs may share a folder."""
+
+    def __init__(self, env: gym.Env[Any, Any], folder: StrPath) -> None:
+        inner = getattr(env, "unwrapped", None)
+        if not isinstance(inner, CoinEnv):
+            raise ValueError(f"RecordGames wraps our envs from gym.make, not {checks.shown(env)}")
+        if not isinstance(folder, str | os.PathLike):
+            raise ValueError(f"folder must be a path, not {checks.shown(folder)}")
+        gym.utils.RecordConstructorArgs.__init__(self, folder=folder)
+        gym.Wrapper.__init__(self, env)
+        self.folder = Path(folder).absolute()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._batch = inner.batch
+        self._is_logging = False  # A game that was dealt before the first reset has no log
+        self._count = 0
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        self._batch.tables.keep_logs()
+        start = self.env.reset(seed=seed, options=options)
+        self._is_logging = True
+        return start
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        if (terminated or truncated) and self._is_logging:
+            self._count += 1
+            record = Record.from_table(self._batch.tables, 0, names=("learner", self._batch.opponents.name(0)))
+            record.save(self.folder / f"game-{self._count:06d}-{uuid.uuid4().hex[:8]}.json")
+        return observation, reward, terminated, truncated, info
+
+    def action_masks(self) -> Array:
+        masks: Array = self.env.get_wrapper_attr("action_masks")()
+        return masks
