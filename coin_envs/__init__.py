@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .envs.self_play import SelfPlay
     from .evaluation.exact import exploitability
     from .evaluation.matches import evaluate
+    from .evaluation.tournaments import tournament
     from .play.recording import RecordGames
 
 # Imported on first use, so that registering the ids doesn't wait for Numba.
@@ -29,6 +30,7 @@ _HOMES = {
     "evaluate": "evaluation.matches",
     "exploitability": "evaluation.exact",
     "load_agent": "agents.loading",
+    "tournament": "evaluation.tournaments",
 }
 
 __all__ = [
@@ -44,6 +46,7 @@ __all__ = [
     "evaluate",
     "exploitability",
     "load_agent",
+    "tournament",
 ]
 
 

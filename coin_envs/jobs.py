@@ -4,15 +4,12 @@ import contextlib
 import pickle
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import BrokenExecutor
 from typing import Any, TypeVar
 
 from . import checks
 
 MAX_JOBS = 1024
-
-_CONNECT_SECONDS = 5
-_WAIT_FOR_WORKERS_SECONDS = 30
 
 _Result = TypeVar("_Result")
 
@@ -58,14 +55,15 @@ def _from_workers(
 ) -> Iterator[tuple[int, _Result]]:
     import joblib
 
+    from . import cluster
+
     calls = (
         joblib.delayed(_run_parcel)(index, _parcel(function, arguments))
         for index, arguments in enumerate(argument_tuples)
     )
     with contextlib.ExitStack() as stack:
-        backend = {"backend": "loky", "n_jobs": jobs} if scheduler is None else stack.enter_context(_dask(scheduler))
-        with joblib.parallel_config(**backend):
-            parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
+        backend = "loky" if scheduler is None else stack.enter_context(cluster.connect(scheduler))
+        parallel = joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1)
         try:
             finished = parallel(calls)
             stack.callback(_abandon, finished)
@@ -73,8 +71,6 @@ def _from_workers(
                 yield item
         except BrokenExecutor as error:
             raise ChildProcessError("a worker process died, perhaps for lack of memory; try fewer jobs") from error
-        except CancelledError as error:
-            raise ConnectionError(f"the Dask scheduler at {scheduler} went away, or cancelled a job") from error
 
 
 def _abandon(finished: Any) -> None:
@@ -85,7 +81,7 @@ def _abandon(finished: Any) -> None:
 
 
 def _parcel(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
-    """A job as plain bytes. joblib would leave a large object on one Dask worker, to be lost if that worker dies."""
+    """A job as plain bytes. joblib would turn large arrays read-only, and Numba compile anew for those."""
     import cloudpickle
 
     try:
@@ -97,19 +93,3 @@ def _parcel(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
 def _run_parcel(index: int, parcel: bytes) -> tuple[int, Any]:
     function, arguments = pickle.loads(parcel)
     return index, function(*arguments)
-
-
-@contextlib.contextmanager
-def _dask(address: str) -> Iterator[dict[str, Any]]:
-    """Connect, and give joblib's settings for that cluster."""
-    distributed = checks.import_extra("distributed", "dask")
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise ConnectionError(f"no Dask scheduler answers at {address} ({error})") from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS_SECONDS)
-        except TimeoutError:
-            raise ConnectionError(f"the Dask scheduler at {address} has no workers") from None
-        yield {"backend": "dask", "n_jobs": -1, "client": client}

@@ -1,20 +1,40 @@
 """What `coin-envs` and `coin-train` share: reading `--set`, printing users' text safely, and reporting mistakes."""
 
 import ast
+import contextlib
+import io
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Annotated, Any
 
 import typer
 
 from .. import checks
+from ..text import printable as printable
+
+
+def count(text: str | int) -> int:
+    """A whole number as people type it: 100000, 100_000 or 1e5."""
+    with contextlib.suppress(ValueError):
+        if float(text).is_integer():
+            return int(float(text))
+    raise typer.BadParameter(f"{checks.shown(text)} is not a whole number")
+
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="An id from `coin-envs list`, in any letter case.")]
 Options = Annotated[
     list[str] | None, typer.Option("--set", metavar="OPTION=VALUE", help="Set an option of the game. May be repeated.")
 ]
+Seed = Annotated[int, typer.Option(metavar="N", help="Equal seeds give equal deals, whoever plays.")]
+Deterministic = Annotated[bool, typer.Option("--deterministic", help="Networks take their likeliest action.")]
+Jobs = Annotated[int, typer.Option(metavar="N", help="Worker processes. The results are the same for any number.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler (extra 'dask').")
+]
+
+AGENT_HELP = "random, greedy, search, search:N, champion, a run folder, a .safetensors file or an SB3 .zip."
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -40,9 +60,30 @@ def read_settings(settings: Iterable[str] | None) -> dict[str, Any]:
     return values
 
 
-def printable(text: object) -> str:
-    """Text with its control characters spelled out, so that a name can't move the cursor or forge a line."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
+def print_table(rows: Sequence[Sequence[object]], left: int = 1) -> None:
+    """The first `left` columns are flush left and the rest flush right. No cell is cut or wrapped."""
+    from rich.cells import cell_len
+
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        print("  ".join(cell + gaps[n] if n < left else gaps[n] + cell for n, cell in enumerate(row)).rstrip())
+
+
+@contextlib.contextmanager
+def progress_bar(unit: str) -> Iterator[Callable[[int, int], None] | None]:
+    """A function (done, total) that draws a bar on standard error; None if that is not a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), unit, progress.TimeRemainingColumn()
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(unit, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def run(app: typer.Typer) -> None:
@@ -52,6 +93,8 @@ def run(app: typer.Typer) -> None:
         print(f"warning: {printable(message)}", file=sys.stderr)
 
     warnings.showwarning = show_warning
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal can't encode must not cost the results
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (ValueError, OSError, checks.MissingExtraError) as error:

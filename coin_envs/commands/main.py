@@ -1,8 +1,11 @@
 """The entry point of `coin-envs`."""
 
-from . import console, exploitability
+from . import console, evaluate, exploitability, list_ids, tournament
 
 app = console.new_app("Evaluate agents at two coin board games, and play against them.")
+app.command("list")(list_ids.list_ids)
+app.command()(evaluate.evaluate)
+app.command()(tournament.tournament)
 app.command()(exploitability.exploitability)
 
 

@@ -13,11 +13,9 @@ from ..core.compiling import Array
 from ..core.seats import ILLEGAL_MODES
 from ..jobs import MAX_JOBS, run_jobs
 from ..registry import game_class, make_game
+from .limits import MAX_GAMES
 from .pairs import TABLES_AT_ONCE, Played, play_pairs
 from .recording import Collector, Recorder
-
-DEFAULT_GAMES = 1000
-MAX_GAMES = 10_000_000
 
 _PIECES = 64
 
@@ -29,9 +27,7 @@ class Arena:
     """One id, with the options of its games."""
 
     def __init__(self, id: str, options: Mapping[str, Any]) -> None:
-        for name in options:
-            checks.one_of("an option", name, (*game_class(id).defaults, "first", "illegal", "observation"))
-        rule_options = dict(options)
+        rule_options = known_options(id, options)
         self.first = checks.first_seat(rule_options.pop("first", None))
         self.illegal = checks.one_of("illegal", rule_options.pop("illegal", "forfeit"), ILLEGAL_MODES)
         self.observation = rule_options.pop("observation", None)
@@ -83,6 +79,11 @@ class Arena:
         self, a: Agent, b: Agent, seeds: Array, collector: Collector | None
     ) -> tuple[Played, Collector | None]:
         return play_pairs(self.game, a, b, seeds, self.first, ILLEGAL_MODES.index(self.illegal), collector), collector
+
+
+def known_options(id: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    known = (*game_class(id).defaults, "first", "illegal", "observation")
+    return {checks.one_of(f"an option of {id}", name, known): value for name, value in options.items()}
 
 
 def pairs_for(games: Any, repeats: int = 1) -> int:

@@ -8,13 +8,11 @@ import numpy as np
 from .. import checks
 from ..core.compiling import Array
 from ..files import StrPath
-from .arena import DEFAULT_GAMES, Arena, Progress, pairs_for
-from .intervals import pair_scores, score_interval
+from .arena import Arena, Progress, pairs_for
+from .limits import DEFAULT_GAMES, MAX_BEST_OF
 from .pairs import pair_seeds
 from .recording import Recorder
-from .results import NOT_IN_JSON, Result, agent_fields
-
-MAX_BEST_OF = 99
+from .results import NOT_IN_JSON, Result, agent_fields, score_fields, tally
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +76,6 @@ def evaluate(
     series = _series(played.outcomes, best_of)
     points = (series + 1) / 2
     opened = played.went_first[::best_of].astype(bool)
-    low, high = score_interval(pair_scores(series))
     return MatchResult(
         id=arena.game.id,
         options=arena.options,
@@ -86,17 +83,13 @@ def evaluate(
         agents=[agent_fields(agent) for agent in agents],
         best_of=best_of,
         games=series.size,
-        **_tally(series),
-        score=float(points.mean()),
-        low=low,
-        high=high,
+        **score_fields(series),
         score_first=float(points[opened].mean()),
         score_second=float(points[~opened].mean()),
         first_mover_score=float((np.where(played.went_first, played.outcomes, -played.outcomes).mean() + 1) / 2),
         mean_turns=float(played.turns.mean()),
         endings={
-            reason: _tally(played.outcomes[played.reasons == number])
-            for number, reason in enumerate(arena.game.reasons)
+            reason: tally(played.outcomes[played.reasons == number]) for number, reason in enumerate(arena.game.reasons)
         },
         illegal_actions=played.illegal_actions.tolist(),
         outcomes=played.outcomes.ravel().tolist(),
@@ -108,7 +101,3 @@ def _series(outcomes: Array, best_of: int) -> Array:
     """The outcomes of pairs of series. Each takes one game from each of `best_of` pairs, changing seats every game."""
     grouped = outcomes.reshape(-1, best_of, 2)
     return np.asarray(np.sign(grouped[:, ::2].sum(axis=1) + grouped[:, 1::2, ::-1].sum(axis=1)))
-
-
-def _tally(outcomes: Array) -> dict[str, Any]:
-    return {name: int((outcomes == value).sum()) for name, value in (("wins", 1), ("losses", -1), ("unfinished", 0))}

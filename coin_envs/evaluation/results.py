@@ -9,7 +9,9 @@ from typing import Any
 
 from .. import checks
 from ..agents.agent import Agent
+from ..core.compiling import Array
 from ..version import __version__
+from .intervals import pair_scores, score_interval
 
 FORMAT_VERSION = 1
 
@@ -41,6 +43,17 @@ class Result:
 
 def agent_fields(agent: Agent) -> dict[str, Any]:
     return {"name": agent.name, "hash": agent.digest, "observation": agent.game.observation, "sampled": agent.samples}
+
+
+def tally(outcomes: Array) -> dict[str, int]:
+    return {name: int((outcomes == value).sum()) for name, value in (("wins", 1), ("losses", -1), ("unfinished", 0))}
+
+
+def score_fields(outcomes: Array) -> dict[str, Any]:
+    """The tally, score and interval of outcomes of shape (pairs, 2)."""
+    scores = pair_scores(outcomes)
+    low, high = score_interval(scores)
+    return {**tally(outcomes), "score": float(scores.mean()), "low": low, "high": high}
 
 
 def output_folder(name: str, folder: Any) -> Path:

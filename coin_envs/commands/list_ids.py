@@ -1,0 +1,34 @@
+"""`coin-envs list`."""
+
+import json
+from typing import Any
+
+from .. import registry
+from . import console
+
+
+def list_ids(as_json: console.JsonFlag = False) -> None:
+    """List the ids, with their observation modes and rule options, and the built-in agents."""
+    from ..agents.loading import BUILT_IN
+
+    games = [_fields(id) for id in registry.IDS]
+    if as_json:
+        print(json.dumps({"ids": games, "agents": BUILT_IN}))
+        return
+    for game in games:
+        modes = (f"{mode} ({'x'.join(map(str, shape))})" for mode, shape in game["observations"].items())
+        print(f"{game['id']}: {game['title']}, {game['actions']} actions")
+        print(f"  observations: {', '.join(modes)}")
+        print(f"  options: {', '.join(f'{name}={value}' for name, value in game['options'].items())}")
+    print(f"\nAgents: {console.AGENT_HELP}")
+
+
+def _fields(id: str) -> dict[str, Any]:
+    game = registry.make_game(id)
+    return {
+        "id": id,
+        "title": game.title,
+        "actions": game.action_count,
+        "observations": {mode: game.layout_of(mode).shape for mode in game.modes},
+        "options": game.options,
+    }

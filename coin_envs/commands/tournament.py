@@ -1,0 +1,81 @@
+"""`coin-envs tournament`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .. import registry
+from ..evaluation.limits import DEFAULT_GAMES, DEFAULT_MAX_SNAPSHOTS
+from . import console
+
+if TYPE_CHECKING:
+    from ..evaluation.tournaments import TournamentResult
+
+
+def tournament(
+    id: console.IdArgument,
+    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help=console.AGENT_HELP)],
+    games: Annotated[
+        int, typer.Option(metavar="N", parser=console.count, help="Games in each match; rounded up to an even number.")
+    ] = DEFAULT_GAMES,
+    seed: console.Seed = 0,
+    settings: console.Options = None,
+    snapshots: Annotated[bool, typer.Option("--snapshots", help="Enter each run folder's snapshots.")] = False,
+    max_snapshots: Annotated[
+        int, typer.Option(metavar="N", help="The most snapshots of one run, evenly spread.")
+    ] = DEFAULT_MAX_SNAPSHOTS,
+    deterministic: console.Deterministic = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write JSON, CSV and plots to a folder.")] = None,
+    jobs: console.Jobs = 1,
+    scheduler: console.Scheduler = None,
+    as_json: console.JsonFlag = False,
+) -> None:
+    """Play a round robin, and rate the agents on the Elo scale."""
+    from ..evaluation import arena, results, tournaments
+
+    id = registry.id_in_any_case(id)
+    options = arena.known_options(id, console.read_settings(settings))
+    if out is not None:
+        results.output_folder("--out", out)
+    with console.progress_bar("games") as progress:
+        result = tournaments.tournament(
+            id,
+            agents,
+            games,
+            seed,
+            snapshots=snapshots,
+            max_snapshots=max_snapshots,
+            deterministic=deterministic,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+            **options,
+        )
+    if as_json:
+        print(json.dumps(result.to_dict()))
+    else:
+        _show(result)
+    if out is not None:
+        names = ", ".join(path.name for path in result.save(out))
+        print(f"Wrote to {console.printable(out)}: {names}", file=sys.stderr)
+
+
+def _show(result: "TournamentResult") -> None:
+    print(f"{result.id}, {result.games:,} games a match, seed {result.seed}\n")
+    rows = [
+        (
+            rank,
+            row["name"],
+            f"{row['rating']:+z.0f}",
+            f"{row['low']:+z.0f} to {row['high']:+z.0f}",
+            f"{row['score']:.3f}",
+        )
+        for rank, row in enumerate(result.ratings, start=1)
+    ]
+    console.print_table([("", "Agent", "Rating", "95% interval", "Score"), *rows], left=2)
+    for cycle in result.cycles:
+        chain = console.printable(" beats ".join([*cycle, cycle[0]]))
+        print(f"\nResults go in a circle, which ratings can't show: {chain}.")

@@ -1,0 +1,8 @@
+"""Defaults and limits, apart from the code so that a command's help need not wait for Numba."""
+
+DEFAULT_GAMES = 1000
+DEFAULT_MAX_SNAPSHOTS = 20
+
+MAX_GAMES = 10_000_000
+MAX_BEST_OF = 99
+MAX_AGENTS = 100

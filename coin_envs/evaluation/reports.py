@@ -1,0 +1,39 @@
+"""A tournament's files."""
+
+import csv
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+from .. import files
+from ..text import spreadsheet_text
+
+
+def write_reports(result: dict[str, Any], folder: Path) -> list[Path]:
+    from . import plots
+    from .figures import save_figure
+
+    paths = [
+        files.write_atomically(folder / "tournament.json", json.dumps(result, indent=1) + "\n"),
+        files.write_atomically(folder / "ratings.csv", _csv(result["ratings"])),
+        files.write_atomically(folder / "matches.csv", _csv(result["matches"])),
+        save_figure(plots.cross_table(result), folder / "cross-table.png"),
+        save_figure(plots.ratings(result), folder / "ratings.png"),
+    ]
+    strength = folder / "strength.png"
+    if any(row["run"] is not None for row in result["ratings"]):
+        paths.append(save_figure(plots.strength(result), strength))
+    else:
+        strength.unlink(missing_ok=True)  # An earlier tournament's would pass for this one's
+    return paths
+
+
+def _csv(rows: list[dict[str, Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(rows[0])
+    writer.writerows(
+        [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row.values()] for row in rows
+    )
+    return text.getvalue()
