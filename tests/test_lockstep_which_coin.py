@@ -26,14 +26,19 @@ def one_hot(size, *indices):
     return [float(index in indices) for index in range(size)]
 
 
+def framed(plain, seat, value):
+    """The Mini game's targets are fixed, so each seat calls its own 0 and the opponent's 1."""
+    return value ^ seat if len(plain.slots) == 3 and value < 2 else value
+
+
 def table(plain, seat, faces):
     coins, places = len(plain.slots), len(plain.spaces) + 1
     return [
         *one_hot(places, plain.spaces.index(plain.pawn) if plain.pawn in plain.spaces else places - 1),
         *one_hot(faces, plain.face),
         *one_hot(coins, *plain.holding or ()),
-        *one_hot(coins, plain.targets[seat]),
-        *one_hot(coins, plain.targets[1 - seat]),
+        *one_hot(coins, framed(plain, seat, plain.targets[seat])),
+        *one_hot(coins, framed(plain, seat, plain.targets[1 - seat])),
         plain.seat == seat,
         plain.turn / plain.max_turns,
     ]
@@ -48,7 +53,7 @@ def history(plain, seat, faces):
     coins, rows = len(plain.slots), []
     for turn in plain.turns:
         own = turn["seat"] == seat
-        values = list(turn["values"]) if own else []
+        values = [framed(plain, seat, value) for value in turn["values"] if own]
         rows.append([
             own, *one_hot(faces, turn["roll"]), *one_hot(len(plain.spaces), turn["space"]),
             *one_hot(coins, *turn["slots"]), *one_hot(coins, *values[:1]), *one_hot(coins, *values[1:]),
@@ -64,7 +69,7 @@ def present(plain, seat, faces):
         decided.pop()
     own = plain.turns[decided[-1]] if decided else {"space": None, "swapped": False}
     if decided and (own["roll"] or (plain.holding and plain.seat == seat)):
-        seen[list(own["slots"]), own["values"]] = 1
+        seen[list(own["slots"]), [framed(plain, seat, value) for value in own["values"]]] = 1
     since = [turn for turn in plain.turns[decided[-1] if decided else 0 :] if turn["seat"] != seat]
     return [
         *seen.ravel(),

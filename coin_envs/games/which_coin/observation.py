@@ -25,6 +25,13 @@ def _mark(out: Array, offset: int, index: int) -> None:
 
 
 @compiled
+def _mark_value(out: Array, offset: int, rules: Record, seat: int, value: int) -> None:
+    """Where the targets are fixed, seat 1 sees their two values exchanged, so that one network plays either seat."""
+    is_exchanged = seat == 1 and not rules.draws_targets and 0 <= value <= 1
+    _mark(out, offset, 1 - value if is_exchanged else value)
+
+
+@compiled
 def _mark_slots(out: Array, offset: int, rules: Record, action: int) -> None:
     if action != NONE:
         for index in range(2):
@@ -53,8 +60,8 @@ def _write_table(state: Record, rules: Record, seat: int, out: Array) -> None:
     _mark(out, at.pawn, state.pawn)
     _mark(out, at.roll, state.roll)
     _mark_slots(out, at.holding, rules, state.holding)
-    _mark(out, at.own_target, state.targets[seat])
-    _mark(out, at.opponent_target, state.targets[1 - seat])
+    _mark_value(out, at.own_target, rules, seat, state.targets[seat])
+    _mark_value(out, at.opponent_target, rules, seat, state.targets[1 - seat])
     out[at.to_act] = state.status.actor == seat
     out[at.turn] = state.status.turn / rules.max_turns
 
@@ -84,7 +91,7 @@ def _write_history(state: Record, rules: Record, seat: int, out: Array) -> None:
             _mark(out, row + at.turn_space, turn.action)
         if saw_values(state, rules, seat, number):
             for index in range(2):
-                _mark(out, row + at.turn_values + index * rules.coins, turn.values[index])
+                _mark_value(out, row + at.turn_values + index * rules.coins, rules, seat, turn.values[index])
 
 
 @compiled
@@ -99,7 +106,7 @@ def _write_present(state: Record, rules: Record, seat: int, out: Array) -> None:
             for index in range(2):
                 slot = rules.shows[turn.action, index]
                 if slot != NONE:
-                    _mark(out, at.seen + slot * rules.coins, turn.values[index])
+                    _mark_value(out, at.seen + slot * rules.coins, rules, seat, turn.values[index])
         if not own:
             _mark(out, at.opponent_roll, turn.roll)
             _mark_slots(out, at.opponent_slots, rules, turn.action)
