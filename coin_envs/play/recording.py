@@ -1,7 +1,6 @@
 """The wrapper that saves a record of each game."""
 
 import os
-import uuid
 from pathlib import Path
 from typing import Any, SupportsFloat
 
@@ -29,7 +28,6 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         self.folder.mkdir(parents=True, exist_ok=True)
         self._batch = inner.batch
         self._is_logging = False  # A game that was dealt before the first reset has no log
-        self._count = 0
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._batch.tables.keep_logs()
@@ -40,9 +38,8 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         if (terminated or truncated) and self._is_logging:
-            self._count += 1
             record = Record.from_table(self._batch.tables, 0, names=("learner", self._batch.opponents.name(0)))
-            record.save(self.folder / f"game-{self._count:06d}-{uuid.uuid4().hex[:8]}.json")
+            record.save_in(self.folder)
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:

@@ -1,8 +1,10 @@
 """Game records: an id, its options, and every chance outcome and action. `docs/play.md` gives the format."""
 
 import json
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -82,6 +84,10 @@ class Record:
 
     def save(self, path: files.StrPath) -> Path:
         return files.write_atomically(path, self.to_json())
+
+    def save_in(self, folder: files.StrPath) -> Path:
+        """Save under a new name. Names sort by time, and processes that share a folder don't collide."""
+        return self.save(Path(folder, f"game-{datetime.now():%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:6]}.json"))
 
     def to_json(self) -> str:
         """The file's text, with a line for each step."""

@@ -11,7 +11,6 @@ from .layouts import COINS, STRIDE
 from .state import END_TURN, FIRST_ATTACK, FIRST_MOVE, FIRST_PUSH, KINDS, NONE, OFFSET_COUNT, OFFSETS, SIGHT
 
 FILES = "abcdefgh"
-SUMMARY = "Six coins a side: reach the far row, hold the centre, or take a pair."
 
 Square = list[int]
 """Rank and file, in the viewer's frame."""
@@ -198,6 +197,14 @@ def ending(position: Position, seat: int | None) -> str:
 def hints(position: Position, seat: int) -> dict[str, dict[str, float]]:
     """This game has none of its own: its odds are on the board."""
     return {}
+
+
+def summary(game: Tactical) -> str:
+    if game.fog:
+        return "You see only the enemy coins that are near your own."
+    if game.size < STRIDE:
+        return "The quick game: a small board, and a fight from the first turn."
+    return "Reach the far row, hold the centre, or take a pair of coins."
 
 
 def rules(game: Tactical) -> list[str]:

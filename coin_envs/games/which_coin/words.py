@@ -6,12 +6,12 @@ from ... import phrases
 from ...core.position import Position
 from ...core.status import DIE, FIRST
 from ...phrases import Event, Voice, listed
+from .board import MINI
 from .game import WhichCoin
 from .state import COINS, NONE, NULL
 
 SLOTS = "ABCDEF"
 VALUES = ("null", "ace", "2", "3", "4", "5")
-SUMMARY = "Peek, swap in secret, and be the first to land on your coin."
 
 _ACTION_WORDS = {
     "move": "move to space {space}",
@@ -120,6 +120,12 @@ def hints(position: Position, seat: int) -> dict[str, dict[str, float]]:
     slots = SLOTS[: len(game_of(position).board.slots)]
     odds = position.state["knowledge"][seat]["odds"][seat].tolist()
     return {"Where your coin is": dict(zip(slots, odds, strict=False))}
+
+
+def summary(game: WhichCoin) -> str:
+    if game.standard_board is MINI:
+        return "Three coins and a few turns: small enough to solve exactly."
+    return "Peek, swap in secret, and be the first to land on your coin."
 
 
 def rules(game: WhichCoin) -> list[str]:

@@ -1,0 +1,36 @@
+"""`coin-envs replay`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .. import checks
+from . import console
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A game record.")],
+    view: Annotated[str, typer.Option(metavar="0|1|all", help="What one seat saw, or everything.")] = "all",
+    gif: Annotated[Path | None, typer.Option(metavar="OUT", help="Write an animated GIF instead.")] = None,
+) -> None:
+    """Step through a recorded game. Without a terminal to type in, print all of it."""
+    from ..play import terminal
+    from ..play.records import Record
+    from ..play.scenes import VIEWS, Story
+
+    seat = VIEWS[checks.one_of("--view", view.lower(), VIEWS)]
+    record = Record.load(file)
+    if gif is not None:
+        from ..play.gif import save_gif
+
+        if gif.suffix.lower() != ".gif":  # Which also keeps a slip from overwriting the record
+            raise ValueError(f"{gif}: the name after --gif must end in .gif")
+        print(console.printable(save_gif(Story.of(record, seat), gif)))
+        return
+    print(console.printable(f"{record.game.id}: seat 0 is {record.names[0]}, and seat 1 is {record.names[1]}."))
+    if sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty():
+        terminal.step_through(record, seat)
+    else:
+        terminal.print_story(Story.of(record, seat))

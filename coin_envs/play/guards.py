@@ -1,0 +1,60 @@
+"""Keeps other sites, and requests of any great size, away from the local server."""
+
+import re
+from typing import Any
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from .. import formats
+
+MAX_REQUEST_BYTES = 16_384
+
+_LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", re.IGNORECASE)
+_RESPONSE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class OwnPageOnly:
+    """Middleware. The Host check stops DNS rebinding, and the others stop a page from elsewhere."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
+            await send(message)
+
+        fault = _fault(Headers(scope=scope), scope["path"]) if scope["type"] == "http" else None
+        answer = JSONResponse({"error": fault}, 403) if fault else self._app
+        await answer(scope, receive, send_with_headers)
+
+
+def _fault(headers: Headers, path: str) -> str | None:
+    host = headers.get("host", "")
+    if not _LOOPBACK_HOST.fullmatch(host):
+        return "the Host must be 127.0.0.1 or localhost"
+    is_foreign = path != "/" and headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+    if is_foreign or headers.get("origin", f"http://{host}") != f"http://{host}":
+        return "requests from other sites are refused"
+    return None
+
+
+async def read_json(request: Request) -> Any:
+    """A request's body, read no further than the limit."""
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        raise HTTPException(415, "the body must be application/json")
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_REQUEST_BYTES:
+            raise HTTPException(413, f"the body is larger than the limit of {MAX_REQUEST_BYTES:,} bytes")
+    return formats.load_json(body)

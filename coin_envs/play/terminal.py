@@ -1,0 +1,125 @@
+"""Playing, and stepping through records, in a terminal."""
+
+import itertools
+import re
+import textwrap
+from collections.abc import Callable, Iterable
+
+from ..agents.agent import Agent
+from ..core.position import Position
+from .records import Record
+from .scenes import VIEWS, Scene, Story
+from .sitting import Sitting
+
+_WIDTH = 100
+_HINTS_SHOWN = 5
+_HELP = "Type a move, or enough of its words to tell it from the rest. Also: moves, hint, rules, quit."
+_REPLAY_HELP = "Enter: next, b: back, 0 or 1: that seat's view, all: everything, q: quit"
+
+
+def play(sitting: Sitting, adviser: Agent, keep: Callable[[Record], None]) -> None:
+    """Play until the person quits or the input ends. `keep` is given each game's record, finished or not."""
+    print(_HELP)
+    scenes = sitting.story.scenes
+    while True:
+        print("", *(line for scene in scenes for line in scene.told()), "", sitting.now.text(), sep="\n")
+        if not sitting.position.done:
+            action = _ask_for_action(sitting, adviser)
+            if action is None:
+                keep(sitting.record())
+                return
+            scenes = sitting.play(action)
+            continue
+        keep(sitting.record())
+        own, other = sitting.points
+        print(f"Best of three: you {own:g}, the opponent {other:g}.{' The match is over.' * sitting.match_is_over}")
+        if _ask("Play again? [y/N] ") not in ("y", "yes"):
+            return
+        scenes = sitting.next_game()
+
+
+def _ask(question: str) -> str:
+    try:
+        return " ".join(input(question).lower().split())
+    except (EOFError, KeyboardInterrupt):
+        print()
+        return "quit"
+    except UnicodeDecodeError:
+        return "?"
+
+
+def _ask_for_action(sitting: Sitting, adviser: Agent) -> int | None:
+    position, words = sitting.position, sitting.game.words
+    labels = {action: words.action_here(position, action) for action in position.legal_actions()}
+    print(words.prompt(position), _listing(labels.values()), sep="\n")
+    while (typed := _ask("> ")) not in ("quit", "q", "exit"):
+        if typed in ("", "moves", "help", "?"):
+            print(_listing(labels.values()), _HELP, sep="\n")
+        elif typed == "rules":
+            print(*(textwrap.fill(rule, _WIDTH) for rule in words.rules(sitting.game)), sep="\n")
+        elif typed == "hint":
+            _print_hint(sitting, adviser)
+        elif len(meant := _meanings(typed, position, labels)) == 1:
+            return meant[0]
+        elif meant:
+            print("That could be any of these:", _listing(labels[action] for action in meant), sep="\n")
+        else:
+            print(f"That is not a legal move. One is '{next(iter(labels.values()))}', and 'moves' lists them all.")
+    return None
+
+
+def _meanings(typed: str, position: Position, labels: dict[int, str]) -> list[int]:
+    """The legal actions whose words hold the typed ones in order; the two sides of an "and" may change places."""
+    wanted = re.findall(r"[^\s,.]+", typed)
+
+    def fits(label: str) -> bool:
+        remaining = iter(label.lower().split())
+        return bool(wanted) and all(word in remaining for word in wanted)
+
+    return [
+        action
+        for action, label in labels.items()
+        if fits(label)
+        or fits(re.sub(r"(\w+) and (\w+)", r"\2 and \1", label))
+        or typed == position.game.words.action_words(position.game, action).lower()
+    ]
+
+
+def _listing(labels: Iterable[str]) -> str:
+    """One line for each run of moves that differ only in their last word."""
+    groups = itertools.groupby((label.rpartition(" ") for label in labels), key=lambda parts: parts[0])
+    lines = (f"{start} {' | '.join(parts[2] for parts in group)}".strip() for start, group in groups)
+    return "\n".join(textwrap.fill(line, _WIDTH, initial_indent="  ", subsequent_indent="      ") for line in lines)
+
+
+def _print_hint(sitting: Sitting, adviser: Agent) -> None:
+    hint = sitting.hint(adviser)
+    for entry in hint["actions"][:_HINTS_SHOWN]:
+        print(f"  {entry['chance']:4.0%}  {entry['label']}")
+    if hint["value"] is not None:
+        print(f"  Value, from -1 (a loss) to +1 (a win): {hint['value']:+.2f}")
+    for title, odds in hint["odds"].items():
+        print(f"  {title}: " + ", ".join(f"{name} {chance:.0%}" for name, chance in odds.items()))
+
+
+def _print_scene(scenes: list[Scene], number: int) -> None:
+    print(f"\n--- {number} of {len(scenes) - 1} ---", *scenes[number].told(), "", scenes[number].text(), sep="\n")
+
+
+def print_story(story: Story) -> None:
+    for number in range(len(story.scenes)):
+        _print_scene(story.scenes, number)
+
+
+def step_through(record: Record, seat: int | None) -> None:
+    story, number = Story.of(record, seat), 0
+    while number < len(story.scenes):
+        _print_scene(story.scenes, number)
+        typed = _ask(f"{_REPLAY_HELP} > ")
+        if typed in ("quit", "q"):
+            return
+        if typed in VIEWS:
+            step, story = story.scenes[number].step, Story.of(record, VIEWS[typed])
+            number = story.scene_at(step)
+        elif typed in ("", "b"):
+            number = max(number - 1, 0) if typed else number + 1
