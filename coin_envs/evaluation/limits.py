@@ -1,7 +1,7 @@
 """Defaults and limits, apart from the code so that a command's help need not wait for Numba."""
 
 DEFAULT_GAMES = 1000
-DEFAULT_MAX_SNAPSHOTS = 20
+DEFAULT_MAX_SNAPSHOTS = 30
 
 MAX_GAMES = 10_000_000
 MAX_BEST_OF = 99
