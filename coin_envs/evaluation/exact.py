@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..agents.loading import load_agent
+from ..registry import make_game
 from ..solving import require_chances
 from ..version import __version__
 from .exact_tree import tree_of
@@ -38,8 +39,8 @@ def exploitability(
 
     `observation` and `deterministic` are as in `load_agent`.
     """
-    player = load_agent(agent, id, 0, observation, deterministic, **rule_options)
-    game = player.game
+    game = make_game(id, **rule_options)
+    player = load_agent(agent, id, 0, observation, deterministic, **game.options)
     require_chances(player)
     tree = tree_of(game)
     plans = [decisions.plan(decisions.chances(player)) for decisions in tree.decisions]

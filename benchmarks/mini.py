@@ -1,0 +1,171 @@
+"""Solves WhichCoinMini-v0, and sets our exploitability beside OpenSpiel's: python benchmarks/mini.py --help."""
+
+import argparse
+import time
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import pyspiel
+from scipy import optimize, sparse
+
+import coin_envs
+from coin_envs.agents.agent import Agent
+from coin_envs.agents.network import Dense, Network
+from coin_envs.agents.network_agent import NetworkAgent
+from coin_envs.core.compiling import Array
+from coin_envs.core.game import Game
+from coin_envs.core.seats import UNLIMITED
+from coin_envs.core.tables import Tables
+from coin_envs.evaluation.exact_tree import Decisions, Tree, tree_of
+from coin_envs.openspiel import AgentPolicy
+from coin_envs.registry import SOLVABLE_ID, make_game
+from coin_envs.solving import PERFECT_RECALL, require_chances
+
+_SCALE = 1000  # The stakes are small beside the solver's absolute tolerances
+_CHANCE_OF_FIRST = 0.5
+
+
+def _flows(decisions: Decisions) -> Any:
+    """A plan's constraints, as a matrix: the empty sequence has 1, and each state's actions share its parent's part."""
+    states = np.arange(len(decisions.parents))
+    legal = np.flatnonzero(decisions.masks)
+    rows = np.r_[0, 1 + states, 1 + legal // decisions.masks.shape[1]]
+    columns = np.r_[0, decisions.parents, 1 + legal]
+    signs = np.r_[1, -np.ones(len(states)), np.ones(len(legal))]
+    return sparse.csr_array((signs, (rows, columns)), shape=(1 + len(states), 1 + decisions.masks.size))
+
+
+def best_guarantee(tree: Tree, seat: int, first: int, pure: bool = False) -> tuple[float, Array]:
+    """The most that a seat can be sure of when `first` goes first, and a plan for it: the sequence-form program."""
+    own, other = _flows(tree.decisions[seat]), _flows(tree.decisions[1 - seat])
+    ends = tree.first == first
+    stakes = _SCALE * tree.luck[ends] / _CHANCE_OF_FIRST * tree.rewards[seat, ends]
+    places = tree.sequences[1 - seat, ends], tree.sequences[seat, ends]
+    payoffs = sparse.csr_array((stakes, places), shape=(other.shape[1], own.shape[1]))
+    # The variables are the plan, then the value of each of the opponent's information states.
+    is_plan = np.arange(own.shape[1] + other.shape[0]) < own.shape[1]
+    start = np.eye(1, own.shape[0])[0]
+    result = optimize.milp(
+        -np.eye(1, len(is_plan), own.shape[1])[0],
+        constraints=[
+            optimize.LinearConstraint(sparse.hstack([-payoffs, other.T]), ub=0),
+            optimize.LinearConstraint(
+                sparse.hstack([own, sparse.csr_array((len(start), other.shape[0]))]), start, start
+            ),
+        ],
+        integrality=is_plan & pure,
+        bounds=optimize.Bounds(np.where(is_plan, 0, -np.inf), np.where(is_plan, 1, np.inf)),
+        options={"mip_rel_gap": 0},
+    )
+    if not result.success:
+        raise RuntimeError(result.message)
+    return -result.fun / _SCALE, result.x[is_plan]
+
+
+def print_solution(tree: Tree) -> None:
+    def shown(value: float) -> str:
+        return f"{value:.6f} = {Fraction(value).limit_denominator(10_000)}"
+
+    cases = [(seat, first) for first in (0, 1) for seat in (0, 1)]
+    mixed = {case: best_guarantee(tree, *case) for case in cases}
+    pure = [best_guarantee(tree, *case, pure=True)[0] for case in cases]
+    reach = sum(
+        (tree.first == first)
+        * tree.luck
+        * mixed[0, first][1][tree.sequences[0]]
+        * mixed[1, first][1][tree.sequences[1]]
+        for first in (0, 1)
+    )
+    print(f"nodes: {tree.nodes:,}")
+    print(f"information states: {sum(len(decisions.parents) for decisions in tree.decisions):,}")
+    print(f"first mover's value: {shown((mixed[0, 0][0] + mixed[1, 1][0]) / 2)}")
+    print(f"least exploitability, mixed strategies: {abs(np.mean([value for value, _ in mixed.values()])):.6f}")
+    print(f"least exploitability, pure strategies: {shown(-float(np.mean(pure)))}")
+    print(f"games that finish, in this equilibrium: {np.sum(reach * abs(tree.rewards[0])):.1%}", flush=True)
+
+
+def untrained_network(game: Game) -> Agent:
+    rng = np.random.default_rng(0)
+
+    def layer(inputs: int, outputs: int) -> list[Dense]:
+        return [Dense(rng.normal(size=(outputs, inputs)) * 2 / inputs**0.5, np.zeros(outputs))]
+
+    network = Network.of(layer(game.observation_size, 32), layer(32, game.action_count), layer(32, 1), "relu")
+    return NetworkAgent.trained_on(game, network, "untrained network")
+
+
+class TableAgent(Agent):
+    """An OpenSpiel policy table as one of our agents, for scoring only."""
+
+    def __init__(self, name: str, table: dict[str, list[tuple[int, float]]], states: dict[str, Any]) -> None:
+        super().__init__(name)
+        self.observation = PERFECT_RECALL
+        self._table = {
+            (state.current_player(), np.float32(state.information_state_tensor()).tobytes()): table[key]
+            for key, state in states.items()
+        }
+
+    def play(self, tables: Tables, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+        raise ValueError(f"{self.name} is for scoring only")
+
+    def chances(self, tables: Tables, rows: Array, seat: int) -> Array:
+        chances = np.zeros((len(rows), self.game.action_count))
+        for row, observation in enumerate(tables.observe(rows, seat, self.game)[0]):
+            for action, chance in self._table[seat, observation.tobytes()]:
+                chances[row, action] = chance
+        return chances
+
+
+def decision_states(state: Any, found: dict[str, Any]) -> dict[str, Any]:
+    """A state for each of OpenSpiel's information states."""
+    if state.current_player() >= 0:
+        found.setdefault(state.information_state_string(), state)
+    for action in state.legal_actions():
+        decision_states(state.child(action), found)
+    return found
+
+
+def print_comparison(agents: list[Any], iterations: int) -> None:
+    game = pyspiel.load_game(SOLVABLE_ID)
+    cached = pyspiel.load_game(f"cached_tree(game={SOLVABLE_ID}())")
+    states = decision_states(game.new_initial_state(), {})
+
+    def print_row(agent: Any, table: dict[str, Any]) -> None:
+        ours, theirs = coin_envs.exploitability(SOLVABLE_ID, agent), pyspiel.exploitability(cached, table)
+        gap = abs(ours.exploitability - theirs)
+        print(f"| {ours.agent} | {ours.exploitability:.9f} | {theirs:.9f} | {gap:.0e} |", flush=True)
+
+    print("\n| Agent | Ours | OpenSpiel's | Difference |\n|---|--:|--:|--:|")
+    for agent in agents:
+        policy = AgentPolicy(game, agent)
+        print_row(agent, {key: list(policy.action_probabilities(state).items()) for key, state in states.items()})
+    solver, start = pyspiel.CFRPlusSolver(cached), time.process_time()
+    for _ in range(iterations):
+        solver.evaluate_and_update_policy()
+    seconds = time.process_time() - start
+    table = solver.tabular_average_policy().policy_table()
+    print_row(TableAgent(f"CFR+, {iterations:,} iterations", table, states), table)
+    print(f"\nCFR+ took {seconds:.0f} s of one core")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("agents", nargs="*", help="more agents for the table, such as champion or a run folder")
+    parser.add_argument("--iterations", type=int, default=1000, help="of CFR+ (default: %(default)s)")
+    arguments = parser.parse_args()
+    if arguments.iterations < 1:
+        parser.error("--iterations must be at least 1")
+    game = make_game(SOLVABLE_ID)
+    try:
+        agents = [coin_envs.load_agent(spec, SOLVABLE_ID) for spec in arguments.agents]
+        for agent in agents:
+            require_chances(agent)
+    except ValueError as error:
+        parser.error(str(error))
+    print_solution(tree_of(game))
+    print_comparison(["random", "greedy", untrained_network(game), *agents], arguments.iterations)
+
+
+if __name__ == "__main__":
+    main()
