@@ -4,6 +4,7 @@ import difflib
 import importlib
 import math
 import reprlib
+import sys
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from types import ModuleType
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 MAX_ENVS = 65_536
+MAX_BATCH_NUMBERS = 2**27
 MAX_SEED = 2**64 - 1
 MAX_NAME_LENGTH = 200
 
@@ -50,7 +52,8 @@ def listing(name: str, values: Any) -> list[Any]:
 
 
 def positive_number(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+    is_too_long = isinstance(value, int) and abs(value) > sys.float_info.max
+    if isinstance(value, bool) or not isinstance(value, Real) or is_too_long or not 0 < float(value) < math.inf:
         raise ValueError(f"{name} must be a finite number above 0, not {shown(value)}")
     return float(value)
 

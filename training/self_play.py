@@ -4,6 +4,7 @@ import cloudpickle
 from stable_baselines3.common.callbacks import BaseCallback
 
 from coin_envs import checks
+from coin_envs.agents.loading import read_agent
 from coin_envs.agents.pool import OpponentPool
 
 _MAX_INTERVAL = 10**12
@@ -29,7 +30,9 @@ class SelfPlayCallback(BaseCallback):
     def _on_step(self) -> bool:
         if self.num_timesteps // self.every > self._snapshots_due:
             self._snapshots_due = self.num_timesteps // self.every
-            self.pool.add(self.model, name=f"step-{self.num_timesteps}")
+            snapshot = read_agent(self.model, None)
+            snapshot.observation = self.training_env.get_attr("observation_mode", 0)[0]  # A model names none
+            self.pool.add(snapshot, name=f"step-{self.num_timesteps}")
         self._share()
         return True
 

@@ -11,7 +11,6 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from coin_envs import checks
 from coin_envs.core import seats
 from coin_envs.core.compiling import Array
-from coin_envs.core.tables import read_script
 from coin_envs.envs.batch import Batch, rewards_of
 from coin_envs.envs.common import FacesOpponents, metadata, observation_space_of, state_space_of
 
@@ -35,10 +34,10 @@ class CoinVecEnv(FacesOpponents, VecEnv):
 
     def reset(self) -> Array:
         batch = self.batch
-        scripts = [read_script(batch.game, options or None) for options in self._options]
+        scripts = [batch.script(options or None) for options in self._options]
         for row, script in enumerate(scripts):
             batch.tables.set_script(batch.tables.rows[row : row + 1], script)
-        batch.reset(batch.tables.rows, self._seeds, read_script(batch.game, None))
+        batch.reset(batch.tables.rows, self._seeds, batch.script(None))
         self._reset_seeds()
         self._reset_options()
         self._lengths[:] = 0

@@ -77,12 +77,15 @@ class Agent(ABC):
         if position.seat < 0:
             raise ValueError("no seat is to act")
         seed = int(self.rng.integers(2**63)) if seed is None else checks.seed_or_entropy(seed)
-        trial = View(position.tables, 0, seed, self.game).sample().tables
+        agent = self if self.game.key == position.game.key else self.fitted(position.game)
+        trial = View(position.tables, 0, seed, agent.game).sample().tables
         trial.memory = position.tables.memory
-        self.play(trial, trial.rows, position.seat, limit=1)
+        agent.play(trial, trial.rows, position.seat, limit=1)
         return int(trial.records["last_action"][0])
 
     def act(self, view: View) -> int:
+        if not isinstance(view, View):
+            raise ValueError(f"act takes the View that an env hands to a bot, not {checks.shown(view)}")
         return self.choose(view.sample(), int(view.rng.integers(2**63)))
 
 

@@ -3,10 +3,10 @@
 import json
 import math
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import safetensors.numpy
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from safetensors import SafetensorError
 
 from .. import files, formats
@@ -20,6 +20,9 @@ SUFFIX = ".safetensors"
 
 _METADATA_KEY = "coin_envs"
 _HEADER_LENGTH_BYTES = 8
+_MAX_DIMENSIONS = 8
+
+_Word = Annotated[str, Field(pattern=r"^[\w./-]{1,80}$")]
 
 
 class _Architecture(BaseModel):
@@ -36,10 +39,10 @@ class _Metadata(BaseModel):
     model_config = ConfigDict(strict=True)
     format_version: int
     package_version: str
-    id: str
+    id: _Word
     options: dict[str, Any]
-    observation: str
-    observation_shape: list[PositiveInt]
+    observation: _Word
+    observation_shape: list[PositiveInt] = Field(max_length=_MAX_DIMENSIONS)
     architecture: _Architecture
 
 

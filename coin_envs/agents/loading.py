@@ -38,6 +38,9 @@ def load_agent(
     agent = copy.copy(read_agent(spec, game))
     if observation is not None and getattr(agent, "origin", None) is None:
         agent.observation = observation
+    if observation is not None and isinstance(agent, SearchAgent) and agent.guide is not None:
+        agent.guide = copy.copy(agent.guide)
+        agent.guide.observation = agent.guide.origin.observation if agent.guide.origin else observation
     agent.deterministic |= checks.flag("deterministic", deterministic)
     agent.rng = np.random.default_rng(checks.seed_or_entropy(seed))
     return agent.fitted(game)
@@ -63,11 +66,11 @@ def read_agent(spec: Any, game: Game | None) -> Agent:
     if isinstance(spec, os.PathLike):
         return _from_path(os.fsdecode(spec))
     if not isinstance(spec, type):
-        if hasattr(spec, "predict"):
+        if callable(getattr(spec, "predict", None)):
             from . import sb3
 
             return sb3.copy_model(spec) if sb3.is_plain_mlp(spec) else PredictAgent(spec)
-        if hasattr(spec, "act"):
+        if callable(getattr(spec, "act", None)):
             return ViewAgent(spec)
         if callable(spec):
             return FunctionAgent(spec)
@@ -94,6 +97,8 @@ def _built_in(spec: str, game: Game | None) -> Agent | None:
             raise ValueError(f"in search:N, N must be a whole number from 1 to {MAX_BUDGET:,}, not {budget!r}")
         if not guide_spec:
             return SearchAgent(name, int(budget))
+        if guide_spec[0].lower().startswith("search:"):
+            raise ValueError("in search:N:AGENT, the agent must be a network, and not another search")
         guide = read_agent(guide_spec[0], game)
         if not isinstance(guide, NetworkAgent):
             raise ValueError(f"in search:N:AGENT, the agent must be a network, and {guide.name!r} is not")

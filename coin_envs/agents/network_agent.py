@@ -50,6 +50,11 @@ class NetworkAgent(Predictor):
                 f" but {game.id} with observation={game.observation!r} has shape {game.layout.shape} and"
                 f" {game.action_count} actions{advice}"
             )
+        if origin and origin.observation != game.observation:
+            raise ValueError(
+                f"{self.name} was trained on {origin.id} with observation={origin.observation!r}, but {game.id} has"
+                f" only {', '.join(game.modes)}"
+            )
         is_new_game = not hasattr(self, "game") or self.game.key != game.key
         if origin and is_new_game and (origin.id, origin.options) != (game.id, game.options):
             warnings.warn(

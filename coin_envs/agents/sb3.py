@@ -29,7 +29,7 @@ def read_zip(path: Path, name: str) -> NetworkAgent:
         fields, weights = _unzip(data, "data", "policy.pth")
         try:
             activation, shape = _read_fields(formats.load_json(fields))
-        except (KeyError, TypeError, AttributeError) as error:
+        except (KeyError, TypeError, AttributeError, OverflowError) as error:
             raise ValueError(f"its data is not a Stable-Baselines3 model's ({error!r})") from None
         return NetworkAgent(name, _network(_read_tensors(weights), activation), shape)
 
@@ -39,9 +39,17 @@ def _unzip(data: bytes, *names: str) -> list[bytes]:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_AGENT_BYTES:
                 raise ValueError(_TOO_LARGE)
-            return [archive.read(name) for name in names]
+            return [_unpack(archive, archive.getinfo(name)) for name in names]
     except _ZIP_ERRORS as error:
         raise ValueError(f"not a whole Stable-Baselines3 zip ({error})") from None
+
+
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """No more than the member's stated size: a plain `read`, and the other compressions, unpack first and cut later."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"its {member.filename} must be stored or deflated; zip it again with the default method")
+    with archive.open(member) as file:
+        return file.read(member.file_size)
 
 
 def _read_tensors(data: bytes) -> dict[str, Array]:
@@ -72,7 +80,7 @@ def _read_fields(fields: dict[str, Any]) -> tuple[str, tuple[int, ...]]:
     text = keywords.get("activation_fn", "<class 'torch.nn.modules.activation.Tanh'>")
     found = re.fullmatch(r"<class 'torch\.nn\.modules\.\w+\.(\w+)'>", text)
     if not found or found[1] not in _ACTIVATIONS:
-        raise ValueError(f"its activation {text} is not one of {', '.join(_ACTIVATIONS)}; {_SAVE_AGENT}")
+        raise ValueError(f"its activation {checks.shown(text)} is not one of {', '.join(_ACTIVATIONS)}; {_SAVE_AGENT}")
     return _ACTIVATIONS[found[1]], tuple(int(size) for size in fields["observation_space"]["_shape"])
 
 

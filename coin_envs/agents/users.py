@@ -15,6 +15,9 @@ from ..core.seats import RAISES, UNLIMITED
 from ..core.tables import Tables
 from .agent import Agent, AgentError
 
+_TRAINING_PARTS = ("env", "rollout_buffer", "replay_buffer", "_logger", "_vec_normalize_env")
+"""Of an SB3 model: large or impossible to pickle, and not needed to play."""
+
 
 class UserAgent(Agent):
     def __init__(self, code: Any) -> None:
@@ -74,9 +77,10 @@ class UserAgent(Agent):
 def _copy_model(model: Any) -> Any:
     """An SB3 model with a policy of its own. After `learn`, its last distribution can't be copied."""
     twin = copy.copy(model)
+    vars(twin).update(dict.fromkeys(_TRAINING_PARTS))
     distribution = getattr(model.policy, "action_dist", None)
     replacements = {id(getattr(distribution, "distribution", None)): None}
-    twin.policy, twin.env = copy.deepcopy(model.policy, replacements), None
+    twin.policy = copy.deepcopy(model.policy, replacements)
     return twin
 
 
@@ -93,6 +97,11 @@ class ViewAgent(UserAgent):
 class PredictAgent(UserAgent):
     def __init__(self, code: Any) -> None:
         super().__init__(code)
+        if getattr(getattr(code, "_vec_normalize_env", None), "norm_obs", False):
+            raise ValueError(
+                f"{self.name} was trained under VecNormalize, which we apply only for a plain MlpPolicy; wrap it in a"
+                " function (obs, mask) that normalises the observation"
+            )
         parameters = inspect.signature(code.predict).parameters
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         keywords = ("state", "episode_start", "deterministic", "action_masks")

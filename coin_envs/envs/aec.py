@@ -12,7 +12,6 @@ from ..core.compiling import Array
 from ..core.position import action_number
 from ..core.seats import RAISES
 from ..core.status import NOBODY, OVER
-from ..core.tables import read_script
 from .batch import OUTCOMES, Setting
 from .common import metadata, observation_space_of, state_space_of
 
@@ -42,13 +41,13 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         }
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        return self.observation_spaces[agent]
+        return self.observation_spaces[checks.one_of("agent", agent, PLAYERS)]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        return self.action_spaces[agent]
+        return self.action_spaces[checks.one_of("agent", agent, PLAYERS)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self.setting.deal(self.setting.tables.rows, [seed], read_script(self.setting.game, options))
+        self.setting.deal(self.setting.tables.rows, [seed], self.setting.script(options))
         self.agents = list(PLAYERS)
         self.rewards = dict.fromkeys(PLAYERS, 0.0)
         self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0)

@@ -10,8 +10,8 @@ from .. import checks
 from ..core import seats
 from ..core.compiling import Array
 from ..core.status import NOBODY
-from ..core.tables import Script, Tables
-from ..registry import make_game
+from ..core.tables import Script, Tables, read_script
+from ..registry import game_class, make_game
 from .opponents import Opponents
 from .watching import Watcher
 
@@ -21,6 +21,7 @@ OUTCOMES = {0: "win", 1: "loss", NOBODY: "unfinished"}
 REWARDS = [1.0 if flags & seats.WON else -1.0 if flags & seats.TERMINATED else 0.0 for flags in range(256)]
 """For seat 0, by a step's flags."""
 _REWARD_ARRAY = np.array(REWARDS, np.float32)
+_ENV_OPTIONS = ("opponent", "observation", "first", "illegal", "render_mode", "events", "state_in_info")
 
 
 def rewards_of(flags: Array) -> Array:
@@ -34,6 +35,7 @@ class Setting:
         self,
         id: str,
         count: int,
+        /,
         *,
         first: int | None = None,
         illegal: str = "forfeit",
@@ -43,14 +45,31 @@ class Setting:
         **game_options: Any,
     ) -> None:
         self.count = checks.whole_number("the number of envs", count, 1, checks.MAX_ENVS)
+        for name in game_options:
+            checks.one_of(f"an option of {id}", name, (*_ENV_OPTIONS, *game_class(id).defaults))
         self.game = make_game(id, **game_options)
         self.illegal = seats.ILLEGAL_MODES.index(checks.one_of("illegal", illegal, seats.ILLEGAL_MODES))
         self.events = checks.flag("events", events)
         self.state_in_info = checks.flag("state_in_info", state_in_info)
+        self._check_room(f"observation={self.game.observation!r}", self.game.observation_size)
+        self._check_room("events=True", self.game.max_steps * self.events)
         self.tables = Tables(self.game, self.count, first, logs=self.events)
         self.watcher = Watcher(self.tables, render_mode)
         self._seeded = np.zeros(self.count, bool)
         self._has_warned = False
+
+    def _check_room(self, purpose: str, numbers: int) -> None:
+        if self.count * numbers > checks.MAX_BATCH_NUMBERS:
+            raise ValueError(
+                f"{purpose} takes {numbers:,} numbers an env, and a batch may hold {checks.MAX_BATCH_NUMBERS:,}: use at"
+                f" most {checks.MAX_BATCH_NUMBERS // numbers:,} envs, not {self.count:,}, or a lower max_turns"
+            )
+
+    def script(self, options: Any) -> Script:
+        """Check the options of a `reset`."""
+        script = read_script(self.game, options)
+        self._check_room("the list of dice", len(script[1]))
+        return script
 
     def deal(self, rows: Array, seeds: list[int | None], script: Script) -> None:
         """Start new games. A table with no seed goes on with its own stream, or at first takes a fresh one."""
@@ -92,7 +111,7 @@ class Setting:
 class Batch(Setting):
     """The learner is seat 0 at every table, and opponents play seat 1."""
 
-    def __init__(self, id: str, count: int, *, opponent: Any = "greedy", **options: Any) -> None:
+    def __init__(self, id: str, count: int, /, *, opponent: Any = "greedy", **options: Any) -> None:
         super().__init__(id, count, **options)
         self.opponents = Opponents(self.tables, opponent)
         self.is_ready = False

@@ -37,11 +37,16 @@ class FacesOpponents:
         """Face another agent, or a pool, from the next episode on."""
         self.batch.opponents.change(opponent)
 
+    @property
+    def observation_mode(self) -> str:
+        return self.batch.game.observation
+
     def pool_members(self, pool_key: str) -> list[str] | None:
         """For `SelfPlayCallback`: the members in this env's copy of a pool, or None if it plays no such pool."""
         pool = self.batch.opponents.source
-        is_that_pool = isinstance(pool, OpponentPool) and pool.key == pool_key
-        return [member.key for member in pool.members] if isinstance(pool, OpponentPool) and is_that_pool else None
+        if isinstance(pool, OpponentPool) and pool.key == pool_key:
+            return [member.key for member in pool.members]
+        return None
 
     def update_pool(self, news: bytes) -> None:
         """For `SelfPlayCallback`: take a pickle of `OpponentPool.news_for` from the process that runs this env."""

@@ -11,7 +11,6 @@ from ..core.compiling import Array
 from ..core.position import action_number
 from ..core.seats import ENDED, ILLEGAL, NO_BOT, RAISES, REASON_SHIFT, TERMINATED, TRUNCATED, WON
 from ..core.status import NOBODY
-from ..core.tables import read_script
 from .batch import OUTCOMES, REWARDS, Batch
 from .common import FacesOpponents, metadata, observation_space_of, state_space_of
 
@@ -37,7 +36,7 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         if seed is None and options is None and self._has_ended and batch.opponents.bot != NO_BOT:
             observation, mask, _ = self._step(0)  # A step at a finished table deals, and all in one compiled call
         else:
-            script = read_script(batch.game, options)
+            script = batch.script(options)
             if seed is not None:
                 seed = checks.seed_or_entropy(seed)
                 super().reset(seed=seed)

@@ -11,7 +11,6 @@ from gymnasium.vector.utils import batch_space
 from .. import checks
 from ..core import seats
 from ..core.compiling import Array
-from ..core.tables import read_script
 from .batch import Batch, rewards_of
 from .common import FacesOpponents, metadata, observation_space_of, state_space_of
 
@@ -52,7 +51,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
             if not chosen.all():
                 self.batch.check_ready()
             rows = rows[chosen]
-        script, seeds = read_script(self.batch.game, options), self._seeds(seed)
+        script, seeds = self.batch.script(options), self._seeds(seed)
         if seeds[0] is not None:
             super().reset(seed=seeds[0])
         self.batch.reset(rows, [seeds[row] for row in rows], script)
