@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import math
+import re
 import reprlib
 import sys
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,7 @@ MAX_ENVS = 65_536
 MAX_BATCH_NUMBERS = 2**27
 MAX_SEED = 2**64 - 1
 MAX_NAME_LENGTH = 200
+MAX_LIST_LENGTH = 10_000_000
 
 _shortener = reprlib.Repr()
 _shortener.maxstring = _shortener.maxother = 80
@@ -27,7 +29,7 @@ class MissingExtraError(ImportError):
 
 def shown(value: object) -> str:
     """A value's repr, cut short enough for a one-line message."""
-    return _shortener.repr(value)
+    return re.sub(r"\n\s*", " ", _shortener.repr(value))
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
@@ -48,7 +50,16 @@ def listing(name: str, values: Any) -> list[Any]:
         values = values.tolist()
     if isinstance(values, str | bytes) or not isinstance(values, Sequence):
         raise ValueError(f"{name} must be a list, not {shown(values)}")
+    if isinstance(values, range) and values[MAX_LIST_LENGTH:]:  # The one list that can be longer than memory
+        raise ValueError(f"{name} may hold at most {MAX_LIST_LENGTH:,} values, not {shown(values)}")
     return list(values)
+
+
+def array(name: str, values: Any) -> np.ndarray[Any, Any]:
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} must be an array with rows of one length, not {shown(values)}") from None
 
 
 def positive_number(name: str, value: Any) -> float:

@@ -30,6 +30,7 @@ class PlainWhichCoin:
         self.deals = np.array(list(permutations(range(len(coins)))))
         self.weights = [np.ones(len(self.deals)), np.ones(len(self.deals))]  # Each seat's, for how the coins lie now
         self.fresh = [set(), set()]
+        self.before_null = [{}, {}]
         self.turns = []
 
     def roll(self, face):
@@ -88,11 +89,14 @@ class PlainWhichCoin:
         self.turns[-1].update(slots=slots, values=[self.coins[slot] for slot in slots])
         self.fresh[self.seat] |= set(slots)
         for slot in slots:
+            self.before_null[self.seat].pop(slot, None)
             self.weights[self.seat] = self.weights[self.seat] * (self.deals[:, slot] == self.coins[slot])
 
     def _put_down(self, swap):
         (one, other), self.holding = self.holding, None
         self.fresh[1 - self.seat] -= {one, other}
+        odds = self.odds(1 - self.seat, self.targets[1 - self.seat])
+        self.before_null[1 - self.seat] = {one: odds[one], other: odds[other]}
         swapped = self.deals.copy()
         swapped[:, [one, other]] = swapped[:, [other, one]]
         after_swap = np.lexsort(swapped.T[::-1])  # The deals are in sorted order, and a swap is its own inverse

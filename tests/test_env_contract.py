@@ -85,7 +85,8 @@ def test_the_mask_is_exactly_what_step_accepts_and_a_refusal_changes_nothing(id)
         for action in np.flatnonzero(mask == 0):
             with pytest.raises(ValueError, match=f"action {action} is illegal"):
                 env.step(action)
-        assert plain(result := env.step(action := pick(mask, rng))) == plain(twin.step(action))
+        result = env.step(action := pick(mask, rng))
+        assert plain(result) == plain(twin.step(action))
         if result[2] or result[3]:
             result = env.reset(), twin.reset()[1]
         mask = result[-1]["action_mask"]

@@ -46,6 +46,7 @@ def table(plain, seat, faces):
 
 def belief(plain, seat, faces):
     odds = [chance for owner in (seat, 1 - seat) for chance in plain.odds(seat, plain.targets[owner])]
+    odds += [plain.before_null[seat].get(slot, 0) for slot in range(len(plain.slots))]
     return odds + one_hot(len(plain.slots), *plain.fresh[seat]) + one_hot(len(plain.slots), *plain.fresh[1 - seat])
 
 

@@ -104,7 +104,7 @@ class Predictor(Agent):
         """The chance of each action, for one observation or a batch."""
         observations, batch = self._batch(observation)
         shape = (len(observations), self.game.action_count)
-        masks = np.ones(shape, bool) if action_masks is None else np.asarray(action_masks)
+        masks = np.ones(shape, bool) if action_masks is None else checks.array("action_masks", action_masks)
         if masks.dtype.kind not in "biuf" or masks.size != shape[0] * shape[1] or masks.shape[-1] != shape[1]:
             raise ValueError(f"action_masks must be booleans of shape {(*batch, shape[1])}, not {masks.shape}")
         if not (((masks == 0) | (masks == 1)).all() and masks.any(axis=-1).all()):
@@ -127,13 +127,14 @@ class Predictor(Agent):
 
     def _batch(self, observation: Any) -> tuple[Array, tuple[int, ...]]:
         shape = self.game.layout.shape
-        given = np.asarray(observation)
+        given = checks.array("the observation", observation)
         if given.dtype.kind not in "biuf" or shape not in (given.shape, given.shape[1:]):
             raise ValueError(
                 f"{self.name!r} takes numbers of shape {shape} (observation={self.game.observation!r}), or a batch of"
                 f" them; not {given.dtype} of shape {given.shape}"
             )
-        observations = np.array(given.reshape(-1, self.game.observation_size), np.float32, order="C")
+        with np.errstate(over="ignore"):
+            observations = np.array(given.reshape(-1, self.game.observation_size), np.float32, order="C")
         if not np.isfinite(observations).all():
             raise ValueError("the observation holds NaN or infinity")
         return observations, given.shape[: -len(shape)]

@@ -40,7 +40,7 @@ class OpponentPool:
 
     def __init__(self, agents: Iterable[Any] = ("greedy",), max_size: int = 50) -> None:
         self.max_size = checks.whole_number("max_size", max_size, 1, MAX_POOL_SIZE)
-        if isinstance(agents, str) or not isinstance(agents, Iterable):
+        if isinstance(agents, str | bytes | Mapping) or not np.iterable(agents):
             raise ValueError(f"agents must be a list, such as ['greedy']; not {checks.shown(agents)}")
         self.members = [self._member(agent, None, 1.0, founding=True) for agent in agents]
         if len(self.members) > self.max_size:

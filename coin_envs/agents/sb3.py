@@ -18,6 +18,7 @@ from .network_agent import NetworkAgent
 
 _ACTIVATIONS = {"ReLU": "relu", "Tanh": "tanh", "ELU": "elu", "LeakyReLU": "leaky_relu", "Identity": "identity"}
 _POLICY_MODULES = ("stable_baselines3.common.policies", "sb3_contrib.common.maskable.policies")
+_FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
 _SAVE_AGENT = "load it with SB3, and pass the model or write it with coin_training.save_agent"
 _TOO_LARGE = f"unpacked, it is larger than the limit of {MAX_AGENT_BYTES // files.MEGABYTE} MB for an agent"
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, RuntimeError, OSError)
@@ -73,7 +74,7 @@ def _read_fields(fields: dict[str, Any]) -> tuple[str, tuple[int, ...]]:
     if fields["policy_class"].get("__module__") not in _POLICY_MODULES:
         raise ValueError(f"its policy is not PPO's or MaskablePPO's own MlpPolicy; {_SAVE_AGENT}")
     keywords = fields["policy_kwargs"]
-    if "FlattenExtractor" not in str(keywords.get("features_extractor_class", "FlattenExtractor")):
+    if keywords.get("features_extractor_class", _FLATTEN) != _FLATTEN:
         raise ValueError(f"it has a features extractor of its own; {_SAVE_AGENT}")
     if "Discrete" not in fields["action_space"][":type:"].replace("MultiDiscrete", ""):
         raise ValueError("its action space is not Discrete")
@@ -90,12 +91,13 @@ def is_plain_mlp(model: Any) -> bool:
     activation = getattr(policy, "activation_fn", None)
     return (
         hasattr(policy, "mlp_extractor")
+        and str(getattr(model.predict, "__module__", None)).startswith(("stable_baselines3.", "sb3_contrib."))
         and all(
             getattr(getattr(type(policy), method, None), "__module__", None) in _POLICY_MODULES
             for method in ("_predict", "get_distribution", "extract_features", "_get_action_dist_from_latent")
         )
         and type(policy.mlp_extractor).__module__ == "stable_baselines3.common.torch_layers"
-        and type(policy.features_extractor).__name__ == "FlattenExtractor"
+        and str(type(policy.features_extractor)) == _FLATTEN
         and type(policy.action_space).__name__ == "Discrete"
         and getattr(activation, "__module__", "").startswith("torch.nn.")
         and getattr(activation, "__name__", None) in _ACTIVATIONS

@@ -137,7 +137,7 @@ class Batch(Setting):
     def checked(self, actions: Any) -> Array:
         """The actions as the compiled loop takes them; if any must raise, it does so before a game has changed."""
         self.check_ready()
-        given = np.asarray(actions)
+        given = checks.array("actions", actions)
         if given.dtype.kind not in "iu" or given.shape != (self.count,):
             raise ValueError(f"actions must be {self.count} whole numbers, not {given.dtype} of shape {given.shape}")
         numbers = given.astype(np.int64)

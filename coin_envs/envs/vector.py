@@ -45,7 +45,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         rows = self.batch.tables.rows
         if isinstance(options, dict) and "reset_mask" in options:
             options = dict(options)
-            chosen = np.asarray(options.pop("reset_mask"))
+            chosen = checks.array("reset_mask", options.pop("reset_mask"))
             if chosen.dtype != bool or chosen.shape != (self.num_envs,):
                 raise ValueError(f"reset_mask must be {self.num_envs} booleans, not {chosen.dtype} {chosen.shape}")
             if not chosen.all():
@@ -61,7 +61,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
     def _seeds(self, seed: Any) -> list[int | None]:
         if seed is None:
             return [None] * self.num_envs
-        if np.ndim(seed) == 0:
+        if checks.array("seed", seed).ndim == 0:
             start = checks.seed_or_entropy(seed)
             return [(start + row) % (checks.MAX_SEED + 1) for row in range(self.num_envs)]
         if len(seeds := checks.listing("seed", seed)) != self.num_envs:

@@ -9,6 +9,7 @@ from ..agents.agent import Agent
 from ..core.compiling import Array
 from ..core.game import Game
 from ..core.position import Position
+from ..core.status import CHANCE, OVER
 from ..core.tables import Tables
 from ..registry import SOLVABLE_ID
 from ..solving import recalling
@@ -141,52 +142,61 @@ class _Walk:
         self.numbers: dict[tuple[int, int, bytes], int] = {}
         self.rows: tuple[dict[tuple[int, int], int], ...] = ({}, {})
         self.found: tuple[list[_Found], ...] = ([], [])
-        self.ends: list[tuple[int, int, int, float, float]] = []
+        self.ends: list[tuple[int, int, int, float, int]] = []
+        # One position is stepped and put back, through views made once: its own methods would take most of the time.
+        self.position = Position(self.game)
+        self.records = self.position.tables.records
+        self.words = self.records.view(np.uint64)
+        self.status = self.position.state["status"]
+        self.observation = np.empty((1, self.game.observation_size), np.float32)
+        self.mask = np.empty((1, self.game.action_count), np.int8)
 
     def tree(self) -> Tree:
-        self._visit(Position(self.game), [_Memory(0, b"", 0, 0)] * 2, 1.0)
+        self._visit([_Memory(0, b"", 0, 0)] * 2, 1.0)
         ends = np.array(self.ends).T
-        sequences, first, luck, reward = ends[:2].astype(np.int64), ends[2].astype(np.int8), ends[3], ends[4]
+        sequences, first, luck, winners = ends[:2].astype(np.int64), ends[2].astype(np.int8), ends[3], ends[4]
+        reward = (winners == 0) * 1.0 - (winners == 1)
         decisions = self._decisions(0), self._decisions(1)
         return Tree(self.nodes, decisions, sequences, luck, np.array([reward, -reward]), first)
 
-    def _visit(self, position: Position, memories: list[_Memory], luck: float) -> None:
+    def _visit(self, memories: list[_Memory], luck: float) -> None:
         self.nodes += 1
         if self.nodes > MAX_NODES:
             raise _too_large(self.game)
-        steps = position.legal_actions()
-        if not steps:
-            first = int(position.state["status"]["first"])
-            self.ends.append((memories[0].sequence, memories[1].sequence, first, luck, position.reward(0)))
+        status, seat = self.status, int(self.status["actor"])
+        if seat == OVER:
+            self.ends.append((memories[0].sequence, memories[1].sequence, status["first"], luck, status["winner"]))
             return
-        memories = [self._after_seeing(memories[seat], position.observe(seat).tobytes()) for seat in (0, 1)]
-        seat, words = position.seat, position.tables.records.view(np.uint64)
-        before = words.copy()
-        if seat < 0:
+        memories = [self._after_seeing(memories[0], 0), self._after_seeing(memories[1], 1)]
+        steps, before = self.position.legal_actions(), self.words.copy()
+        if seat == CHANCE:
             luck /= len(steps)
         else:
             own = memories[seat]
-            first_sequence = 1 + self._row(position, own, before) * self.game.action_count
+            first_sequence = 1 + self._row(seat, own) * self.game.action_count
         for step in steps:
-            if seat >= 0:
+            if seat != CHANCE:
                 memories[seat] = _Memory(own.number, own.observation, first_sequence + step, own.decisions + 1)
-            words[:] = before
-            position.advance(step)
-            self._visit(position, memories, luck)
+            self.words[:] = before
+            self.game.loop.advance(self.records, self.game.rules, step)
+            self._visit(memories, luck)
 
-    def _after_seeing(self, memory: _Memory, observation: bytes) -> _Memory:
+    def _after_seeing(self, memory: _Memory, seat: int) -> _Memory:
+        rows = self.position.tables.rows
+        self.game.loop.observe_rows(self.records, self.game.rules, rows, seat, self.observation, self.mask)
+        observation = self.observation.tobytes()
         # An observation that hasn't changed is no news, or a seat could count the steps that it can't see.
         if observation == memory.observation:
             return memory
         number = self.numbers.setdefault((memory.number, memory.sequence, observation), len(self.numbers) + 1)
         return _Memory(number, observation, memory.sequence, memory.decisions)
 
-    def _row(self, position: Position, memory: _Memory, words: Array) -> int:
-        found = self.found[position.seat]
-        row = self.rows[position.seat].setdefault((memory.number, memory.sequence), len(found))
+    def _row(self, seat: int, memory: _Memory) -> int:
+        found = self.found[seat]
+        row = self.rows[seat].setdefault((memory.number, memory.sequence), len(found))
         if row == len(found):
-            places = words.nonzero()[0]
-            found.append(_Found(memory, position.action_mask(), places, words[places]))
+            places = self.words.nonzero()[0]
+            found.append(_Found(memory, self.position.action_mask(), places, self.words[places]))
         return row
 
     def _decisions(self, seat: int) -> Decisions:

@@ -38,7 +38,7 @@ class Menu:
         if options and id is None:
             raise ValueError("options belong to one game: give its id too")
         chosen = make_game(id or _home_of(opponents), **(options or {}))
-        for spec in opponents if id else ():
+        for spec in opponents if id else opponents[:1]:
             agent_for(spec, chosen)  # For its error, or its warning
         self.default_id = chosen.id
         self.offers = {each: _offer(chosen if each == chosen.id else make_game(each), opponents) for each in IDS}

@@ -152,7 +152,7 @@ def _controls(position: Position) -> list[Control]:
         distance = max(abs(to[0] - at[0]), abs(to[1] - at[1]))
         odds = f"{game.rules['hit_chances'][0, parts['coin'] // 2, distance]:.0%}"
         if parts["type"] == "attack":
-            marks = (square(centre, cell, _TARGET, 8, outline=4), *tag(x, y - cell * 0.4, odds, 15, _TARGET))
+            marks = (square(centre, cell, _TARGET, 8, outline=4), *tag(x, y - cell * 0.4, odds, 18, _TARGET))
             controls.append(Control(f"{label} ({odds})", area, marks, action, after=name))
         else:
             controls.append(Control(f"{label} ({odds})", action=action, after=name))

@@ -38,8 +38,9 @@ def forget(state: Record, rules: Record, seat: int) -> None:
     knowledge.known = knowledge.fresh = 0
     state.guesses[0, seat].places = 0
     state.guesses[0, seat].weight = 1.0
-    for owner in range(2):
-        for slot in range(MAX_COINS):
+    for slot in range(MAX_COINS):
+        knowledge.before_null[slot] = 0.0
+        for owner in range(2):
             knowledge.odds[owner, slot] = 1.0 / rules.coins
 
 
@@ -84,6 +85,7 @@ def see(state: Record, rules: Record, seat: int, slot: int, value: int) -> None:
     knowledge.guess_count = kept
     knowledge.known |= 1 << value
     knowledge.fresh |= 1 << slot
+    knowledge.before_null[slot] = 0.0
     _update_odds(state, rules, seat)
 
 
@@ -118,5 +120,7 @@ def suspect_swap(state: Record, seat: int, first: int, second: int) -> None:
         guess.weight = state.guesses[twin, seat].weight = (guess.weight + state.guesses[twin, seat].weight) / 2
     knowledge.fresh &= ~((1 << first) | (1 << second))
     odds = knowledge.odds
+    for slot in range(MAX_COINS):
+        knowledge.before_null[slot] = odds[seat, slot] if slot == first or slot == second else 0.0  # noqa: SIM109
     for owner in range(2):
         odds[owner, first] = odds[owner, second] = (odds[owner, first] + odds[owner, second]) / 2

@@ -33,6 +33,7 @@ def layouts(board: Board, faces: int, max_turns: int) -> dict[str, Layout]:
     belief = (
         Part("own_odds", (coins,), "The chance that each slot holds the seat's coin"),
         Part("opponent_odds", (coins,), "The chance, as far as the seat knows, that it holds the opponent's"),
+        Part("odds_before_null", (coins,), "`own_odds` before the opponent's last null, for its two slots until seen"),
         Part("own_fresh", (coins,), "Slots that the seat has seen since the opponent last picked them"),
         Part("opponent_fresh", (coins,), "Slots that the opponent has seen since the seat last picked them"),
     )

@@ -72,6 +72,7 @@ def _write_belief(state: Record, rules: Record, seat: int, out: Array) -> None:
     for slot in range(rules.coins):
         out[at.own_odds + slot] = own.odds[seat, slot]
         out[at.opponent_odds + slot] = own.odds[1 - seat, slot]
+        out[at.odds_before_null + slot] = own.before_null[slot]
         out[at.own_fresh + slot] = (own.fresh >> slot) & 1
         out[at.opponent_fresh + slot] = (state.knowledge[1 - seat].fresh >> slot) & 1
 

@@ -38,6 +38,7 @@ KNOWLEDGE = record(
     known=np.uint8,  # A bit for each value that the seat has seen
     fresh=np.uint8,  # A bit for each slot that it has seen since the other seat last picked it. This is public
     odds=(np.float32, (2, MAX_COINS)),  # That each slot holds seat 0's target, and seat 1's
+    before_null=(np.float32, MAX_COINS),  # The `odds_before_null` of layouts.py
 )
 
 STATE = record(

@@ -131,7 +131,7 @@ def summary(game: WhichCoin) -> str:
 def rules(game: WhichCoin) -> list[str]:
     rolls = "an ace" if len(game.die) == 2 else "an ace (1) to 5"
     return [
-        f"{len(game.board.slots)} coins lie face down around the board. Each player has a target value, and wins by"
+        f"The {len(game.board.slots)} coins lie face down around the board. Each player has a target value, and wins by"
         " landing the shared pawn on that coin. Landing on any other coin loses.",
         f"On a roll of {rolls}, move the pawn exactly that many steps along rows and columns. It may turn and"
         " retrace its steps, but never cross a coin or go back into the hole.",

@@ -23,6 +23,7 @@ export class Board {
   constructor(canvas, buttons, onAction) {
     [this.#canvas, this.#buttons, this.#onAction] = [canvas, buttons, onAction];
     canvas.addEventListener("click", (event) => event.target.closest(".spot") || this.#select(null));
+    buttons.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
     canvas.addEventListener("keydown", (event) => this.#onKey(event));
   }
 
@@ -69,15 +70,16 @@ export class Board {
     const following = this.#controls.filter(({ after }) => after !== null && after === name);
     const taken = new Set(following.filter(({ area }) => area).map(({ area }) => String(centre(area))));
     const opening = this.#controls.filter(({ after, area }) => after === null && !(area && taken.has(String(centre(area)))));
-    const offered = [...following, ...opening];
+    const offered = [...opening, ...following];
     this.#spots = offered.filter(({ area }) => area).map((control) => this.#spot(control));
     this.#layer.replaceChildren(...this.#spots.map(({ node }) => node));
     this.#buttons.replaceChildren(
       ...offered
         .filter(({ area }) => !area)
-        .map((control) =>
-          element("button", { className: "primary", onclick: () => this.#take(control) }, capitalised(control.label)),
-        ),
+        .map((control) => {
+          const onclick = (event) => this.#take(control, event);
+          return element("button", { className: "primary", onclick }, capitalised(control.label));
+        }),
     );
   }
 
@@ -88,11 +90,12 @@ export class Board {
     area.classList.add("area");
     const marks = control.after === this.#selected ? control.marks.map(shape) : [];
     const node = svg("g", attributes, [svg("title", {}, [attributes["aria-label"]]), area, ...marks]);
-    node.addEventListener("click", () => this.#take(control));
+    node.addEventListener("click", (event) => this.#take(control, event));
     return { control, node, point: centre(control.area) };
   }
 
-  #take(control) {
+  #take(control, event) {
+    if (event.detail > 1) return; // The second half of a double click is not a second choice
     if (control.area) this.#lastPoint = centre(control.area);
     if (control.action !== null) this.#onAction(control.action);
     else this.#select(control.selects === this.#selected ? null : control.selects);
@@ -104,7 +107,7 @@ export class Board {
     if (event.key === "Enter" || event.key === " ") {
       event.preventDefault();
       if (event.repeat) return;
-      this.#take(from.control);
+      this.#take(from.control, event);
       this.focus();
     } else if (event.key in ARROWS) {
       event.preventDefault();

@@ -7,8 +7,11 @@ const PIPS = { win: "✓", loss: "✕", unfinished: "½" };
 
 const percent = (chance) => (chance > 0 && chance < 0.005 ? "<1%" : `${Math.round(100 * chance)}%`);
 
+const log = byId("log");
+const scrollToLatest = () => (log.scrollTop = log.scrollHeight);
+new ResizeObserver(scrollToLatest).observe(log);
+
 export function showLog(entries) {
-  const log = byId("log");
   // Lines that stay are left alone, so that a screen reader hears only the new ones.
   const same = [...log.children].findIndex((line, index) => line.textContent !== entries[index]?.text);
   while (same >= 0 && log.children.length > same) log.lastChild.remove();
@@ -17,7 +20,7 @@ export function showLog(entries) {
     line.dataset.type = type;
     log.append(line);
   }
-  log.scrollTop = log.scrollHeight;
+  scrollToLatest();
 }
 
 export function showMatch({ best_of: games, outcomes, points }) {

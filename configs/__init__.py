@@ -1,0 +1,1 @@
+"""Presets: the TOML files in this folder."""

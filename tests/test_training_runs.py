@@ -1,0 +1,174 @@
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import coin_envs
+import coin_training
+from cluster import local_cluster
+from coin_training import cli
+from coin_training.config import preset_for
+
+TINY = {
+    "total_steps": 2048,
+    "snapshot_every": 512,
+    "n_envs": 32,
+    "n_steps": 8,
+    "batch_size": 128,
+    "layers": [16],
+    "threads": 1,
+    "eval_games": 20,
+    "final_games": 40,
+}
+TINY_FLAGS = [f"--set={key}={value}" for key, value in TINY.items()]
+
+
+def train(out, preset="which-coin", seed=0, callback=None, **changes):
+    return coin_training.train(preset, out, seed, TINY | changes, callback, progress_bar=False)
+
+
+def weights(run):
+    return (Path(run) / "best.safetensors").read_bytes()
+
+
+def command(monkeypatch, capsys, *arguments):
+    monkeypatch.setattr(sys, "argv", ["coin-train", *map(str, arguments)])
+    monkeypatch.setattr("warnings.showwarning", None)
+    with pytest.raises(SystemExit) as stop:
+        cli.main()
+    return stop.value.code, capsys.readouterr().out
+
+
+@pytest.mark.parametrize("id", coin_envs.IDS)
+def test_a_run_holds_everything_and_loads_back(tmp_path, id):
+    run = train(tmp_path / "run", preset_for(id), seed=3)
+    summary = json.loads((run.folder / "run.json").read_text())
+    assert (summary["seed"], summary["steps"], summary["score"], summary["finished"]) == (3, 2048, run.score, True)
+    assert summary["versions"]["coin-envs"] == coin_envs.__version__
+    assert [int(path.stem) for path in sorted((run.folder / "snapshots").iterdir())] == [512, 1024, 1536, 2048]
+    assert weights(run) == (run.folder / "snapshots" / f"{run.best_steps:012d}.safetensors").read_bytes()
+    assert (run.folder / "learning-curve.png").read_bytes().startswith(b"\x89PNG")
+    logged = EventAccumulator(str(run.folder / "tensorboard")).Reload().Scalars("eval/score_against_greedy")
+    assert [event.value for event in logged] == pytest.approx([point["score"] for point in summary["curve"]])
+
+    env = gym.make(id, opponent=run)
+    observation, _ = env.reset(seed=0, options={"first": 0})
+    model = MaskablePPO.load(run.folder / "model.zip")
+    assert type(model.policy).__name__ == "MaskableActorCriticPolicy"
+    theirs = model.policy.get_distribution(model.policy.obs_to_tensor(observation)[0], env.action_masks())
+    last = coin_envs.load_agent(run.folder / "snapshots" / "000000002048.safetensors", id)
+    ours = last.probabilities(observation, env.action_masks())
+    np.testing.assert_allclose(ours, theirs.distribution.probs[0].detach(), atol=1e-6)
+
+
+def test_a_short_real_run_learns(tmp_path):
+    changes = {"total_steps": 400_000, "snapshot_every": 200_000, "threads": 1, "final_games": 1000}
+    run = coin_training.train("tactical-6x6", tmp_path, overrides=changes, progress_bar=False)
+    assert coin_envs.evaluate("TacticalGame6x6-v0", run.folder, "random", games=1000).low > 0.85
+
+
+def test_the_seed_and_the_written_config_fix_the_run_and_leave_global_generators_alone(tmp_path):
+    import torch
+
+    before = np.random.get_state()[1].tolist(), torch.get_rng_state().tolist(), torch.get_num_threads()
+    first = train(tmp_path / "a", seed=1)
+    assert before == (np.random.get_state()[1].tolist(), torch.get_rng_state().tolist(), torch.get_num_threads())
+    again = coin_training.train(first.folder / "config.toml", tmp_path / "b", progress_bar=False)
+    assert (weights(first), first.score) == (weights(again), again.score)
+    assert weights(first) != weights(train(tmp_path / "c", seed=2))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"kl_coef": 5.0},
+        {"league.both_seats": False},
+        {"league.bots": ["search:4"]},
+        {"observation": "present"},
+        {"options.max_turns": 3},
+    ],
+    ids=str,
+)
+def test_settings_reach_the_training(tmp_path, changes):
+    small = {"total_steps": 512, "league.latest": 0.5}
+    assert weights(train(tmp_path / "a", **small, **changes)) != weights(train(tmp_path / "b", **small))
+
+
+def test_no_run_is_overwritten(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, second = train(None, total_steps=32), train(None, seed=1, total_steps=32)
+    assert [first.folder, second.folder] == [Path("runs/which-coin"), Path("runs/which-coin-2")]
+    kept = weights(first)
+    with pytest.raises(FileExistsError, match="coin-train resume"):
+        train(first.folder, seed=5)
+    assert weights(first) == kept
+
+
+def test_a_bad_opponent_is_refused_before_a_folder_is_made(tmp_path):
+    with pytest.raises(ValueError, match="gredy"):
+        train(tmp_path / "run", **{"league.bots": ["gredy"]})
+    assert not list(tmp_path.iterdir())
+
+
+def test_callbacks_stop_a_run(tmp_path):
+    class Stop(BaseCallback):
+        def _on_step(self):
+            return self.num_timesteps < 900
+
+    seen = []
+    pruned = train(tmp_path / "a", callback=lambda point: seen.append(point.steps) or point.steps < 1024)
+    assert (seen, pruned.steps, pruned.finished) == ([512, 1024], 1024, False)
+    assert train(tmp_path / "b", callback=Stop()).steps == 768
+    assert train(tmp_path / "c", callback=lambda locals, globals: False).steps == 0
+
+
+def test_a_released_run_folder_plays_and_resumes(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "fixtures" / "run-v1", tmp_path / "run")
+    assert coin_envs.load_agent(folder, "WhichCoinMini-v0").network.outputs == 11
+    run = coin_training.resume(folder, progress_bar=False)
+    curve = json.loads((folder / "run.json").read_text())["curve"]
+    assert (run.finished, [point["steps"] for point in curve]) == (True, [256, 512])
+
+
+def test_the_command_prints_the_score_and_a_line_that_loads_the_agent(tmp_path, monkeypatch, capsys):
+    flags = ["--out", tmp_path / "my run", *TINY_FLAGS, "--set", "options.max_turns=50"]
+    status, printed = command(monkeypatch, capsys, "run", "Which-Coin", *flags)
+    assert status == 0
+    assert "Score against greedy" in printed
+    assert eval(printed.split("Load it with: ")[1]).unwrapped.batch.game.max_turns == 50
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "which-coins"], "did you mean 'which-coin'"),
+        (["run", "which-coin", "--set", "total_step=1"], "did you mean 'total_steps'"),
+        (["run", "which-coin", "--seed", "-1"], "seed"),
+        (["run", "which-coin", "--seeds", "4-1"], "--seeds"),
+        (["resume", "nowhere"], "not a run folder"),
+        (["exploit", "chess", "greedy"], "WhichCoin-v0"),
+        (["exploit", "whichcoin-v0", "gredy"], "did you mean 'greedy'"),
+    ],
+)
+def test_a_mistake_gets_one_line(tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    status, _ = command(monkeypatch, capsys, *arguments)
+    assert message in status
+    assert "\n" not in status
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_best_response_finds_a_planted_weakness():
+    raise NotImplementedError
+
+
+def test_seeds_on_a_cluster_that_loses_a_worker_equal_a_local_run(tmp_path):
+    raise NotImplementedError

@@ -1,0 +1,102 @@
+"""A learned best response: how much a fresh agent can take from a frozen one."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from stable_baselines3.common.logger import Logger
+
+import coin_envs
+from coin_envs import checks
+from coin_envs.agents.agent_file import write_agent
+from coin_envs.agents.loading import agent_for
+from coin_envs.evaluation.results import agent_fields
+from coin_envs.files import StrPath
+
+from .config import load_config, preset_for
+from .league import League
+from .ppo import LeaguePPO
+from .trainer import FINAL_GAMES, Hooks, seed_for
+from .watch import Watch, torch_threads
+
+LOWER_BOUND = "This is a lower bound: more training, or a better learner, may take more from the agent."
+
+# A beginner loses every game to a strong agent and so learns nothing; games against itself get it started.
+_WARM_UP = 0.2
+_WARM_UP_LATEST = 0.5
+_TRIAL_GAMES = FINAL_GAMES + 1
+_TARGET = "target"
+
+
+@dataclass(frozen=True)
+class ExploitResult:
+    """`score` is the best response's, on fresh games. Against an agent that can't be exploited it is at most 0.5."""
+
+    id: str
+    options: dict[str, Any]
+    agent: dict[str, Any]
+    seed: int
+    steps: int
+    deterministic: bool
+    """Whether the best response takes its likeliest action: it does if that did better in trial games."""
+    games: int
+    wins: int
+    losses: int
+    unfinished: int
+    score: float
+    low: float
+    high: float
+    version: str = coin_envs.__version__
+    lower_bound: bool = True
+    note: str = LOWER_BOUND
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def exploit(
+    id: str,
+    agent: Any,
+    steps: int | None = None,
+    seed: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    out: StrPath | None = None,
+    *,
+    progress_bar: bool = True,
+) -> ExploitResult:
+    """Train against a frozen agent as the id's preset does, and score the result. `out` is a file for it."""
+    if out is not None and Path(out).exists():
+        raise FileExistsError(f"{out} exists already: choose another file")
+    if overrides is not None and not isinstance(overrides, Mapping):
+        raise ValueError(f"overrides must be a dict, not {checks.shown(overrides)}")
+    changes = {"unfinished_penalty": 0.0, **(overrides or {}), **({} if steps is None else {"total_steps": steps})}
+    config = load_config(preset_for(id), changes, seed)
+    target = agent_for(agent, config.game())
+    league = League(config.league, {_TARGET: target})
+    watch = Watch(f"{config.id} best response", config.total_steps, progress_bar, opponent="the agent")
+
+    def between_updates() -> None:
+        league.latest_share = _WARM_UP_LATEST if model.trained_steps < _WARM_UP * config.total_steps else 0.0
+        standing = league.standings[_TARGET]
+        watch.show(model.trained_steps, standing.score if standing.games else None)
+
+    with torch_threads(config.threads), watch.running():
+        model = LeaguePPO(config, league)
+        model.set_logger(Logger(None, []))
+        model.finish_training(Hooks(between_updates, lambda: not watch.is_interrupted))
+
+    def score(deterministic: bool, purpose: int) -> Any:
+        response = model.snapshot("best response")
+        response.deterministic = deterministic
+        games, games_seed = config.final_games, seed_for(config, purpose)
+        return coin_envs.evaluate(config.id, response, target, games, games_seed, **config.options)
+
+    if out is not None:
+        write_agent(out, model.snapshot("best response"))
+    deterministic = max((True, False), key=lambda choice: score(choice, _TRIAL_GAMES).score)
+    result = score(deterministic, FINAL_GAMES)
+    counts = {name: getattr(result, name) for name in ("games", "wins", "losses", "unfinished", "score", "low", "high")}
+    return ExploitResult(
+        config.id, result.options, agent_fields(target), config.seed, model.trained_steps, deterministic, **counts
+    )

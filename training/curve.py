@@ -1,0 +1,25 @@
+"""The learning curve's picture."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from coin_envs.evaluation.figures import save_figure
+
+from .checkpoint import Point
+
+
+def draw_curve(path: Path, id: str, curve: Sequence[Point]) -> None:
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    steps = [point.steps for point in curve]
+    axes.fill_between(steps, [point.low for point in curve], [point.high for point in curve], alpha=0.2, linewidth=0)
+    axes.plot(steps, [point.score for point in curve], marker="o", markersize=3)
+    axes.axhline(0.5, color="grey", linestyle="--", linewidth=1)
+    axes.set(title=id, xlabel="Training steps", ylabel="Score against greedy, with 95% interval")
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid(alpha=0.3)
+    save_figure(figure, path)

@@ -1,0 +1,160 @@
+"""Starting and resuming runs."""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
+
+from coin_envs import checks
+from coin_envs.agents.agent import Agent
+from coin_envs.agents.agent_file import write_agent
+from coin_envs.agents.loading import agent_for
+from coin_envs.agents.network_agent import NetworkAgent
+from coin_envs.files import StrPath
+from coin_envs.registry import make_game
+
+from .checkpoint import Point
+from .config import Config, load_config
+from .folder import RunFolder
+from .trainer import Trainer
+from .watch import Watch, torch_threads
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run folder, and its best agent's score against `greedy` on fresh games. It is itself a path, and so a spec."""
+
+    folder: Path
+    id: str
+    options: dict[str, Any]
+    """The rule options that differ from the id's own."""
+    seed: int
+    steps: int
+    finished: bool
+    """False if a callback stopped it; it can then be resumed."""
+    seconds: float
+    best_steps: int
+    games: int
+    score: float
+    low: float
+    high: float
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+
+def train(
+    preset_or_file: StrPath,
+    out: StrPath | None = None,
+    seed: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    callback: Any = None,
+    *,
+    progress_bar: bool = True,
+) -> Run:
+    """Train an agent in a new folder: `out`, or else one under `runs/`.
+
+    `callback` is an SB3 callback, a list of them, or a function that takes each snapshot's `steps`, `score`, `low` and
+    `high` as one object. Any of them stops the run by returning False.
+    """
+    config = load_config(preset_or_file, overrides, seed)
+    agents, callbacks = league_agents(config), _sort_callbacks(callback)
+    return start(folder_for(preset_or_file, out), config, agents, progress_bar, *callbacks)
+
+
+def resume(folder: StrPath, callback: Any = None, *, progress_bar: bool = True) -> Run:
+    """Take a run on from its last checkpoint. A finished run is only scored again."""
+    run_folder, callbacks = RunFolder(folder), _sort_callbacks(callback)
+    config = run_folder.read_config()
+    with run_folder.locked():
+        run_folder.read_summary()  # Refuses a newer format before anything is written
+        copies = [run_folder.opponent(number) for number in range(len(config.league.agents))]
+        specs = [copy if copy.exists() else spec for copy, spec in zip(copies, config.league.agents, strict=True)]
+        return _go_on(run_folder, config, [agent_for(spec, config.game()) for spec in specs], progress_bar, *callbacks)
+
+
+def league_agents(config: Config) -> list[Agent]:
+    """Load `league.agents`, and check `league.bots`, before any folder is made."""
+    for spec in config.league.bots:
+        agent_for(spec, config.game())
+    return [agent_for(spec, config.game()) for spec in config.league.agents]
+
+
+def folder_for(preset_or_file: StrPath, out: StrPath | None) -> Path:
+    if out is not None and not isinstance(out, str | os.PathLike):
+        raise ValueError(f"out must be a folder's path, not {checks.shown(out)}")
+    return RunFolder.unused(Path(preset_or_file).stem.lower()) if out is None else Path(out)
+
+
+def start(
+    path: Path,
+    config: Config,
+    agents: Sequence[Agent],
+    progress_bar: bool,
+    callbacks: Sequence[BaseCallback] = (),
+    on_snapshot: Callable[[Point], object] | None = None,
+) -> Run:
+    folder = RunFolder(path)
+    folder.check_free()
+    with folder.locked():
+        folder.check_free()  # Another run may have come and gone before the lock was ours
+        folder.write_config(config)
+        return _go_on(folder, config, agents, progress_bar, callbacks, on_snapshot)
+
+
+def _go_on(
+    folder: RunFolder,
+    config: Config,
+    agents: Sequence[Agent],
+    progress_bar: bool,
+    callbacks: Sequence[BaseCallback],
+    on_snapshot: Callable[[Point], object] | None,
+) -> Run:
+    for number, agent in enumerate(agents):
+        if isinstance(agent, NetworkAgent) and not folder.opponent(number).exists():
+            write_agent(folder.opponent(number), agent)
+    if not folder.summary.exists():
+        folder.write_summary(config, finished=False)
+    fixed = {f"bot {spec}": agent_for(spec, config.game()) for spec in config.league.bots}
+    fixed |= {f"agent {number}": agent for number, agent in enumerate(agents)}
+    watch = Watch(f"{config.id} seed {config.seed}", config.total_steps, progress_bar)
+    with torch_threads(config.threads):
+        trainer = Trainer(folder, config, fixed)
+        try:
+            with watch.running():
+                trainer.train(watch, callbacks, on_snapshot)
+            best_steps, result = trainer.choose_best()
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(f"go on with: coin-train resume {folder.path}") from None
+    steps = trainer.progress.steps
+    fields: dict[str, Any] = {
+        "steps": steps,
+        "finished": steps >= config.total_steps,
+        "seconds": round(trainer.progress.seconds, 1),
+        "best_steps": best_steps,
+        **{name: getattr(result, name) for name in ("games", "score", "low", "high")},
+    }
+    folder.write_summary(config, **fields, curve=[point.model_dump() for point in trainer.progress.curve])
+    standard = make_game(config.id).options
+    options = {name: value for name, value in config.options.items() if value != standard[name]}
+    return Run(folder.path, config.id, options, config.seed, **fields)
+
+
+def _sort_callbacks(callback: Any) -> tuple[list[BaseCallback], Callable[[Point], object] | None]:
+    """SB3's callbacks, and the function for snapshots."""
+    if callback is None:
+        return [], None
+    listed = list(callback) if isinstance(callback, list | tuple) else [callback]
+    if all(isinstance(each, BaseCallback) for each in listed):
+        return listed, None
+    if not callable(callback):
+        raise ValueError(f"callback must be a function or SB3 callbacks, not {checks.shown(callback)}")
+    try:
+        inspect.signature(callback).bind(None)
+    except TypeError:  # SB3's own form of function, which takes locals and globals
+        return [ConvertCallback(lambda *scopes: callback(*scopes) is not False)], None
+    return [], callback
