@@ -44,12 +44,11 @@ def test_the_loss_gradient_is_autograds():
     weights, totals = np.zeros(1, kernels.LOSS_WEIGHTS), np.zeros(1, kernels.LOSS_TOTALS)
     for name, weight in {"clip": 0.2, "entropy": 0.05, "barrier": 0.07, "kl": 0.3, "value": 0.5}.items():
         weights[name] = weight
-    ours = np.empty(masks.shape, np.float32), np.empty(count, np.float32)
-    outputs = logits.detach().numpy(), values.detach().numpy()
-    kernels.loss_gradients(*outputs, rows, masks.view(np.int8), steps, 0.1, 2.0, weights, *scratch(), *ours, totals)
+    outputs = torch.column_stack([logits, values]).detach().numpy()
+    ours = np.empty_like(outputs)
+    kernels.loss_gradients(outputs, rows, masks.view(np.int8), steps, 0.1, 2.0, weights, *scratch(), ours, totals)
     assert 0 < totals["clip_fraction"] < count
-    np.testing.assert_allclose(ours[0], logits.grad, atol=1e-7)
-    np.testing.assert_allclose(ours[1], values.grad, atol=1e-7)
+    np.testing.assert_allclose(ours, torch.column_stack([logits.grad, values.grad]), atol=1e-7)
 
 
 def test_actions_are_sampled_by_their_chances():

@@ -10,6 +10,8 @@ import numpy as np
 from coin_envs.core.compiling import Array, Record, compiled, record
 from coin_envs.core.seats import ENDED, TERMINATED, WON
 
+VALUE = -1  # In a row of the network's outputs, after the logits
+
 LOSS_WEIGHTS = record(clip=np.float64, entropy=np.float64, barrier=np.float64, kl=np.float64, value=np.float64)
 LOSS_TOTALS = record(entropy=np.float64, approx_kl=np.float64, clip_fraction=np.float64, value_loss=np.float64)
 
@@ -82,8 +84,8 @@ def estimate_advantages(steps: Array, gamma: float, gae_lambda: float, unfinishe
 
 @compiled
 def loss_gradients(
-    logits: Array, values: Array, rows: Array, masks: Array, steps: Array, mean: float, deviation: float,
-    weights: Array, legal: Array, chances: Array, logit_gradients: Array, value_gradients: Array, totals: Array,
+    outputs: Array, rows: Array, masks: Array, steps: Array, mean: float, deviation: float,
+    weights: Array, legal: Array, chances: Array, output_gradients: Array, totals: Array,
 ) -> None:  # fmt: skip
     """The gradient of a minibatch's mean loss with respect to the network's outputs.
 
@@ -93,26 +95,26 @@ def loss_gradients(
     """
     weight, total, share = weights[0], totals[0], 1 / len(rows)
     for sample in range(len(rows)):
-        step, own_logits, gradients = steps[rows[sample]], logits[sample], logit_gradients[sample]
-        count, log_total = _softmax(own_logits, masks[rows[sample]], legal, chances)
-        log_ratio = own_logits[step.action] - log_total - step.log_chance
+        step, logits, gradients = steps[rows[sample]], outputs[sample], output_gradients[sample]
+        count, log_total = _softmax(logits, masks[rows[sample]], legal, chances)
+        log_ratio = logits[step.action] - log_total - step.log_chance
         ratio, advantage = math.exp(log_ratio), (step.advantage - mean) / deviation
         is_clipped = ratio > 1 + weight.clip if advantage > 0 else ratio < 1 - weight.clip
         pull = ratio * (weight.kl * log_ratio - (0.0 if is_clipped else advantage))
 
         entropy = 0.0
         for index in range(count):
-            entropy -= chances[index] * (own_logits[legal[index]] - log_total)
+            entropy -= chances[index] * (logits[legal[index]] - log_total)
         for action in range(len(gradients)):
             gradients[action] = 0.0
         for index in range(count):
-            surprise = log_total - own_logits[legal[index]]
+            surprise = log_total - logits[legal[index]]
             gradient = chances[index] * (weight.entropy * (entropy - surprise) - pull + weight.barrier)
             gradients[legal[index]] = share * (gradient - weight.barrier / count)
         gradients[step.action] += share * pull
 
-        error = values[sample] - (step.value + step.advantage)
-        value_gradients[sample] = share * 2 * weight.value * error
+        error = outputs[sample, VALUE] - (step.value + step.advantage)
+        gradients[VALUE] = share * 2 * weight.value * error
         total.entropy += entropy
         total.approx_kl += ratio - 1 - log_ratio
         total.clip_fraction += abs(ratio - 1) > weight.clip

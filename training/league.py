@@ -14,6 +14,7 @@ from coin_envs.core.tables import Tables
 from .config import LeagueConfig
 
 LATEST = "latest"
+_SNAPSHOTS_AT_ONCE = 2
 _MEMORY = 2000  # Roughly how many recent games a score stands on
 _LEAST_SCORE = 0.1  # An opponent that is always beaten still gets some games, lest the learner forget how
 
@@ -73,12 +74,21 @@ class League:
         shares = dict(zip(self.opponents, ((1 - self.latest_share) * weights / weights.sum()).tolist(), strict=True))
         return {name: share for name, share in {LATEST: self.latest_share, **shares}.items() if share > 0}
 
-    def refresh(self, latest: Agent | None) -> None:
-        """Set the pool's weights. `latest` plays that share of the games unless the learner takes both seats."""
+    def refresh(self, latest: Agent | None, rng: np.random.Generator) -> None:
+        """Fill the pool for one rollout. `latest` plays its share of the games unless the learner takes both seats.
+
+        A few snapshots, drawn by their chances, stand in for them all: many at once would crowd the CPU's cache.
+        """
         if latest is not None:
             self._members[LATEST] = Member(LATEST, latest, 1.0, founding=True)
+        shares = self.chances()
+        waiting = {name: shares.pop(name) for name in self.snapshots if name in shares}
+        total = sum(waiting.values())
+        if waiting:
+            for name in rng.choice(list(waiting), _SNAPSHOTS_AT_ONCE, p=np.divide(list(waiting.values()), total)):
+                shares[str(name)] = shares.get(name, 0.0) + total / _SNAPSHOTS_AT_ONCE
         self.pool.members = []
-        for name, share in self.chances().items():
+        for name, share in shares.items():
             if name not in self._members:
                 self._members[name] = Member(name, self.opponents[name], share, founding=False)
             self._members[name].weight = share

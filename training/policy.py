@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from torch.nn.functional import linear
 
 from .config import Config
 from .vec_env import CoinVecEnv
@@ -17,22 +18,23 @@ class SharedTrunkPolicy(MaskableActorCriticPolicy):
     def _build_mlp_extractor(self) -> None:
         super()._build_mlp_extractor()
         self.mlp_extractor.value_net = self.mlp_extractor.policy_net
-        for module in self.mlp_extractor.policy_net:
-            if isinstance(module, torch.nn.ReLU):
-                module.inplace = True
 
-    def logits_and_values(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """As float32. The products are worked out in the observations' type."""
-        with torch.autocast("cpu", torch.bfloat16, enabled=observations.dtype == torch.bfloat16):
-            features = self.mlp_extractor.policy_net(observations)
-            return self.action_net(features).float(), self.value_net(features).squeeze(1).float()
+    def outputs(self, observations: torch.Tensor) -> torch.Tensor:
+        """Each row's logits and then its value, as float32. The products are worked out in the observations' type."""
+        kind, features = observations.dtype, observations
+        for layer in self.mlp_extractor.policy_net:
+            if isinstance(layer, torch.nn.Linear):
+                features = linear(features, layer.weight.to(kind), layer.bias.to(kind)).relu_()
+        heads: list[Any] = [self.action_net, self.value_net]
+        weight, bias = torch.cat([head.weight for head in heads]), torch.cat([head.bias for head in heads])
+        return linear(features, weight.to(kind), bias.to(kind)).float()
 
 
 def product_type(precision: str) -> torch.dtype:
     """bfloat16 is several times faster than float32 on a CPU that has it, and far slower on one that hasn't."""
-    _capabilities = getattr(torch.cpu, "get_capabilities", dict)  # Older torch can't tell
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)  # Older torch can't tell
     if precision == "auto":
-        precision = "bfloat16" if _capabilities().get("avx512_bf16") else "float32"
+        precision = "bfloat16" if capabilities().get("avx512_bf16") else "float32"
     return torch.bfloat16 if precision == "bfloat16" else torch.float32
 
 

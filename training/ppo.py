@@ -77,7 +77,7 @@ class LeaguePPO(MaskablePPO):
         self.learn(remaining, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
 
     def _refresh_league(self) -> None:
-        self.league.refresh(None if self.config.league.both_seats else self.snapshot(LATEST))
+        self.league.refresh(None if self.config.league.both_seats else self.snapshot(LATEST), self._rng)
 
     def collect_rollouts(
         self, env: VecEnv, callback: BaseCallback, rollout_buffer: Any, n_rollout_steps: int, use_masking: bool = True
@@ -118,10 +118,10 @@ class LeaguePPO(MaskablePPO):
     def _decide(self, time: int, observations: Array, masks: Array) -> Array:
         self._observations[time], self._masks[time] = torch.from_numpy(observations).flatten(1), masks
         with torch.inference_mode():
-            logits, values = self.policy.logits_and_values(self._observations[time])
+            outputs = self.policy.outputs(self._observations[time]).numpy()
         steps = self._steps[time]
-        steps["seat"], steps["value"] = self.games.batch.tables.status["actor"], values.numpy()
-        kernels.sample_actions(logits.numpy(), masks, self._rng.random(self.n_envs), *self._scratch, steps)
+        steps["seat"], steps["value"] = self.games.batch.tables.status["actor"], outputs[:, kernels.VALUE]
+        kernels.sample_actions(outputs, masks, self._rng.random(self.n_envs), *self._scratch, steps)
         return np.asarray(steps["action"].astype(np.int64))
 
     def train(self) -> None:
@@ -149,22 +149,12 @@ class LeaguePPO(MaskablePPO):
 
     def _update(self, rows: Array, steps: Array, scaling: tuple[float, float], weights: Array, totals: Array) -> None:
         observations = self._observations.flatten(0, 1).index_select(0, torch.from_numpy(rows))
-        logits, values = self.policy.logits_and_values(observations)
-        logit_gradients, value_gradients = torch.empty_like(logits), torch.empty_like(values)
+        outputs = self.policy.outputs(observations)
+        gradients, masks = torch.empty_like(outputs), self._masks.reshape(-1, self.game.action_count)
         kernels.loss_gradients(
-            logits.detach().numpy(),
-            values.detach().numpy(),
-            rows,
-            self._masks.reshape(-1, self.game.action_count),
-            steps,
-            *scaling,
-            weights,
-            *self._scratch,
-            logit_gradients.numpy(),
-            value_gradients.numpy(),
-            totals,
+            outputs.detach().numpy(), rows, masks, steps, *scaling, weights, *self._scratch, gradients.numpy(), totals
         )
         self.policy.optimizer.zero_grad()
-        torch.autograd.backward((logits, values), (logit_gradients, value_gradients))
+        torch.autograd.backward(outputs, gradients)
         torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm, foreach=True)
         self.policy.optimizer.step()
