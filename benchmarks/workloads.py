@@ -153,4 +153,16 @@ def pgx_game(name: str, envs: int = 1024, steps: int = 200) -> Workload:
 
 
 def match(id: str, a: Any, b: Any, games: int, jobs: int = 1) -> Workload:
-    return lambda: coin_envs.evaluate(id, a, b, games=games, jobs=jobs).games
+    def run() -> int:
+        run.result = coin_envs.evaluate(id, a, b, games, jobs=jobs)
+        return games
+
+    return run
+
+
+def tournament(id: str, agents: list[Any], games: int, jobs: int = 1) -> Workload:
+    def run() -> int:
+        run.result = coin_envs.tournament(id, agents, games, jobs=jobs)
+        return games * len(run.result.matches)
+
+    return run

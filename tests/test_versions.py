@@ -9,8 +9,8 @@ import pytest
 import coin_envs
 
 DIGESTS = {
-    "WhichCoin-v0": "2b5b8c5eb03a935d",
-    "WhichCoinMini-v0": "745c96bfb4658fad",
+    "WhichCoin-v0": "732c9a835d23b9bf",
+    "WhichCoinMini-v0": "d45a21ccf187b486",
     "TacticalGame-v0": "faa4750d6437de5b",
     "TacticalGame6x6-v0": "33d8166c1e56593e",
     "TacticalGameFog-v0": "8742d0b568ca662d",

@@ -41,6 +41,10 @@ class LeagueConfig(_Table):
     bots: list[str] = Field(default=["greedy", "random"], description="Built-in opponents")
     agents: list[str] = Field(default=[], description="More opponents: any spec that the command line takes")
     snapshots: Count = Field(default=16, ge=0, le=1000, description="The most snapshots in the pool; the easiest is dropped")
+    random_openings: float = Field(
+        default=0.0, ge=0, le=1, description="The chance that a seat of the learner's opens a game at random"
+    )
+    opening_length: Count = Field(default=6, ge=1, le=1000, description="The decisions in such an opening")
     priority: float = Field(default=2.0, ge=0, le=10, description="An opponent's weight is its score to this power")
 
 
@@ -76,6 +80,7 @@ class Config(_Table):
     unfinished_penalty: float = Field(
         default=0.0, ge=0, le=1, description="What an unfinished game costs both seats in training"
     )
+    turn_cost: float = Field(default=0.0, ge=0, le=1, description="What each turn costs both seats in training")
     snapshot_every: Count | None = Field(
         default=None, ge=1, le=MAX_STEPS, description="Steps between snapshots and checkpoints; a 25th of the run if left out"
     )

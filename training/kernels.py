@@ -16,9 +16,10 @@ LOSS_WEIGHTS = record(clip=np.float64, entropy=np.float64, barrier=np.float64, k
 LOSS_TOTALS = record(entropy=np.float64, approx_kl=np.float64, clip_fraction=np.float64, value_loss=np.float64)
 
 STEP = record(
-    seat=np.int8,  # Who acted; negative if the game had already ended, and there is nothing to learn
+    seat=np.int8,  # Who acted; negative if there is nothing to learn from the step
     flags=np.uint8,
     action=np.int16,
+    turn=np.int32,
     log_chance=np.float32,
     value=np.float32,
     advantage=np.float32,
@@ -65,21 +66,26 @@ def _final_reward(step: Record, seat: int, unfinished_penalty: float) -> float:
 
 
 @compiled
-def estimate_advantages(steps: Array, gamma: float, gae_lambda: float, unfinished_penalty: float) -> None:
-    """GAE along each seat's own decisions. The last row of `steps` holds only the seat to act and its value."""
+def estimate_advantages(
+    steps: Array, gamma: float, gae_lambda: float, unfinished_penalty: float, turn_cost: float
+) -> None:
+    """GAE along each seat's own decisions. The last row of `steps` holds only the seat to act, its turn and value."""
     last = len(steps) - 1
     for env in range(steps.shape[1]):
         for seat in range(2):
-            # The game is zero-sum, so the other seat's value stands in for one that this seat hasn't reached yet.
-            sign = 1.0 if max(steps[last, env].seat, 0) == seat else -1.0
-            ahead, later_advantage = gamma * sign * steps[last, env].value, 0.0
+            end = steps[last, env]
+            ahead, turn_ahead, later_advantage = gamma * end.value, end.turn, 0.0
+            has_sequel = max(end.seat, 0) == seat
             for time in range(last - 1, -1, -1):
                 step = steps[time, env]
                 if step.flags & ENDED:
-                    ahead, later_advantage = _final_reward(step, seat, unfinished_penalty), 0.0
+                    ahead, turn_ahead, later_advantage = _final_reward(step, seat, unfinished_penalty), step.turn, 0.0
+                    has_sequel = True
                 if step.seat == seat:
-                    step.advantage = later_advantage = ahead - step.value + gamma * gae_lambda * later_advantage
-                    ahead = gamma * step.value
+                    surprise = ahead - turn_cost * (turn_ahead - step.turn) - step.value
+                    # Of a seat's last decision before the rollout's end, nothing may be known yet.
+                    step.advantage = later_advantage = (surprise + gamma * gae_lambda * later_advantage) * has_sequel
+                    ahead, turn_ahead, has_sequel = gamma * step.value, step.turn, True
 
 
 @compiled

@@ -18,6 +18,7 @@ from coin_envs.envs.batch import rewards_of
 from . import kernels
 from .config import Config
 from .league import LATEST, League
+from .openings import Openings
 from .policy import SharedTrunkPolicy, policy_keywords, product_type
 from .vec_env import CoinVecEnv
 
@@ -71,6 +72,7 @@ class LeaguePPO(MaskablePPO):
         """Train up to `total_steps`. The games follow from the seed and the steps so far: a resumed run's are new."""
         self._rng = np.random.default_rng([self.config.seed, self.trained_steps])
         self.games.seed(int(self._rng.integers(2**63)))
+        self._openings = Openings(self.config.league, self.n_envs, self._rng)
         self._refresh_league()
         self.num_timesteps, self._last_obs = self.trained_steps, None
         remaining = self.config.total_steps - self.trained_steps
@@ -92,12 +94,14 @@ class LeaguePPO(MaskablePPO):
         observations[second], masks[second] = batch.tables.observe(second, 1)
         endings: list[tuple[Array, Array]] = []
         for time in range(self._length):
-            actions = self._decide(time, observations, masks)
-            observations, masks, flags = batch.step(actions)
-            self._steps["flags"][time] = flags
+            steps = self._decide(time, observations, masks)
+            self._openings.overrule(steps, masks)
+            observations, masks, flags = batch.step(steps["action"].astype(np.int64))
+            steps["flags"] = flags
             ended = (flags & seats.ENDED).nonzero()[0]
-            endings.append((batch.opponents.names(ended), flags[ended]))
+            endings.append((batch.opponents.names(flags & seats.ENDED != 0)[ended], flags[ended]))
             batch.deal_again(ended, observations, masks)
+            self._openings.deal(ended)
             self.num_timesteps += self.n_envs
             callback.update_locals(locals())
             if not callback.on_step():
@@ -105,7 +109,7 @@ class LeaguePPO(MaskablePPO):
         self._decide(self._length, observations, masks)
         config = self.config
         kernels.estimate_advantages(
-            self._steps[: self._length + 1], config.gamma, config.gae_lambda, config.unfinished_penalty
+            self._steps[: self._length + 1], config.gamma, config.gae_lambda, config.unfinished_penalty, config.turn_cost
         )
         names, flags = (np.concatenate(column) for column in zip(*endings, strict=True))
         self.league.record(names, rewards_of(flags))
@@ -119,10 +123,10 @@ class LeaguePPO(MaskablePPO):
         self._observations[time], self._masks[time] = torch.from_numpy(observations).flatten(1), masks
         with torch.inference_mode():
             outputs = self.policy.outputs(self._observations[time]).numpy()
-        steps = self._steps[time]
-        steps["seat"], steps["value"] = self.games.batch.tables.status["actor"], outputs[:, kernels.VALUE]
+        steps, status = self._steps[time], self.games.batch.tables.status
+        steps["seat"], steps["turn"], steps["value"] = status["actor"], status["turn"], outputs[:, kernels.VALUE]
         kernels.sample_actions(outputs, masks, self._rng.random(self.n_envs), *self._scratch, steps)
-        return np.asarray(steps["action"].astype(np.int64))
+        return np.asarray(steps)
 
     def train(self) -> None:
         config, optimizer = self.config, self.policy.optimizer

@@ -55,10 +55,10 @@ class CoinVecEnv(FacesOpponents, VecEnv):
         infos = self._infos(batch.tables.rows, masks)
         self._lengths += 1
         ended = dones.nonzero()[0]
-        endings = batch.endings(ended)
-        for index, row in enumerate(ended.tolist()):
+        endings = batch.endings(flags)
+        for row in ended.tolist():
             infos[row].update(
-                {key: values[index] for key, values in endings.items()},
+                {key: values[row] for key, values in endings.items()},
                 terminal_observation=observations[row].copy(),
                 episode={"r": float(rewards[row]), "l": int(self._lengths[row])},  # As SB3's Monitor gives it
             )

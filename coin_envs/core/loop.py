@@ -9,10 +9,13 @@ import numpy as np
 
 from . import seats
 from .compiling import Array, Record, compiled
+from .prefetch import prefetch
 from .status import CHANCE, CHANCE_KINDS, DIE, FIRST, FORFEIT, NOBODY, OVER, finish, is_legal, write_mask
 from .streams import below, next_bits, scramble, uniform, weighted
 
 game: Any = globals()["game"]  # Bound by `specialise`
+
+_LOOK_AHEAD = 3
 
 
 @compiled
@@ -147,7 +150,8 @@ def step(
     tables: Array, rules: Array, dice: Array, log: Array, weights: Array,
     rows: Array, actions: Array, illegal: int, bot: int, out: Array, masks: Array, flags: Array,
 ) -> None:  # fmt: skip
-    for row in rows:
+    for index, row in enumerate(rows):
+        prefetch(tables[rows[min(index + _LOOK_AHEAD, len(rows) - 1)]])
         flags[row] = step_table(
             tables, rules, dice, log, weights, row, actions[row], illegal, bot, out[row], masks[row]
         )

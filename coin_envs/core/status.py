@@ -67,8 +67,8 @@ def allow(status: Record, action: int) -> None:
 def is_legal(status: Record, action: int) -> bool:
     found = False
     for index in range(status.legal_count):
-        found |= status.legal[index] == action
-    return found
+        found |= status.legal[index] == np.uint8(action)  # As bytes, many are compared at once
+    return found and 0 <= action < MAX_ACTIONS
 
 
 @compiled

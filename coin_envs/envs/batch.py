@@ -1,6 +1,7 @@
 """A learner's side of a batch of games. Every env that has an opponent is an adapter over this."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,18 @@ REWARDS = [1.0 if flags & seats.WON else -1.0 if flags & seats.TERMINATED else 0
 """For seat 0, by a step's flags."""
 _REWARD_ARRAY = np.array(REWARDS, np.float32)
 _ENV_OPTIONS = ("opponent", "observation", "first", "illegal", "render_mode", "events", "state_in_info")
+
+
+def outcome_of(flags: int) -> str:
+    return OUTCOMES[0 if flags & seats.WON else 1 if flags & seats.TERMINATED else NOBODY]
+
+
+def _by_flags(ending: Callable[[int], str | None]) -> Array:
+    """A table to look a step's flags up in, with None where the game goes on."""
+    return np.array([ending(flags) if flags & seats.ENDED else None for flags in range(len(REWARDS))], object)
+
+
+_OUTCOME_ARRAY = _by_flags(outcome_of)
 
 
 def rewards_of(flags: Array) -> Array:
@@ -117,8 +130,8 @@ class Batch(Setting):
         self.is_ready = False
         """False before the first reset, and after an opponent has failed in the middle of a step."""
         self._no_actions = np.zeros(self.count, np.int64)
-        self._reasons = np.array(self.game.reasons, object)
-        self._outcomes = np.array([OUTCOMES[winner] for winner in (0, 1, NOBODY)], object)
+        reasons = dict(enumerate(self.game.reasons))
+        self._reasons = _by_flags(lambda flags: reasons.get(flags >> seats.REASON_SHIFT))
 
     def reset(self, rows: Array, seeds: list[int | None], script: Script) -> None:
         self.is_ready = False
@@ -171,11 +184,10 @@ class Batch(Setting):
             self.is_ready = True
             loop.report(tables.records, self.game.rules, rows, flat, masks, flags)
 
-    def endings(self, rows: Array) -> dict[str, Array]:
-        """The keys of a game's last `info`, for each of these tables."""
-        status = self.tables.status
+    def endings(self, flags: Array) -> dict[str, Array]:
+        """The keys of a game's last `info`, for each table. They hold None where a step's flags tell of no end."""
         return {
-            "outcome": self._outcomes[status["winner"][rows]],
-            "reason": self._reasons[status["reason"][rows]],
-            "opponent": self.opponents.names(rows),
+            "outcome": _OUTCOME_ARRAY.take(flags),
+            "reason": self._reasons.take(flags),
+            "opponent": self.opponents.names(flags & seats.ENDED != 0),
         }

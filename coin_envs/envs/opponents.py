@@ -68,10 +68,8 @@ class Opponents:
     def name(self, row: int) -> str:
         return self._seated[int(self.numbers[row])].name
 
-    def names(self, rows: Array) -> Array:
-        names = np.empty(len(rows), object)
-        if len(self._seated) == 1:
-            names.fill(self.name(0))
-        else:
-            names[:] = [self._seated[number].name for number in self.numbers[rows].tolist()]
-        return names
+    def names(self, wanted: Array) -> Array:
+        """For each table its opponent's name, or None where `wanted` is False."""
+        numbers = sorted(self._seated)
+        names = np.array([None, *(self._seated[number].name for number in numbers)], object)
+        return names.take(wanted if len(numbers) == 1 else (np.searchsorted(numbers, self.numbers) + 1) * wanted)

@@ -9,9 +9,8 @@ from gymnasium.error import ResetNeeded
 from .. import checks
 from ..core.compiling import Array
 from ..core.position import action_number
-from ..core.seats import ENDED, ILLEGAL, NO_BOT, RAISES, REASON_SHIFT, TERMINATED, TRUNCATED, WON
-from ..core.status import NOBODY
-from .batch import OUTCOMES, REWARDS, Batch
+from ..core.seats import ENDED, ILLEGAL, NO_BOT, RAISES, REASON_SHIFT, TERMINATED, TRUNCATED
+from .batch import REWARDS, Batch, outcome_of
 from .common import FacesOpponents, metadata, observation_space_of, state_space_of
 
 
@@ -89,7 +88,7 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
             info["illegal_action"] = True
         if flags & ENDED:
             self._is_live, self._has_ended = False, True
-            info["outcome"] = OUTCOMES[0 if flags & WON else 1 if flags & TERMINATED else NOBODY]
+            info["outcome"] = outcome_of(flags)
             info["reason"] = batch.game.reasons[flags >> REASON_SHIFT]
             info["opponent"] = batch.opponents.name(0)
         if flags & ILLEGAL:

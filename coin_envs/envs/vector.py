@@ -75,10 +75,9 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         observations, masks, flags = batch.step(batch.checked(actions))
         terminated, truncated = (flags & seats.TERMINATED).astype(bool), (flags & seats.TRUNCATED).astype(bool)
         illegal, ended = (flags & seats.ILLEGAL).astype(bool), terminated | truncated
-        rows = ended.nonzero()[0]
 
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and len(rows):
-            final_info = self._info(masks * ended[:, None], ended) | self._endings(rows, ended)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and len(rows := ended.nonzero()[0]):
+            final_info = self._info(masks * ended[:, None], ended) | self._endings(flags, ended)
             self._add_illegal(final_info, illegal & ended)
             final_observations = self._nothing.copy()
             final_observations[rows] = np.fromiter(observations[rows], object, len(rows))
@@ -87,7 +86,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
             info.update(final_obs=final_observations, _final_obs=ended, final_info=final_info, _final_info=ended.copy())
             self._add_illegal(info, illegal & ~ended)
         else:
-            info = self._info(masks, self._everywhere) | self._endings(rows, ended)
+            info = self._info(masks, self._everywhere) | self._endings(flags, ended)
             self._add_illegal(info, illegal)
         return observations, rewards_of(flags), terminated, truncated, info
 
@@ -104,12 +103,11 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
             self.render()
         return info
 
-    def _endings(self, rows: Array, ended: Array) -> Info:
+    def _endings(self, flags: Array, ended: Array) -> Info:
         info = {}
-        if len(rows):
-            for key, values in self.batch.endings(rows).items():
-                info[key], info[f"_{key}"] = self._nothing.copy(), ended.copy()
-                info[key][rows] = values
+        if np.count_nonzero(ended):
+            for key, values in self.batch.endings(flags).items():
+                info[key], info[f"_{key}"] = values, ended.copy()
         return info
 
     def _add_illegal(self, info: Info, illegal: Array) -> None:

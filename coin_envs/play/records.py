@@ -1,4 +1,4 @@
-"""Game records: an id, its options, and every chance outcome and action. `docs/play.md` gives the format."""
+"""Game records: an id, its options, and every chance outcome and action. `docs/formats.md` gives the format."""
 
 import json
 import uuid

@@ -230,16 +230,18 @@ def list_actions(state: Record, rules: Record) -> None:
                 status.legal[count] = first_action + rules.offset_numbers[lowest(squares) - square + LONGEST_MOVE]
                 count += 1
                 squares = without_lowest(squares)
-    status.legal_count = count
+    moves = count
 
     for number in range(COINS):
         coin = state.coins[seat, number]
         if coin.attacks_left > 0:
-            for target in range(COINS):
+            distances, longest = rules.distances[coin.square], rules.ranges[kind_of(number)]
+            for target in range(COINS):  # With no branch for the CPU to guess wrong
                 enemy = state.coins[1 - seat, target]
-                if enemy.visible and rules.distances[coin.square, enemy.seen_square] <= rules.ranges[kind_of(number)]:
-                    allow(status, FIRST_ATTACK + COINS * number + target)
-    for index in range(count, status.legal_count):
+                status.legal[count] = FIRST_ATTACK + COINS * number + target
+                count += enemy.visible & (distances[enemy.seen_square] <= longest)
+    status.legal_count = count
+    for index in range(moves, count):
         parts = rules.actions[status.legal[index]]
         if kind_of(parts.coin) == PENNY:
             penny, enemy = state.coins[seat, parts.coin], state.coins[1 - seat, parts.target]

@@ -48,7 +48,7 @@ def forget(state: Record, rules: Record, seat: int) -> None:
 def _update_odds(state: Record, rules: Record, seat: int) -> None:
     knowledge = state.knowledge[seat]
     unseen = rules.coins
-    for value in range(rules.coins):
+    for value in range(MAX_COINS):
         unseen -= (knowledge.known >> value) & 1
     total = 0.0
     for index in range(knowledge.guess_count):
@@ -58,14 +58,13 @@ def _update_odds(state: Record, rules: Record, seat: int) -> None:
         is_known = (knowledge.known >> target) & 1
         wanted = target if is_known else OPEN
         share = 1.0 / (total if is_known else total * unseen)
-        for slot in range(rules.coins):
-            knowledge.odds[owner, slot] = 0.0
-        for index in range(knowledge.guess_count):
+        odds, first = knowledge.odds[owner], state.guesses[0, seat]
+        for slot in range(MAX_COINS):  # A fixed count unrolls. The odds of slots past the last are never read
+            odds[slot] = (value_in(first.places, slot) == wanted) * first.weight * share
+        for index in range(1, knowledge.guess_count):
             guess = state.guesses[index, seat]
-            for slot in range(rules.coins):
-                knowledge.odds[owner, slot] += (value_in(guess.places, slot) == wanted) * guess.weight * share
-        for slot in range(rules.coins):
-            knowledge.odds[owner, slot] = min(knowledge.odds[owner, slot], 1.0)
+            for slot in range(MAX_COINS):
+                odds[slot] = min(odds[slot] + (value_in(guess.places, slot) == wanted) * guess.weight * share, 1.0)
 
 
 @compiled

@@ -1,0 +1,35 @@
+"""Two Tactical opponents that never go forward. An agent that only stands off can't beat them."""
+
+import numpy as np
+
+import coin_envs
+
+
+def only_ends_its_turn(observation, mask):
+    """Ending the turn is the last action. In set-up, this takes the last free file."""
+    return int(np.flatnonzero(mask)[-1])
+
+
+class DefensiveLine:
+    """Stands on its second row. It shoots, blocks, contests the centre and takes a win as `greedy` does."""
+
+    name = "defensive line"
+
+    def __init__(self, id):
+        self._names, self._greedy = coin_envs.describe(id), coin_envs.load_agent("greedy", id)
+        self._end_turn = self._names.action(type="end_turn")
+        self._step_up = [self._names.action(type="move", coin=coin, offset=(1, 0)) for coin in range(6)]
+        self._last_rank = coin_envs.describe(id, observation="planes").observation.shape[-1] - 1
+
+    def act(self, view):
+        seen, mask = self._names.observation.split(view.observation), view.action_mask()
+        ranks, action = seen["rank"].argmax(axis=-1), self._greedy.act(view)
+        parts = self._names.action_parts(action)
+        if parts["type"] != "move":
+            return action
+        is_win = ranks[0, parts["coin"]] + parts["offset"][0] == self._last_rank
+        own_centre, enemy_centre = seen["in_centre"].any(axis=1)
+        if is_win or (enemy_centre and not own_centre) or (seen["visible"][1] * (ranks[1] <= 2)).any():
+            return action
+        behind = [step for coin, step in enumerate(self._step_up) if ranks[0, coin] == 0 and mask[step]]
+        return behind[0] if behind else self._end_turn
