@@ -1,4 +1,4 @@
-"""Our speed beside the peers', in one run: `make bench`. Each ratio is taken within a round, from neighbouring timings."""
+"""Our speed beside the peers', in one run: `make bench`. Each ratio is taken within one round of timings."""
 
 import argparse
 import contextlib
@@ -161,7 +161,9 @@ def report(title: str, rows: list[Row], rates: dict[str, list[float]]) -> None:
     lines = [(title, "Median (least to most)", "Ratio", "To")]
     for row in rows:
         ratios = [own / peer for own, peer in zip(rates[row.name], rates.get(row.peer, ()), strict=False)]
-        lines.append((row.name, spread(rates[row.name], ",.0f"), spread(ratios, ".2f") if ratios else "", row.peer or ""))
+        lines.append(
+            (row.name, spread(rates[row.name], ",.0f"), spread(ratios, ".2f") if ratios else "", row.peer or "")
+        )
     print_table(lines)
     print(flush=True)
 

@@ -33,3 +33,17 @@ class DefensiveLine:
             return action
         behind = [step for coin, step in enumerate(self._step_up) if ranks[0, coin] == 0 and mask[step]]
         return behind[0] if behind else self._end_turn
+
+
+def main():
+    print("| Id | Opponent | The champion's score | Unfinished | Turns |\n|---|---|--:|--:|--:|")
+    for id in (id for id in coin_envs.IDS if id.startswith("Tactical")):
+        for opponent in (only_ends_its_turn, DefensiveLine(id)):
+            result = coin_envs.evaluate(id, "champion", opponent, games=1000)
+            score = f"{result.score:.3f} ({result.low:.3f} to {result.high:.3f})"
+            name, unfinished = result.agents[1]["name"].replace("_", " "), result.unfinished / result.games
+            print(f"| `{id}` | {name} | {score} | {unfinished:.1%} | {result.mean_turns:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 
+import psutil
 from distributed import Client, LocalCluster, WorkerPlugin
 
 
@@ -20,9 +21,9 @@ class Cluster:
 
     def kill_worker(self):
         """Kill one worker outright, as a power cut would. Dask starts another in its place."""
-        process = self.client.cluster.workers[0].process.process
-        self.killed.append(process.pid)
-        process.kill()
+        pid = self.client.cluster.workers[0].pid
+        psutil.Process(pid).kill()
+        self.killed.append(pid)
 
 
 @contextlib.contextmanager

@@ -1,15 +1,10 @@
-"""Agents and a command runner for the tests of matches and tournaments."""
-
-import sys
-import warnings
+"""Agents for the tests of matches and tournaments."""
 
 import numpy as np
-import pytest
 
 from coin_envs.agents.agent_file import write_agent
 from coin_envs.agents.network import Dense, Network
 from coin_envs.agents.network_agent import NetworkAgent
-from coin_envs.commands.main import main
 from coin_envs.registry import make_game
 
 
@@ -33,11 +28,3 @@ def lowest(observation, mask):
 
 def never_legal(observation, mask):
     return int(mask.argmin())
-
-
-def run_command(*arguments):
-    """Run `coin-envs` in this process, and return its exit status or error line."""
-    with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(), pytest.raises(SystemExit) as stop:
-        patch.setattr(sys, "argv", ["coin-envs", *map(str, arguments)])
-        main()
-    return stop.value.code

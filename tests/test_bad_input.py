@@ -180,7 +180,9 @@ def test_actions_and_observations_may_come_in_any_integer_type_or_memory_order()
     observations, _ = env.reset(options={"first": 0, "dice": [1]})
     assert env.step(np.array([7, 0, 3], ">u2")[::-2])[0].argmax(axis=1).tolist() == [3, 7]
     agent = small_network(WHICH)
-    assert np.array_equal(agent.probabilities(np.asfortranarray(observations, float)), agent.probabilities(observations))
+    assert np.array_equal(
+        agent.probabilities(np.asfortranarray(observations, float)), agent.probabilities(observations)
+    )
 
 
 @pytest.mark.property

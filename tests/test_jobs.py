@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 from cluster import local_cluster
-from evaluation_agents import never_legal, run_command, run_folder, untrained
+from commands import run_command
+from evaluation_agents import never_legal, run_folder, untrained
 
 import coin_envs
 from coin_envs.jobs import run_jobs

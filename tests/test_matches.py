@@ -3,7 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from evaluation_agents import lowest, never_legal, run_command, untrained
+from commands import run_command
+from evaluation_agents import lowest, never_legal, untrained
 
 import coin_envs
 from coin_envs import evaluate

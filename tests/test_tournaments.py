@@ -4,7 +4,8 @@ import math
 from pathlib import Path
 
 import pytest
-from evaluation_agents import lowest, never_legal, run_command, run_folder
+from commands import run_command
+from evaluation_agents import lowest, never_legal, run_folder
 from matplotlib.image import imread
 
 import coin_envs

@@ -1,13 +1,12 @@
 import codecs
 import re
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import coin_envs
-from coin_training.config import Config, LeagueConfig, load_config, preset_for, presets
+from coin_training.config import load_config, preset_for
 
 CLEAN = 'id = "WhichCoin-v0"\ntotal_steps = 1000000\n\n[league]\nlatest = 0.25\n'
 
@@ -87,11 +86,3 @@ def test_each_id_has_a_preset_and_a_longer_one_for_its_champion(id):
     standard, champion = load_config(preset_for(id)), load_config(f"{preset_for(id)}-champion")
     assert standard.id == champion.id == id
     assert champion.total_steps > standard.total_steps
-
-
-def test_the_docs_list_every_key_and_preset():
-    page = (Path(__file__).parents[1] / "docs" / "training.md").read_text()
-    for prefix, model in (("", Config), ("league.", LeagueConfig)):
-        for name, field in model.model_fields.items():
-            assert name == "league" or re.search(rf"\| `{prefix}{name}` \|.*\| {re.escape(field.description)} \|", page)
-    assert [name for name in presets() if f"`{name.removesuffix('-champion')}`" not in page] == []

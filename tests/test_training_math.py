@@ -1,5 +1,7 @@
 """The trainer's hand-written gradient and advantages, against torch and against sums done by hand."""
 
+import collections
+
 import numpy as np
 import pytest
 import torch
@@ -25,7 +27,9 @@ def test_the_loss_gradient_is_autograds():
     kernels.sample_actions(old_logits, masks.view(np.int8), rng.random(count), *scratch(), steps)
     steps["value"], steps["advantage"] = rng.normal(size=(2, count))
     rows = rng.permutation(count)
-    logits = torch.tensor(old_logits[rows] + 0.4 * rng.normal(size=masks.shape), dtype=torch.float32, requires_grad=True)
+    logits = torch.tensor(
+        old_logits[rows] + 0.4 * rng.normal(size=masks.shape), dtype=torch.float32, requires_grad=True
+    )
     values = torch.tensor(rng.normal(size=count), dtype=torch.float32, requires_grad=True)
 
     mask, taken = torch.tensor(masks[rows]), {name: torch.tensor(steps[name][rows]) for name in steps.dtype.names}
@@ -66,8 +70,22 @@ def test_each_seat_is_credited_with_its_own_result():
     steps["seat"][:, 0] = [0, 1, 1, 0, 1, 0, 1, 1]
     steps["flags"][[2, 4], 0] = seats.TERMINATED, seats.TRUNCATED  # Seat 1 wins, then a game is left unfinished
     steps["value"][:, 0] = [0.1, 0.2, 0.3, 0, 0, 0, 0, 0.5]
-    kernels.estimate_advantages(steps, 1.0, 1.0, 0.25)
-    np.testing.assert_allclose(steps["advantage"][:7, 0], [-1.1, 0.8, 0.7, -0.25, -0.25, -0.5, 0.5], rtol=1e-6)
+    kernels.estimate_advantages(steps, 1.0, 1.0, 0.25, 0.0)
+    np.testing.assert_allclose(steps["advantage"][:7, 0], [-1.1, 0.8, 0.7, -0.25, -0.25, 0, 0.5], rtol=1e-6)
+
+
+def test_each_turn_costs_both_seats():
+    steps = np.zeros((6, 1), kernels.STEP)
+    steps["seat"][:, 0], steps["turn"][:, 0] = [0, 0, 1, 0, 1, 0], [0, 0, 1, 2, 3, 0]
+    steps["flags"][4] = seats.TERMINATED
+    kernels.estimate_advantages(steps, 1.0, 1.0, 0.0, 0.1)
+    np.testing.assert_allclose(steps["advantage"][:5, 0], [-1.3, -1.3, 0.8, -1.1, 1], rtol=1e-6)
+
+
+def test_a_share_can_be_reserved_for_the_bots():
+    league = League(LeagueConfig(latest=0.5, reserved=0.4), {"bot": None})
+    league.admit("snapshot", None)
+    assert league.chances() == pytest.approx({"latest": 0.5, "bot": 0.35, "snapshot": 0.15})
 
 
 def test_the_league_favours_opponents_that_still_win_and_drops_the_easiest():
@@ -80,5 +98,10 @@ def test_the_league_favours_opponents_that_still_win_and_drops_the_easiest():
     assert chances["latest"] == 0.4
     assert sum(chances.values()) == pytest.approx(1)
     assert chances["hard"] == pytest.approx(4 * chances["bot"]) == pytest.approx(16 * chances["easy"])
+    rng, shares = np.random.default_rng(0), collections.Counter()
+    for _ in range(2000):
+        league.refresh(None, rng)
+        shares.update({member.name: member.weight / 2000 for member in league.pool.members})
+    assert shares == pytest.approx(chances, abs=0.005)
     league.admit("new", None)
     assert list(league.opponents) == ["bot", "hard", "new"]

@@ -1,50 +1,28 @@
 import json
-import os
 import shutil
-import sys
+import threading
+import time
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from cluster import local_cluster
+from commands import output_of, run_command
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tiny_runs import TINY, TINY_FLAGS, train, weights
 
 import coin_envs
 import coin_training
-from cluster import local_cluster
+from coin_envs.agents.agent_file import write_agent
+from coin_envs.agents.network import Dense, Network
+from coin_envs.agents.network_agent import NetworkAgent
 from coin_training import cli
 from coin_training.config import preset_for
 
-TINY = {
-    "total_steps": 2048,
-    "snapshot_every": 512,
-    "n_envs": 32,
-    "n_steps": 8,
-    "batch_size": 128,
-    "layers": [16],
-    "threads": 1,
-    "eval_games": 20,
-    "final_games": 40,
-}
-TINY_FLAGS = [f"--set={key}={value}" for key, value in TINY.items()]
-
-
-def train(out, preset="which-coin", seed=0, callback=None, **changes):
-    return coin_training.train(preset, out, seed, TINY | changes, callback, progress_bar=False)
-
-
-def weights(run):
-    return (Path(run) / "best.safetensors").read_bytes()
-
-
-def command(monkeypatch, capsys, *arguments):
-    monkeypatch.setattr(sys, "argv", ["coin-train", *map(str, arguments)])
-    monkeypatch.setattr("warnings.showwarning", None)
-    with pytest.raises(SystemExit) as stop:
-        cli.main()
-    return stop.value.code, capsys.readouterr().out
+SEEDS_V1 = Path(__file__).parent / "fixtures" / "seeds-v1.json"
 
 
 @pytest.mark.parametrize("id", coin_envs.IDS)
@@ -90,6 +68,8 @@ def test_the_seed_and_the_written_config_fix_the_run_and_leave_global_generators
     "changes",
     [
         {"kl_coef": 5.0},
+        {"barrier_coef": 5.0},
+        {"precision": "bfloat16"},
         {"league.both_seats": False},
         {"league.bots": ["search:4"]},
         {"observation": "present"},
@@ -98,8 +78,8 @@ def test_the_seed_and_the_written_config_fix_the_run_and_leave_global_generators
     ids=str,
 )
 def test_settings_reach_the_training(tmp_path, changes):
-    small = {"total_steps": 512, "league.latest": 0.5}
-    assert weights(train(tmp_path / "a", **small, **changes)) != weights(train(tmp_path / "b", **small))
+    small = {"total_steps": 512, "league.latest": 0.5, "precision": "float32"}
+    assert weights(train(tmp_path / "a", **small | changes)) != weights(train(tmp_path / "b", **small))
 
 
 def test_no_run_is_overwritten(tmp_path, monkeypatch):
@@ -138,10 +118,9 @@ def test_a_released_run_folder_plays_and_resumes(tmp_path):
     assert (run.finished, [point["steps"] for point in curve]) == (True, [256, 512])
 
 
-def test_the_command_prints_the_score_and_a_line_that_loads_the_agent(tmp_path, monkeypatch, capsys):
+def test_the_command_prints_the_score_and_a_line_that_loads_the_agent(tmp_path, capsys):
     flags = ["--out", tmp_path / "my run", *TINY_FLAGS, "--set", "options.max_turns=50"]
-    status, printed = command(monkeypatch, capsys, "run", "Which-Coin", *flags)
-    assert status == 0
+    printed = output_of(capsys, "run", "Which-Coin", *flags, main=cli.main)
     assert "Score against greedy" in printed
     assert eval(printed.split("Load it with: ")[1]).unwrapped.batch.game.max_turns == 50
 
@@ -158,17 +137,57 @@ def test_the_command_prints_the_score_and_a_line_that_loads_the_agent(tmp_path, 
         (["exploit", "whichcoin-v0", "gredy"], "did you mean 'greedy'"),
     ],
 )
-def test_a_mistake_gets_one_line(tmp_path, monkeypatch, capsys, arguments, message):
+def test_a_mistake_gets_one_line(tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
-    status, _ = command(monkeypatch, capsys, *arguments)
+    status = run_command(*arguments, main=cli.main)
     assert message in status
     assert "\n" not in status
     assert not list(tmp_path.iterdir())
 
 
-def test_the_best_response_finds_a_planted_weakness():
-    raise NotImplementedError
+def always_swapping(folder):
+    """The champion, but for one bias: the same play, with every null a swap."""
+    id = "WhichCoin-v0"
+    agent, swap = coin_envs.load_agent("champion", id), coin_envs.describe(id).action("swap")
+    network = agent.network
+    *hidden, (weight, bias) = network.policy
+    planted = Network.of(
+        network.trunk, [*hidden, Dense(weight, bias + 100 * (np.arange(len(bias)) == swap))], network.value, "relu"
+    )
+    return write_agent(folder / "swapper.safetensors", NetworkAgent.trained_on(agent.game, planted, "swapper"))
 
 
-def test_seeds_on_a_cluster_that_loses_a_worker_equal_a_local_run(tmp_path):
-    raise NotImplementedError
+def test_the_best_response_finds_a_planted_weakness(tmp_path):
+    swapper, response = always_swapping(tmp_path), tmp_path / "response.safetensors"
+    result = coin_training.exploit("WhichCoin-v0", swapper, steps=4_000_000, out=response, progress_bar=False)
+    assert result.low > 0.5
+    assert "lower bound" in result.note
+    # It is the swap that it feeds on, and not the play that the two agents share.
+    assert coin_envs.evaluate("WhichCoin-v0", response, "champion", games=20_000).high < 0.5
+
+
+def test_the_exploit_command_says_that_it_is_a_lower_bound(capsys):
+    arguments = ["exploit", "whichcoin-v0", "greedy", "--steps", "512", "--games", "20", *TINY_FLAGS]
+    assert "lower bound" in output_of(capsys, *arguments, main=cli.main)
+    result = json.loads(output_of(capsys, *arguments, "--json", main=cli.main))
+    assert (result["steps"], result["games"], result["lower_bound"]) == (512, 20, True)
+
+
+def test_seeds_on_a_cluster_that_loses_a_worker_equal_a_local_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    local = coin_training.train_seeds("which-coin", range(3), "local", TINY, jobs=1, progress_bar=False)
+    with local_cluster(tmp_path / "workers") as cluster:
+
+        def kill_midway():
+            while not cluster.client.processing().get(cluster.client.cluster.workers[0].worker_address):
+                time.sleep(0.05)
+            cluster.kill_worker()
+
+        threading.Thread(target=kill_midway, daemon=True).start()
+        remote = coin_training.train_seeds("which-coin", range(3), "remote", TINY, scheduler=cluster.address)
+        assert cluster.killed
+    assert [weights(run) for run in remote.runs] == [weights(run) for run in local.runs]
+    assert (remote.score, remote.low, remote.high) == (local.score, local.low, local.high)
+    assert local.score == pytest.approx(np.mean([run.score for run in local.runs]))
+    assert json.loads(Path("remote/seeds.json").read_text()) == json.loads(Path("local/seeds.json").read_text())
+    assert json.loads(Path("local/seeds.json").read_text()).keys() == json.loads(SEEDS_V1.read_text()).keys()

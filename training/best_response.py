@@ -70,7 +70,12 @@ def exploit(
         raise FileExistsError(f"{out} exists already: choose another file")
     if overrides is not None and not isinstance(overrides, Mapping):
         raise ValueError(f"overrides must be a dict, not {checks.shown(overrides)}")
-    changes = {"unfinished_penalty": 0.0, "turn_cost": 0.0, **(overrides or {}), **({} if steps is None else {"total_steps": steps})}
+    changes = {
+        "unfinished_penalty": 0.0,
+        "turn_cost": 0.0,
+        **(overrides or {}),
+        **({} if steps is None else {"total_steps": steps}),
+    }
     config = load_config(preset_for(id), changes, seed)
     target = agent_for(agent, config.game())
     league = League(config.league, {_TARGET: target})

@@ -36,15 +36,18 @@ class _Table(BaseModel):
 
 
 class LeagueConfig(_Table):
-    latest: float = Field(default=0.5, ge=0, le=1, description="The share of games against the learner's latest weights")
+    latest: float = Field(
+        default=0.5, ge=0, le=1, description="The share of games against the learner's latest weights"
+    )
     both_seats: bool = Field(default=True, description="In those games, learn from both seats")
     bots: list[str] = Field(default=["greedy", "random"], description="Built-in opponents")
     agents: list[str] = Field(default=[], description="More opponents: any spec that the command line takes")
-    snapshots: Count = Field(default=16, ge=0, le=1000, description="The most snapshots in the pool; the easiest is dropped")
-    random_openings: float = Field(
-        default=0.0, ge=0, le=1, description="The chance that a seat of the learner's opens a game at random"
+    snapshots: Count = Field(
+        default=16, ge=0, le=1000, description="The most snapshots in the pool; the easiest is dropped"
     )
-    opening_length: Count = Field(default=6, ge=1, le=1000, description="The decisions in such an opening")
+    reserved: float = Field(
+        default=0.0, ge=0, le=1, description="The share of the other games that is kept for the bots and agents"
+    )
     priority: float = Field(default=2.0, ge=0, le=10, description="An opponent's weight is its score to this power")
 
 
@@ -52,11 +55,14 @@ class Config(_Table):
     format_version: Count = Field(default=FORMAT_VERSION, description="Of this file")
     id: str = Field(description="The env id")
     observation: str | None = Field(default=None, description="The observation mode; the id's default if left out")
-    seed: Count = Field(default=0, ge=0, lt=2**63, description="With the same config and machine, it gives the same run")
+    seed: Count = Field(
+        default=0, ge=0, lt=2**63, description="With the same config and machine, it gives the same run"
+    )
     total_steps: Count = Field(default=1_000_000, ge=1, le=MAX_STEPS, description="Decisions to learn from")
     threads: Count = Field(default=1, ge=1, le=256, description="Torch's threads")
     precision: Literal["auto", "float32", "bfloat16"] = Field(
-        default="auto", description="Of the matrix products; `auto` is bfloat16 where the CPU has it. Weights stay float32"
+        default="auto",
+        description="Of the matrix products; `auto` is bfloat16 on a CPU with AVX-512 BF16",
     )
     layers: list[Annotated[Count, Field(ge=1, le=2048)]] = Field(
         default=[128, 128], min_length=1, max_length=8, description="The widths of the shared ReLU trunk"
@@ -71,7 +77,9 @@ class Config(_Table):
     barrier_coef: float = Field(
         default=0.0, ge=0, le=10, description="A pull towards all legal actions that is gone by a third of the run"
     )
-    kl_coef: float = Field(default=0.0, ge=0, le=100, description="Magnetic mirror descent's KL penalty to the rollout policy")
+    kl_coef: float = Field(
+        default=0.0, ge=0, le=100, description="Magnetic mirror descent's KL penalty to the rollout policy"
+    )
     clip_range: float = Field(default=0.2, gt=0, le=10, description="PPO's clip")
     vf_coef: float = Field(default=0.5, ge=0, le=100, description="The value loss's weight")
     max_grad_norm: float = Field(default=0.5, gt=0, description="The gradient's clip")
@@ -82,11 +90,17 @@ class Config(_Table):
     )
     turn_cost: float = Field(default=0.0, ge=0, le=1, description="What each turn costs both seats in training")
     snapshot_every: Count | None = Field(
-        default=None, ge=1, le=MAX_STEPS, description="Steps between snapshots and checkpoints; a 25th of the run if left out"
+        default=None,
+        ge=1,
+        le=MAX_STEPS,
+        description="Steps between snapshots and checkpoints; a 25th of the run if left out",
     )
     eval_games: Count = Field(default=2000, ge=2, le=MAX_GAMES, description="Games against `greedy` for each snapshot")
     final_games: Count = Field(
-        default=20_000, ge=2, le=MAX_GAMES, description="Fresh games for the run's score, and for choosing the best agent"
+        default=20_000,
+        ge=2,
+        le=MAX_GAMES,
+        description="Fresh games for the run's score, and for choosing the best agent",
     )
     options: dict[str, Any] = Field(default={}, description="The game's rule options")
     league: LeagueConfig = LeagueConfig()

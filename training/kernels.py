@@ -16,7 +16,7 @@ LOSS_WEIGHTS = record(clip=np.float64, entropy=np.float64, barrier=np.float64, k
 LOSS_TOTALS = record(entropy=np.float64, approx_kl=np.float64, clip_fraction=np.float64, value_loss=np.float64)
 
 STEP = record(
-    seat=np.int8,  # Who acted; negative if there is nothing to learn from the step
+    seat=np.int8,  # Who acted; negative if the game had already ended, and there is nothing to learn
     flags=np.uint8,
     action=np.int16,
     turn=np.int32,

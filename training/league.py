@@ -69,9 +69,15 @@ class League:
 
     def chances(self) -> dict[str, float]:
         """Each opponent's share of the games to come."""
-        urgency = np.array([max(1 - self.standings[name].score, _LEAST_SCORE) for name in self.opponents])
-        weights = urgency**self.config.priority
-        shares = dict(zip(self.opponents, ((1 - self.latest_share) * weights / weights.sum()).tolist(), strict=True))
+        urgency = {
+            name: max(1 - self.standings[name].score, _LEAST_SCORE) ** self.config.priority for name in self.opponents
+        }
+        reserved = self.config.reserved if self.fixed else 0.0
+        shares = dict.fromkeys(urgency, 0.0)
+        for group, part in ((self.fixed, reserved), (self.opponents, 1 - reserved)):
+            total = sum(urgency[name] for name in group)
+            for name in group:
+                shares[name] += (1 - self.latest_share) * part * urgency[name] / total
         return {name: share for name, share in {LATEST: self.latest_share, **shares}.items() if share > 0}
 
     def refresh(self, latest: Agent | None, rng: np.random.Generator) -> None:

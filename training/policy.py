@@ -32,7 +32,7 @@ class SharedTrunkPolicy(MaskableActorCriticPolicy):
 
 def product_type(precision: str) -> torch.dtype:
     """bfloat16 is several times faster than float32 on a CPU that has it, and far slower on one that hasn't."""
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)  # Older torch can't tell
+    capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)  # Older torch can't tell
     if precision == "auto":
         precision = "bfloat16" if capabilities().get("avx512_bf16") else "float32"
     return torch.bfloat16 if precision == "bfloat16" else torch.float32

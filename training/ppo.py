@@ -18,7 +18,6 @@ from coin_envs.envs.batch import rewards_of
 from . import kernels
 from .config import Config
 from .league import LATEST, League
-from .openings import Openings
 from .policy import SharedTrunkPolicy, policy_keywords, product_type
 from .vec_env import CoinVecEnv
 
@@ -72,7 +71,6 @@ class LeaguePPO(MaskablePPO):
         """Train up to `total_steps`. The games follow from the seed and the steps so far: a resumed run's are new."""
         self._rng = np.random.default_rng([self.config.seed, self.trained_steps])
         self.games.seed(int(self._rng.integers(2**63)))
-        self._openings = Openings(self.config.league, self.n_envs, self._rng)
         self._refresh_league()
         self.num_timesteps, self._last_obs = self.trained_steps, None
         remaining = self.config.total_steps - self.trained_steps
@@ -95,13 +93,11 @@ class LeaguePPO(MaskablePPO):
         endings: list[tuple[Array, Array]] = []
         for time in range(self._length):
             steps = self._decide(time, observations, masks)
-            self._openings.overrule(steps, masks)
             observations, masks, flags = batch.step(steps["action"].astype(np.int64))
             steps["flags"] = flags
             ended = (flags & seats.ENDED).nonzero()[0]
             endings.append((batch.opponents.names(flags & seats.ENDED != 0)[ended], flags[ended]))
             batch.deal_again(ended, observations, masks)
-            self._openings.deal(ended)
             self.num_timesteps += self.n_envs
             callback.update_locals(locals())
             if not callback.on_step():
@@ -109,7 +105,11 @@ class LeaguePPO(MaskablePPO):
         self._decide(self._length, observations, masks)
         config = self.config
         kernels.estimate_advantages(
-            self._steps[: self._length + 1], config.gamma, config.gae_lambda, config.unfinished_penalty, config.turn_cost
+            self._steps[: self._length + 1],
+            config.gamma,
+            config.gae_lambda,
+            config.unfinished_penalty,
+            config.turn_cost,
         )
         names, flags = (np.concatenate(column) for column in zip(*endings, strict=True))
         self.league.record(names, rewards_of(flags))

@@ -74,9 +74,7 @@ class Trainer:
             finally:
                 model.logger.close()
         weights = model.policy.state_dict()
-        files.write_atomically(
-            self.folder.model, stock_zip(weights, self.config, self.progress.steps)
-        )
+        files.write_atomically(self.folder.model, stock_zip(weights, self.config, self.progress.steps))
         draw_curve(self.folder.curve, self.config.id, self.progress.curve)
 
     def _take_snapshot(self) -> Point:

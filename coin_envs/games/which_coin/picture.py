@@ -28,6 +28,7 @@ class _Grid:
     def __init__(self, board: Board) -> None:
         self.rows, self.columns = (range(min(at), max(at) + 1) for at in zip(*board.places, *board.slots, strict=True))
         self.cell = min(_LARGEST_CELL, scenery.PLAY_AREA // max(len(self.rows), len(self.columns)))
+        self.coin_radius = self.cell * 0.4
 
     def centre(self, cell: Cell) -> Point:
         x = scenery.MIDDLE[0] + self.cell * (cell[1] - (self.columns[0] + self.columns[-1]) / 2)
@@ -111,7 +112,11 @@ def _coin(slot: int, value: int | None, suspects: list[int], radius: float) -> l
         shapes += [Disc(0, 0, radius - 3, IVORY), _face(0, 0, value, radius * 1.15)]
     if suspects:
         shapes += tag(0, radius * 0.72, "/".join(VALUES[suspect] for suspect in suspects) + "?", 14, IVORY, INK)
-    return shapes + tag(-radius * 0.82, -radius * 0.82, SLOTS[slot], 16, PLATE)
+    return shapes + _letter(slot, (0, 0), radius)
+
+
+def _letter(slot: int, centre: Point, radius: float) -> list[Shape]:
+    return tag(centre[0] - radius * 0.82, centre[1] - radius * 0.82, SLOTS[slot], 16, PLATE)
 
 
 def _eye(x: float, y: float, side: int) -> list[Shape]:
@@ -150,7 +155,8 @@ def _controls(position: Position, grid: _Grid) -> list[Control]:
 
     def on_slot(slot: int) -> tuple[Box, tuple[Shape, ...]]:
         centre = grid.centre(game.board.slots[slot])
-        return square(centre, cell, radius=cell / 2), (Disc(*centre, cell * 0.47, GOLD, outline=3),)
+        ring = Disc(*centre, cell * 0.47, GOLD, outline=3)
+        return square(centre, cell, radius=cell / 2), (ring, *_letter(slot, centre, grid.coin_radius))
 
     if game.first_pair in position.legal_actions():
         for slot in range(len(game.board.slots)):
@@ -176,7 +182,7 @@ def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> 
     """The table. `events`, the viewer's latest, add a halo to the coins that they concern."""
     board, near = game_of(position).board, seat or 0
     grid = _Grid(board)
-    radius = grid.cell * 0.4
+    radius = grid.coin_radius
     shapes = scenery.table(position, seat) + _plates(position, seat) + _board(board, grid)
     for event in events:
         for slot in event.get("slots", [event.get("slot")]):

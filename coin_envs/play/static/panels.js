@@ -3,6 +3,7 @@
 import { byId, capitalised, element } from "./page.js";
 
 const HINTS_SHOWN = 5;
+const HINTS_BESIDE_ODDS = 3;
 const PIPS = { win: "✓", loss: "✕", unfinished: "½" };
 
 const percent = (chance) => (chance > 0 && chance < 0.005 ? "<1%" : `${Math.round(100 * chance)}%`);
@@ -39,11 +40,12 @@ function bar(tag, label, chance, properties = {}) {
 }
 
 export function showHint({ actions, value, odds }, play) {
+  const shown = Object.keys(odds).length ? HINTS_BESIDE_ODDS : HINTS_SHOWN;
   const rows = actions
-    .slice(0, HINTS_SHOWN)
+    .slice(0, shown)
     .map(({ action, label, chance }) => bar("button", label, chance, { onclick: () => play(action), title: "Play this" }));
-  if (actions.length > HINTS_SHOWN) {
-    const rest = actions.slice(HINTS_SHOWN);
+  if (actions.length > shown) {
+    const rest = actions.slice(shown);
     const chance = rest.reduce((sum, entry) => sum + entry.chance, 0);
     rows.push(element("p", { className: "note" }, `${rest.length} more, ${percent(chance)} together.`));
   }
