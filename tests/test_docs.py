@@ -77,7 +77,7 @@ def test_a_games_page_has_the_codes_tables_and_the_usual_headings(page):
         assert words == [names.action_words(int(first)), names.action_words(int(last))]
         covered += range(int(first), int(last) + 1)
     assert covered == list(range(names.action_count))
-    headings = ["Rules", "Readings", "Options", "Observations", "Actions", "The greedy bot"]
+    headings = ["Rules", "Readings", "Options", "Observations", "Actions", "The bots"]
     assert re.findall(r"^## (.*)", text(page), re.MULTILINE) == headings
 
 

@@ -1,9 +1,9 @@
-"""`random` and `greedy`."""
+"""`random`, `greedy` and `cautious`."""
 
 import numpy as np
 
 from ..core.compiling import Array
-from ..core.seats import GREEDY, RANDOM, UNLIMITED
+from ..core.seats import CAUTIOUS, GREEDY, RANDOM, UNLIMITED
 from ..core.tables import Tables
 from .agent import Agent, Predictor
 
@@ -26,5 +26,9 @@ class GreedyAgent(_Bot):
 
     def chances(self, tables: Tables, rows: Array, seat: int) -> Array:
         chances = np.zeros((len(rows), tables.game.action_count))
-        tables.game.loop.greedy_chances(tables.records, tables.game.rules, tables.weights, rows, chances)
+        tables.game.loop.bot_chances(tables.records, tables.game.rules, tables.weights, rows, self.bot, chances)
         return chances
+
+
+class CautiousAgent(GreedyAgent):
+    bot = CAUTIOUS

@@ -11,12 +11,12 @@ from .. import checks
 from ..core.game import Game
 from ..registry import make_game
 from .agent import Agent
-from .bots import GreedyAgent, RandomAgent
+from .bots import CautiousAgent, GreedyAgent, RandomAgent
 from .network_agent import NetworkAgent
 from .search import DEFAULT_BUDGET, MAX_BUDGET, SearchAgent
 from .users import FunctionAgent, PredictAgent, ViewAgent
 
-BUILT_IN = ("random", "greedy", "search", "search:N", "champion")
+BUILT_IN = ("random", "greedy", "cautious", "search", "search:N", "champion")
 BEST_AGENT = "best.safetensors"
 SNAPSHOTS = "snapshots"
 CHAMPIONS = Path(__file__).with_name("champions")
@@ -86,6 +86,8 @@ def _built_in(spec: str, game: Game | None) -> Agent | None:
         return RandomAgent(name)
     if name == "greedy":
         return GreedyAgent(name)
+    if name == "cautious":
+        return CautiousAgent(name)
     if name == "search":
         return SearchAgent(name, DEFAULT_BUDGET)
     if name == "champion":

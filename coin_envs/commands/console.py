@@ -34,7 +34,7 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler (extra 'dask').")
 ]
 
-AGENT_HELP = "random, greedy, search, search:N, champion, a run folder, a .safetensors file or an SB3 .zip."
+AGENT_HELP = "random, greedy, cautious, search, search:N, champion, a run folder, a .safetensors file or an SB3 .zip."
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 

@@ -27,6 +27,7 @@ class Game(ABC):
     - `apply_chance(state, rules, outcome)` and `apply_action(state, rules, action)`, which keep `state.status` true
     - `observe(state, rules, seat, out)`, into a flat array of zeros
     - `greedy(state, rules, weights)`: the bot's chance of each action in `status.legal`
+    - `cautious(state, rules, weights)`: the same for a bot that takes no risks, so that a learner has to
     - `redraw(state, rules, seat, stream, drawn)`: a whole game that fits what the seat knows
     """
 

@@ -69,11 +69,19 @@ def _deal(table: Record, rules: Record, dice: Array, log: Array) -> None:
 
 
 @compiled
+def _weigh(state: Record, rules: Record, bot: int, weights: Array) -> None:
+    if bot == seats.GREEDY:
+        game.greedy(state, rules, weights)
+    else:
+        game.cautious(state, rules, weights)
+
+
+@compiled
 def _bot_action(state: Record, rules: Record, bot: int, stream: Record, weights: Array) -> int:
     status = state.status
     if bot == seats.RANDOM:
         return int(np.int64(status.legal[below(stream, status.legal_count)]))
-    game.greedy(state, rules, weights)
+    _weigh(state, rules, bot, weights)
     return int(np.int64(status.legal[weighted(stream, weights, status.legal_count)]))
 
 
@@ -208,10 +216,10 @@ def play_bot(
 
 
 @compiled
-def greedy_chances(tables: Array, rules: Array, weights: Array, rows: Array, chances: Array) -> None:
+def bot_chances(tables: Array, rules: Array, weights: Array, rows: Array, bot: int, chances: Array) -> None:
     for index in range(len(rows)):
         state = tables[rows[index]].state
-        game.greedy(state, rules[0], weights)
+        _weigh(state, rules[0], bot, weights)
         for place in range(state.status.legal_count):
             chances[index, state.status.legal[place]] = weights[place]
 

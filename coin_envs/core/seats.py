@@ -13,6 +13,7 @@ from .streams import STREAM
 NO_BOT = 0
 RANDOM = 1
 GREEDY = 2
+CAUTIOUS = 3
 
 # What an illegal action does.
 ILLEGAL_MODES = ("forfeit", "raise", "random")

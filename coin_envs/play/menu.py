@@ -13,7 +13,7 @@ from ..core.game import Game
 from ..registry import IDS, make_game
 
 DEFAULT_OPPONENT = "greedy"
-_BUILT_IN = ("random", "greedy", "search", "champion")
+_BUILT_IN = ("random", "greedy", "cautious", "search", "champion")
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """The compiled functions and record types that the core's loops are built from."""
 
-from .greedy import greedy
+from .bots import cautious, greedy
 from .observation import observe
 from .redraw import redraw
 from .rules import apply_action, apply_chance, start
 from .state import RULES, STATE
 
-__all__ = ["RULES", "STATE", "apply_action", "apply_chance", "greedy", "observe", "redraw", "start"]
+__all__ = ["RULES", "STATE", "apply_action", "apply_chance", "cautious", "greedy", "observe", "redraw", "start"]

@@ -1,4 +1,4 @@
-"""Which Coin's `greedy` bot. It is the ids' fixed yardstick: changing it makes a new version of each id."""
+"""Which Coin's bots. `greedy` is the ids' fixed yardstick: changing it makes a new version of each id."""
 
 from ...core.compiling import Array, Record, compiled
 from ...core.status import keep_best
@@ -16,6 +16,17 @@ _NEVER = -1.0
 
 @compiled
 def greedy(state: Record, rules: Record, weights: Array) -> None:
+    _choose(state, rules, weights, _SURE_ENOUGH + _ROUNDING)
+
+
+@compiled
+def cautious(state: Record, rules: Record, weights: Array) -> None:
+    """Lands only when it is certain."""
+    _choose(state, rules, weights, 1 - _ROUNDING)
+
+
+@compiled
+def _choose(state: Record, rules: Record, weights: Array, lands_above: float) -> None:
     status = state.status
     odds = state.knowledge[status.actor].odds[status.actor]
     for index in range(status.legal_count):
@@ -26,7 +37,7 @@ def greedy(state: Record, rules: Record, weights: Array) -> None:
             if slot != NONE and _ROUNDING < odds[slot] < 1 - _ROUNDING:
                 score = _LOOK - abs(odds[slot] - 0.5)
         elif action < rules.first_pair:
-            score = _LAND if odds[rules.shows[action, 0]] > _SURE_ENOUGH + _ROUNDING else _NEVER
+            score = _LAND if odds[rules.shows[action, 0]] > lands_above else _NEVER
         elif action < rules.put_back:
             score = odds[rules.shows[action, 0]] + odds[rules.shows[action, 1]]
         weights[index] = score

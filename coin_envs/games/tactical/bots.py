@@ -1,6 +1,6 @@
-"""The Tactical Game's `greedy` bot. It is the ids' fixed yardstick: changing it makes a new version of each id.
+"""The Tactical Game's bots. `greedy` is the ids' fixed yardstick: changing it makes a new version of each id.
 
-It scores each legal action and takes the best. Of the enemy it reads only what its seat has in sight.
+Each scores every legal action and takes the best. Of the enemy they read only what their seat has in sight.
 """
 
 import numpy as np
@@ -28,15 +28,36 @@ _STEP_FROM_CENTRE = -1.0
 
 _LIKELIER_HIT = 60.0
 _TIE = 1e-3
+_STAND = 2 * _TIE  # Ending the turn beats a move that gains nothing
 _BACK_ROW = np.uint64(2**STRIDE - 1)
 
 
 @compiled
 def greedy(state: Record, rules: Record, weights: Array) -> None:
+    _score_actions(state, rules, weights)
+    keep_best(weights, state.status.legal_count, _TIE)
+
+
+@compiled
+def cautious(state: Record, rules: Record, weights: Array) -> None:
+    """Wins, blocks and shoots as `greedy` does. Its only other moves are in its first turn, to any home square."""
+    _score_actions(state, rules, weights)
+    status, home_ranks = state.status, rules.size // 2 - 1
+    for index in range(0 if is_setting_up(state) else status.legal_count):
+        action = status.legal[index]
+        if action < FIRST_ATTACK and _NEVER < weights[index] < _SHOOT:
+            parts = rules.actions[action]
+            is_home = rank_of(state.coins[status.actor, parts.coin].square + parts.shift) < home_ranks
+            weights[index] = _STAND if is_home and status.turn < 2 else _NEVER
+    keep_best(weights, status.legal_count, _TIE)
+
+
+@compiled
+def _score_actions(state: Record, rules: Record, weights: Array) -> None:
     status = state.status
     if is_setting_up(state):
         for index in range(status.legal_count):
-            weights[index] = 1.0 / status.legal_count
+            weights[index] = 0.0
         return
 
     seat = status.actor
@@ -59,9 +80,8 @@ def greedy(state: Record, rules: Record, weights: Array) -> None:
         elif action < END_TURN:
             score = _NEVER
         else:
-            score = _WIN if state.held_centre and controls_centre(state, rules, seat) else 2 * _TIE
+            score = _WIN if state.held_centre and controls_centre(state, rules, seat) else _STAND
         weights[index] = score
-    keep_best(weights, status.legal_count, _TIE)
 
 
 @compiled

@@ -55,3 +55,14 @@ def test_it_prefers_a_shot_that_finishes_a_pair_to_an_easier_one():
     assert table.greedy_choices() == {attack(DIME, DIME)}
     table.attack(DIME, NICKEL)
     assert table.greedy_choices() == {attack(DIME, OTHER_NICKEL)}
+
+
+def test_cautious_never_lands_on_a_wrong_coin():
+    result = coin_envs.evaluate("WhichCoin-v0", "cautious", "cautious", games=2000)
+    assert result.endings["own_coin"]["wins"] > 900
+    assert not any(result.endings["wrong_coin"].values())
+
+
+def test_cautious_stands_off_in_the_tactical_game_but_defends_itself():
+    assert coin_envs.evaluate("TacticalGameFog-v0", "cautious", "cautious", games=200).unfinished > 20
+    assert coin_envs.evaluate("TacticalGame-v0", "cautious", "random", games=200).score > 0.9
