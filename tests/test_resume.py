@@ -35,6 +35,7 @@ class Probe(BaseCallback):
         model = self.model
         self.seen[model.num_timesteps] = {
             "weights": [parameter.detach().numpy().tobytes() for parameter in model.policy.parameters()],
+            "average": model.snapshot("average").digest,
             "optimiser": [
                 {name: value.numpy().tobytes() for name, value in model.policy.optimizer.state[parameter].items()}
                 for parameter in model.policy.parameters()
@@ -66,11 +67,11 @@ def assert_whole(folder, steps):
 
 def test_it_keeps_the_steps_optimiser_schedules_and_pool_and_deals_new_games(tmp_path):
     straight, resumed = Probe(), Probe()
-    train(tmp_path / "straight", callback=straight, final_ent_coef=0.0)
-    stopped = train(tmp_path / "stopped", callback=lambda point: point.steps < 1024, final_ent_coef=0.0)
+    train(tmp_path / "straight", callback=straight, averaging=0.5)
+    stopped = train(tmp_path / "stopped", callback=lambda point: point.steps < 1024, averaging=0.5)
     assert resume(stopped, resumed).steps == TINY["total_steps"]
     assert list(resumed.seen) == [1024, 1280, 1536, 1792]
-    for part in ("weights", "optimiser", "pool"):
+    for part in ("weights", "average", "optimiser", "pool"):
         assert resumed.seen[1024][part] == straight.seen[1024][part]
     assert {"512", "1024"} < resumed.seen[1024]["pool"].keys()
     assert resumed.seen[1280]["schedules"] == straight.seen[1280]["schedules"] != straight.seen[256]["schedules"]

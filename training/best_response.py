@@ -26,6 +26,7 @@ LOWER_BOUND = "This is a lower bound: more training, or a better learner, may ta
 _WARM_UP = 0.2
 _WARM_UP_LATEST = 0.5
 _TRIAL_GAMES = FINAL_GAMES + 1
+_FOR_SCORE_ALONE = {"unfinished_penalty": 0.0, "turn_cost": 0.0, "averaging": 0.0}
 _TARGET = "target"
 
 
@@ -70,12 +71,7 @@ def exploit(
         raise FileExistsError(f"{out} exists already: choose another file")
     if overrides is not None and not isinstance(overrides, Mapping):
         raise ValueError(f"overrides must be a dict, not {checks.shown(overrides)}")
-    changes = {
-        "unfinished_penalty": 0.0,
-        "turn_cost": 0.0,
-        **(overrides or {}),
-        **({} if steps is None else {"total_steps": steps}),
-    }
+    changes = {**_FOR_SCORE_ALONE, **(overrides or {}), **({} if steps is None else {"total_steps": steps})}
     config = load_config(preset_for(id), changes, seed)
     target = agent_for(agent, config.game())
     league = League(config.league, {_TARGET: target})

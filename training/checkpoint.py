@@ -39,6 +39,8 @@ def save_checkpoint(path: Path, model: LeaguePPO, progress: Progress) -> None:
     tensors = {}
     for name, parameter in model.policy.named_parameters():
         tensors[f"weights/{name}"] = parameter.detach()
+        if model.averaged is not model.policy:
+            tensors[f"average/{name}"] = model.averaged.get_parameter(name).detach()
         tensors |= {f"{key}/{name}": value for key, value in model.policy.optimizer.state.get(parameter, {}).items()}
     files.write_atomically(path, safetensors.torch.save(tensors, {_METADATA_KEY: progress.model_dump_json()}))
 
@@ -59,6 +61,7 @@ def load_checkpoint(path: Path, model: LeaguePPO) -> Progress:
             if weights is None or any(t.shape != parameter.shape for t in (weights, *own.values()) if t.ndim):
                 raise ValueError(f"its {name} doesn't fit the network that the run's config describes")
             with torch.no_grad():
+                model.averaged.get_parameter(name).copy_(own.pop("average", weights))
                 parameter.copy_(weights)
             model.policy.optimizer.state[parameter] = own
     model.trained_steps = progress.steps

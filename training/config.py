@@ -75,7 +75,11 @@ class Config(_Table):
     ent_coef: float = Field(default=0.03, ge=0, le=10, description="The entropy bonus at the start")
     final_ent_coef: float | None = Field(default=None, ge=0, le=10, description="And at the end; unchanged if left out")
     barrier_coef: float = Field(
-        default=0.0, ge=0, le=10, description="A pull towards all legal actions that is gone by a third of the run"
+        default=0.0, ge=0, le=10, description="A pull towards all legal actions, at the start"
+    )
+    barrier_span: float = Field(default=1 / 3, gt=0, le=1, description="The share of the run over which it falls to zero")
+    plain_start: float = Field(
+        default=0.0, ge=0, le=1, description="This first share of the run is plain self-play, with no stand-off costs"
     )
     kl_coef: float = Field(
         default=0.0, ge=0, le=100, description="Magnetic mirror descent's KL penalty to the rollout policy"
@@ -89,6 +93,9 @@ class Config(_Table):
         default=0.0, ge=0, le=1, description="What an unfinished game costs both seats in training"
     )
     turn_cost: float = Field(default=0.0, ge=0, le=1, description="What each turn costs both seats in training")
+    averaging: float = Field(
+        default=0.0, ge=0, le=1, description="Snapshots hold a moving average of the weights over this share of the run"
+    )
     snapshot_every: Count | None = Field(
         default=None,
         ge=1,

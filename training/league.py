@@ -43,6 +43,8 @@ class League:
         self.standings = {name: Standing() for name in fixed}
         self.pool = OpponentPool([], MAX_POOL_SIZE)
         self.latest_share = config.latest
+        self.is_plain = False
+        """While set, the learner meets only its latest weights."""
         self._members = {LATEST: Member(LATEST, _BothSeats(LATEST), 1.0, founding=True)}
 
     @property
@@ -69,6 +71,8 @@ class League:
 
     def chances(self) -> dict[str, float]:
         """Each opponent's share of the games to come."""
+        if self.is_plain:
+            return {LATEST: 1.0}
         urgency = {
             name: max(1 - self.standings[name].score, _LEAST_SCORE) ** self.config.priority for name in self.opponents
         }

@@ -1,5 +1,6 @@
 """MaskablePPO on the batch's own arrays, against a league."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,6 @@ from .config import Config
 from .league import LATEST, League
 from .policy import SharedTrunkPolicy, policy_keywords, product_type
 from .vec_env import CoinVecEnv
-
-_BARRIER_SPAN = 1 / 3
 
 
 class LeaguePPO(MaskablePPO):
@@ -55,6 +54,8 @@ class LeaguePPO(MaskablePPO):
                 policy_kwargs=policy_keywords(config.layers) | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
                 device="cpu",
             )
+        self.averaged = copy.deepcopy(self.policy) if config.averaging else self.policy
+        """What is saved. Weights circle round a mixed equilibrium, and their average lies nearer to it."""
         self.trained_steps = 0
         """Steps learned from. `num_timesteps` also counts those of a rollout that is under way."""
         shape = (config.n_steps + 1, config.n_envs)
@@ -65,7 +66,8 @@ class LeaguePPO(MaskablePPO):
         self._scratch = np.empty(MAX_ACTIONS + 1, np.int64), np.empty(MAX_ACTIONS, np.float32)
 
     def snapshot(self, name: str) -> NetworkAgent:
-        return NetworkAgent.trained_on(self.game, copy_model(self.policy).network, name)
+        policy = self.policy if name == LATEST else self.averaged
+        return NetworkAgent.trained_on(self.game, copy_model(policy).network, name)
 
     def finish_training(self, callback: Any) -> None:
         """Train up to `total_steps`. The games follow from the seed and the steps so far: a resumed run's are new."""
@@ -77,6 +79,7 @@ class LeaguePPO(MaskablePPO):
         self.learn(remaining, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
 
     def _refresh_league(self) -> None:
+        self.league.is_plain = self.trained_steps < self.config.plain_start * self.config.total_steps
         self.league.refresh(None if self.config.league.both_seats else self.snapshot(LATEST), self._rng)
 
     def collect_rollouts(
@@ -104,13 +107,8 @@ class LeaguePPO(MaskablePPO):
                 return False
         self._decide(self._length, observations, masks)
         config = self.config
-        kernels.estimate_advantages(
-            self._steps[: self._length + 1],
-            config.gamma,
-            config.gae_lambda,
-            config.unfinished_penalty,
-            config.turn_cost,
-        )
+        costs = (0.0, 0.0) if self.league.is_plain else (config.unfinished_penalty, config.turn_cost)
+        kernels.estimate_advantages(self._steps[: self._length + 1], config.gamma, config.gae_lambda, *costs)
         names, flags = (np.concatenate(column) for column in zip(*endings, strict=True))
         self.league.record(names, rewards_of(flags))
         if len(flags):
@@ -137,7 +135,7 @@ class LeaguePPO(MaskablePPO):
         weights = np.zeros(1, kernels.LOSS_WEIGHTS)
         weights["clip"], weights["value"], weights["kl"] = config.clip_range, config.vf_coef, config.kl_coef
         weights["entropy"] = self.ent_coef
-        weights["barrier"] = config.barrier_coef * max(0.0, 1 - (1 - remaining) / _BARRIER_SPAN)
+        weights["barrier"] = config.barrier_coef * max(0.0, 1 - (1 - remaining) / config.barrier_span)
         totals = np.zeros(1, kernels.LOSS_TOTALS)
         steps = self._steps[: self._length].ravel()
         usable = (steps["seat"] >= 0).nonzero()[0]
@@ -147,9 +145,16 @@ class LeaguePPO(MaskablePPO):
             for rows in np.array_split(self._rng.permutation(usable), -(-len(usable) // config.batch_size)):
                 self._update(rows, steps, scaling, weights, totals)
             self._n_updates += 1
+        self._average(self.num_timesteps - self.trained_steps)
         self.trained_steps = self.num_timesteps
         for name in kernels.LOSS_TOTALS.names or ():
             self.logger.record_mean(f"train/{name}", totals[name].item() / max(1, config.n_epochs * len(usable)))
+
+    def _average(self, new_steps: int) -> None:
+        if self.averaged is not self.policy:
+            span = min(self.num_timesteps, self.config.averaging * self.config.total_steps)
+            for average, latest in zip(self.averaged.parameters(), self.policy.parameters(), strict=True):
+                average.detach().lerp_(latest.detach(), min(1.0, new_steps / span))
 
     def _update(self, rows: Array, steps: Array, scaling: tuple[float, float], weights: Array, totals: Array) -> None:
         observations = self._observations.flatten(0, 1).index_select(0, torch.from_numpy(rows))

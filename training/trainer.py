@@ -73,7 +73,7 @@ class Trainer:
                         on_snapshot(point)
             finally:
                 model.logger.close()
-        weights = model.policy.state_dict()
+        weights = model.averaged.state_dict()
         files.write_atomically(self.folder.model, stock_zip(weights, self.config, self.progress.steps))
         draw_curve(self.folder.curve, self.config.id, self.progress.curve)
 
