@@ -24,12 +24,16 @@ def observation_table(id, layouts):
     return "\n".join(lines)
 
 
+def _written(value):
+    return json.dumps(round(value, 3) if isinstance(value, float) else value)
+
+
 def config_table():
     lines = ["| Key | Default | Meaning |", "|---|---|---|"]
     for prefix, model in (("", Config), ("league.", LeagueConfig)):
         for name, field in model.model_fields.items():
             if name != "league":
-                default = "" if field.is_required() or field.default is None else f"`{json.dumps(field.default)}`"
+                default = "" if field.is_required() or field.default is None else f"`{_written(field.default)}`"
                 lines.append(f"| `{prefix}{name}` | {default} | {field.description} |")
     return "\n".join(lines)
 

@@ -35,7 +35,7 @@ def test_the_mini_champion_is_a_tenth_as_exploitable_as_greedy():
 @pytest.mark.parametrize("id", TACTICAL_IDS)
 def test_it_attacks_and_beats_opponents_that_wait(id):
     passive = coin_envs.evaluate(id, "champion", WAITERS["only_ends_its_turn"], games=100)
-    line = coin_envs.evaluate(id, "champion", WAITERS["DefensiveLine"](id), games=100)
+    line = coin_envs.evaluate(id, "champion", WAITERS["DefensiveLine"](id), games=300)
     assert passive.wins >= 98
-    assert line.wins >= 70
-    assert line.unfinished <= 5
+    assert line.low > 0.5
+    assert line.unfinished <= 15

@@ -37,7 +37,7 @@ def test_the_snippets_run(tmp_path, monkeypatch, page):
 
 
 @pytest.mark.parametrize(
-    ("id", "games"), [(id, 400 if "Mini" in id else 100 if "Which" in id else 12) for id in coin_envs.IDS]
+    ("id", "games"), [(id, 400 if "Mini" in id else 100 if "Which" in id else 24) for id in coin_envs.IDS]
 )
 def test_the_monte_carlo_bot_beats_random(id, games):
     scope = {}

@@ -74,10 +74,10 @@ class Config(_Table):
     learning_rate: float = Field(default=2e-3, gt=0, le=1, description="At the start; it falls linearly to zero")
     ent_coef: float = Field(default=0.03, ge=0, le=10, description="The entropy bonus at the start")
     final_ent_coef: float | None = Field(default=None, ge=0, le=10, description="And at the end; unchanged if left out")
-    barrier_coef: float = Field(
-        default=0.0, ge=0, le=10, description="A pull towards all legal actions, at the start"
+    barrier_coef: float = Field(default=0.0, ge=0, le=10, description="A pull towards all legal actions, at the start")
+    barrier_span: float = Field(
+        default=1 / 3, gt=0, le=1, description="The share of the run over which it falls to zero"
     )
-    barrier_span: float = Field(default=1 / 3, gt=0, le=1, description="The share of the run over which it falls to zero")
     plain_start: float = Field(
         default=0.0, ge=0, le=1, description="This first share of the run is plain self-play, with no stand-off costs"
     )
@@ -177,7 +177,7 @@ def _read(source: files.StrPath) -> dict[str, Any]:
         formats.check_version(_whole(settings.get("format_version", FORMAT_VERSION)), FORMAT_VERSION)
         base = settings.pop("base", None)
         _check_keys(settings)
-        return settings if base is None else _read(checks.one_of("base", base, known)) | settings
+        return settings if base is None else _read(checks.one_of("base", str(base).lower(), known)) | settings
 
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -26,6 +26,7 @@ _ONE_MOVE_FROM_WINNING = 6.0
 _RANK = 2.0
 _STEP_FROM_CENTRE = -1.0
 
+_HOME_RANKS = 2
 _LIKELIER_HIT = 60.0
 _TIE = 1e-3
 _STAND = 2 * _TIE  # Ending the turn beats a move that gains nothing
@@ -42,12 +43,12 @@ def greedy(state: Record, rules: Record, weights: Array) -> None:
 def cautious(state: Record, rules: Record, weights: Array) -> None:
     """Wins, blocks and shoots as `greedy` does. Its only other moves are in its first turn, to any home square."""
     _score_actions(state, rules, weights)
-    status, home_ranks = state.status, rules.size // 2 - 1
+    status = state.status
     for index in range(0 if is_setting_up(state) else status.legal_count):
         action = status.legal[index]
         if action < FIRST_ATTACK and _NEVER < weights[index] < _SHOOT:
             parts = rules.actions[action]
-            is_home = rank_of(state.coins[status.actor, parts.coin].square + parts.shift) < home_ranks
+            is_home = rank_of(state.coins[status.actor, parts.coin].square + parts.shift) < _HOME_RANKS
             weights[index] = _STAND if is_home and status.turn < 2 else _NEVER
     keep_best(weights, status.legal_count, _TIE)
 
