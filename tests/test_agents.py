@@ -197,7 +197,7 @@ def test_a_function_cannot_change_the_game_through_what_it_is_given():
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        ("gredy", "did you mean 'greedy'.*random, greedy, search, search:N, champion"),
+        ("gredy", "did you mean 'greedy'.*random, greedy, cautious, search, search:N, champion"),
         ("", "there is no agent"),
         ("~nobody/x" * 999, "there is no agent"),
         ("a\0b", "there is no agent"),

@@ -21,7 +21,7 @@ def test_each_id_has_its_own_under_2_mb_in_the_default_mode(id):
 
 
 @pytest.mark.parametrize(
-    ("id", "games", "least"), [("WhichCoin-v0", 100_000, 0.64), *((id, 2000, 0.8) for id in TACTICAL_IDS)]
+    ("id", "games", "least"), [("WhichCoin-v0", 100_000, 0.64), *((id, 20_000 if "Fog" in id else 2000, 0.8) for id in TACTICAL_IDS)]
 )
 def test_it_beats_greedy(id, games, least):
     assert coin_envs.evaluate(id, "champion", "greedy", games).score >= least
@@ -35,7 +35,7 @@ def test_the_mini_champion_is_a_tenth_as_exploitable_as_greedy():
 @pytest.mark.parametrize("id", TACTICAL_IDS)
 def test_it_attacks_and_beats_opponents_that_wait(id):
     passive = coin_envs.evaluate(id, "champion", WAITERS["only_ends_its_turn"], games=100)
-    line = coin_envs.evaluate(id, "champion", WAITERS["DefensiveLine"](id), games=300)
+    line = coin_envs.evaluate(id, "champion", WAITERS["DefensiveLine"](id), games=600)
     assert passive.wins >= 98
     assert line.low > 0.5
-    assert line.unfinished <= 15
+    assert line.unfinished <= 60

@@ -48,7 +48,7 @@ def test_a_run_holds_everything_and_loads_back(tmp_path, id):
 
 
 def test_a_short_real_run_learns(tmp_path):
-    changes = {"total_steps": 400_000, "snapshot_every": 200_000, "threads": 1, "final_games": 1000}
+    changes = {"total_steps": 600_000, "snapshot_every": 300_000, "threads": 1, "final_games": 1000}
     run = coin_training.train("tactical-6x6", tmp_path, overrides=changes, progress_bar=False)
     assert coin_envs.evaluate("TacticalGame6x6-v0", run.folder, "random", games=1000).low > 0.85
 

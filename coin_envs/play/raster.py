@@ -40,7 +40,7 @@ class Window:
         pygame.display.init()
         if self._window is None:
             self._window = pygame.Window(self._title, (drawing.width, drawing.height))
-        self._window.get_surface().blit(_surface(drawing))
+        self._window.get_surface().blit(_surface(drawing), (0, 0))
         self._window.flip()
         for event in pygame.event.get():
             if event.type == pygame.WINDOWCLOSE and event.window is self._window:
