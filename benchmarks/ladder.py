@@ -9,14 +9,14 @@ import coin_envs
 from coin_envs.commands.console import count
 from coin_envs.core.tables import Tables
 
-AGENTS = ("random", "greedy", "search:25", "search", "champion")
+AGENTS = ("random", "greedy", "cautious", "search:25", "search", "champion")
 
 
 def shown(result) -> str:
     return f"{result.score:.3f} ± {max(result.high - result.score, result.score - result.low):.3f}"
 
 
-def search_times(id: str, games: int = 20) -> list[float]:
+def search_times(id: str, games: int = 10) -> list[float]:
     """The processor time of each decision of `search` against `greedy`, in milliseconds."""
     search, greedy = (coin_envs.load_agent(name, id) for name in ("search", "greedy"))
     tables, times = Tables(search.game, 1), []
@@ -34,8 +34,8 @@ def search_times(id: str, games: int = 20) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ids", nargs="*", default=coin_envs.IDS)
-    parser.add_argument("--games", type=count, default=100_000)
-    parser.add_argument("--search-games", type=count, default=2000)
+    parser.add_argument("--games", type=count, default=20_000)
+    parser.add_argument("--search-games", type=count, default=1000)
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
     print("| Id |", *(f"`{name}` |" for name in AGENTS), "`search`, ms a decision: mean, most |")
