@@ -21,7 +21,8 @@ def test_each_id_has_its_own_under_2_mb_in_the_default_mode(id):
 
 
 @pytest.mark.parametrize(
-    ("id", "games", "least"), [("WhichCoin-v0", 100_000, 0.64), *((id, 20_000 if "Fog" in id else 2000, 0.8) for id in TACTICAL_IDS)]
+    ("id", "games", "least"),
+    [("WhichCoin-v0", 100_000, 0.64), *((id, 20_000 if "Fog" in id else 2000, 0.8) for id in TACTICAL_IDS)],
 )
 def test_it_beats_greedy(id, games, least):
     assert coin_envs.evaluate(id, "champion", "greedy", games).score >= least

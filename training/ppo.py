@@ -99,7 +99,7 @@ class LeaguePPO(MaskablePPO):
             observations, masks, flags = batch.step(steps["action"].astype(np.int64))
             steps["flags"] = flags
             ended = (flags & seats.ENDED).nonzero()[0]
-            endings.append((batch.opponents.names(flags & seats.ENDED != 0)[ended], flags[ended]))
+            endings.append((batch.opponents.names(ended), flags[ended]))
             batch.deal_again(ended, observations, masks)
             self.num_timesteps += self.n_envs
             callback.update_locals(locals())

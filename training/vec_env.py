@@ -55,7 +55,7 @@ class CoinVecEnv(FacesOpponents, VecEnv):
         infos = self._infos(batch.tables.rows, masks)
         self._lengths += 1
         ended = dones.nonzero()[0]
-        endings = batch.endings(flags)
+        endings = batch.endings(flags, ended)
         for row in ended.tolist():
             infos[row].update(
                 {key: values[row] for key, values in endings.items()},

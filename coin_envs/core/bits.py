@@ -19,8 +19,17 @@ def _count_trailing_zeros(_typing_context: Any, _bits: Any) -> Any:
     return numba.int64(numba.uint64), generate
 
 
+def _count_ones(_typing_context: Any, _bits: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.uint64), generate
+
+
 lowest = intrinsic(_count_trailing_zeros)
 """The least member of a set: one machine instruction."""
+size = intrinsic(_count_ones)
+"""The number of members: one machine instruction."""
 
 
 @compiled

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import seats
-from .compiling import Array, Record, compiled
+from .compiling import Array, Record, compiled, inlined
 from .prefetch import prefetch
 from .status import CHANCE, CHANCE_KINDS, DIE, FIRST, FORFEIT, NOBODY, OVER, finish, is_legal, write_mask
 from .streams import below, next_bits, scramble, uniform, weighted
@@ -25,7 +25,7 @@ def _note(table: Record, log: Array, step: int) -> None:
         table.logged += 1
 
 
-@compiled
+@inlined
 def _roll(table: Record, rules: Record, dice: Array, log: Array) -> None:
     status = table.state.status
     while status.actor == CHANCE:
@@ -40,7 +40,7 @@ def _roll(table: Record, rules: Record, dice: Array, log: Array) -> None:
         game.apply_chance(table.state, rules, np.int64(outcome))
 
 
-@compiled
+@inlined
 def act(table: Record, rules: Record, dice: Array, log: Array, action: int) -> None:
     """Play a legal action, and roll up to the next decision."""
     _note(table, log, action)
@@ -49,7 +49,7 @@ def act(table: Record, rules: Record, dice: Array, log: Array, action: int) -> N
     _roll(table, rules, dice, log)
 
 
-@compiled
+@inlined
 def _deal(table: Record, rules: Record, dice: Array, log: Array) -> None:
     table.dice.key = next_bits(table.deals)
     for seat in range(2):
@@ -76,7 +76,7 @@ def _weigh(state: Record, rules: Record, bot: int, weights: Array) -> None:
         game.cautious(state, rules, weights)
 
 
-@compiled
+@inlined
 def _bot_action(state: Record, rules: Record, bot: int, stream: Record, weights: Array) -> int:
     status = state.status
     if bot == seats.RANDOM:
@@ -85,7 +85,7 @@ def _bot_action(state: Record, rules: Record, bot: int, stream: Record, weights:
     return int(np.int64(status.legal[weighted(stream, weights, status.legal_count)]))
 
 
-@compiled
+@inlined
 def let_bot_play(
     table: Record, rules: Record, dice: Array, log: Array, weights: Array, seat: int, bot: int, limit: int
 ) -> None:
@@ -94,14 +94,14 @@ def let_bot_play(
         limit -= 1
 
 
-@compiled
+@inlined
 def observe(state: Record, rules: Record, seat: int, out: Array) -> None:
     for index in range(len(out)):
         out[index] = 0.0
     game.observe(state, rules, seat, out)
 
 
-@compiled
+@inlined
 def _move(table: Record, rules: Record, dice: Array, log: Array, action: int, illegal: int) -> int:
     """The learner's part of a step. A reported game is dealt anew, and one that ended unreported waits."""
     status = table.state.status
@@ -123,7 +123,7 @@ def _move(table: Record, rules: Record, dice: Array, log: Array, action: int, il
     return flags
 
 
-@compiled
+@inlined
 def _report(table: Record, rules: Record, flags: int, out: Array, mask: Array) -> int:
     """Show seat 0 the game, or seat 1 if a learner plays that too and it is to act."""
     status = table.state.status
@@ -139,7 +139,7 @@ def _report(table: Record, rules: Record, flags: int, out: Array, mask: Array) -
     return flags
 
 
-@compiled
+@inlined
 def step_table(
     tables: Array, rules: Array, dice: Array, log: Array, weights: Array,
     row: int, action: int, illegal: int, bot: int, out: Array, mask: Array,

@@ -184,10 +184,15 @@ class Batch(Setting):
             self.is_ready = True
             loop.report(tables.records, self.game.rules, rows, flat, masks, flags)
 
-    def endings(self, flags: Array) -> dict[str, Array]:
-        """The keys of a game's last `info`, for each table. They hold None where a step's flags tell of no end."""
-        return {
-            "outcome": _OUTCOME_ARRAY.take(flags),
-            "reason": self._reasons.take(flags),
-            "opponent": self.opponents.names(flags & seats.ENDED != 0),
-        }
+    def endings(self, flags: Array, ended: Array) -> dict[str, Array]:
+        """The keys of a game's last `info`, for each table. They hold None but at the rows in `ended`."""
+        last_flags = flags.take(ended)
+        endings = {}
+        for key, values in (
+            ("outcome", _OUTCOME_ARRAY.take(last_flags)),
+            ("reason", self._reasons.take(last_flags)),
+            ("opponent", self.opponents.names(ended)),
+        ):
+            endings[key] = np.empty(self.count, object)
+            endings[key][ended] = values
+        return endings

@@ -68,8 +68,7 @@ class Opponents:
     def name(self, row: int) -> str:
         return self._seated[int(self.numbers[row])].name
 
-    def names(self, wanted: Array) -> Array:
-        """For each table its opponent's name, or None where `wanted` is False."""
+    def names(self, rows: Array) -> Array:
         numbers = sorted(self._seated)
-        names = np.array([None, *(self._seated[number].name for number in numbers)], object)
-        return names.take(wanted if len(numbers) == 1 else (np.searchsorted(numbers, self.numbers) + 1) * wanted)
+        names = np.array([self._seated[number].name for number in numbers], object)
+        return names.repeat(len(rows)) if len(names) == 1 else names.take(np.searchsorted(numbers, self.numbers[rows]))

@@ -105,8 +105,8 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
 
     def _endings(self, flags: Array, ended: Array) -> Info:
         info = {}
-        if np.count_nonzero(ended):
-            for key, values in self.batch.endings(flags).items():
+        if len(rows := ended.nonzero()[0]):
+            for key, values in self.batch.endings(flags, rows).items():
                 info[key], info[f"_{key}"] = values, ended.copy()
         return info
 

@@ -6,7 +6,10 @@ equally likely in any slot that a guess leaves open. There is one guess until th
 seldom more than a few. A guess's `places` packs four bits for each slot: 0 if open, else the value plus one.
 """
 
-from ...core.compiling import Record, compiled
+import numpy as np
+
+from ...core.bits import size
+from ...core.compiling import Record, compiled, inlined
 from .state import MAX_COINS
 
 OPEN = -1
@@ -44,48 +47,56 @@ def forget(state: Record, rules: Record, seat: int) -> None:
             knowledge.odds[owner, slot] = 1.0 / rules.coins
 
 
-@compiled
-def _update_odds(state: Record, rules: Record, seat: int) -> None:
+@inlined
+def _update_odds(state: Record, rules: Record, seat: int, count: int, total: float) -> None:
+    """From the seat's `count` guesses, whose weights sum to `total`."""
     knowledge = state.knowledge[seat]
-    unseen = rules.coins
-    for value in range(MAX_COINS):
-        unseen -= (knowledge.known >> value) & 1
-    total = 0.0
-    for index in range(knowledge.guess_count):
-        total += state.guesses[index, seat].weight
+    unseen = rules.coins - size(np.uint64(knowledge.known))
     for owner in range(2):
         target = state.targets[owner]
         is_known = (knowledge.known >> target) & 1
         wanted = target if is_known else OPEN
         share = 1.0 / (total if is_known else total * unseen)
         odds, first = knowledge.odds[owner], state.guesses[0, seat]
+        places, chance = first.places, np.float32(first.weight * share)
         for slot in range(MAX_COINS):  # A fixed count unrolls. The odds of slots past the last are never read
-            odds[slot] = (value_in(first.places, slot) == wanted) * first.weight * share
-        for index in range(1, knowledge.guess_count):
+            odds[slot] = np.float32(value_in(places, slot) == wanted) * chance
+        for index in range(1, count):
             guess = state.guesses[index, seat]
             for slot in range(MAX_COINS):
                 odds[slot] = min(odds[slot] + (value_in(guess.places, slot) == wanted) * guess.weight * share, 1.0)
 
 
 @compiled
-def see(state: Record, rules: Record, seat: int, slot: int, value: int) -> None:
-    knowledge = state.knowledge[seat]
-    expected = value if (knowledge.known >> value) & 1 else OPEN
+def _sift_guesses(state: Record, rules: Record, seat: int, slot: int, value: int, expected: int) -> None:
     kept, total = 0, 0.0
-    for index in range(knowledge.guess_count):
+    for index in range(state.knowledge[seat].guess_count):
         places, weight = state.guesses[index, seat].places, state.guesses[index, seat].weight
         if value_in(places, slot) == expected:
             state.guesses[kept, seat].places = with_value(places, slot, value)
             state.guesses[kept, seat].weight = weight
             total += weight
             kept += 1
+    new_total = 0.0
     for index in range(kept):
         state.guesses[index, seat].weight = max(state.guesses[index, seat].weight / total, _LEAST_WEIGHT)
-    knowledge.guess_count = kept
+        new_total += state.guesses[index, seat].weight
+    state.knowledge[seat].guess_count = kept
+    _update_odds(state, rules, seat, kept, new_total)
+
+
+@compiled
+def see(state: Record, rules: Record, seat: int, slot: int, value: int) -> None:
+    knowledge = state.knowledge[seat]
+    expected = value if (knowledge.known >> value) & 1 else OPEN
     knowledge.known |= 1 << value
     knowledge.fresh |= 1 << slot
     knowledge.before_null[slot] = 0.0
-    _update_odds(state, rules, seat)
+    if knowledge.guess_count > 1:
+        _sift_guesses(state, rules, seat, slot, value, expected)
+    else:  # An only guess is true, and this usual case compiles to no loops
+        state.guesses[0, seat].places = with_value(state.guesses[0, seat].places, slot, value)
+        _update_odds(state, rules, seat, 1, 1.0)
 
 
 @compiled

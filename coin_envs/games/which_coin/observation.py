@@ -1,10 +1,10 @@
 """Writes what a seat of Which Coin sees, as `layouts.py` lays it out."""
 
-from ...core.compiling import Array, Record, compiled
+from ...core.compiling import Array, Record, compiled, inlined
 from .state import BELIEF, HISTORY, NONE, PRESENT
 
 
-@compiled
+@inlined
 def observe(state: Record, rules: Record, seat: int, out: Array) -> None:
     _write_table(state, rules, seat, out)
     if rules.mode == BELIEF:
@@ -54,7 +54,7 @@ def saw_values(state: Record, rules: Record, seat: int, number: int) -> bool:
     return is_own_turn(state, seat, number) or bool(rules.spaces <= state.turns[number].action < rules.first_pair)
 
 
-@compiled
+@inlined
 def _write_table(state: Record, rules: Record, seat: int, out: Array) -> None:
     at = rules.at
     _mark(out, at.pawn, state.pawn)
@@ -66,7 +66,7 @@ def _write_table(state: Record, rules: Record, seat: int, out: Array) -> None:
     out[at.turn] = state.status.turn / rules.max_turns
 
 
-@compiled
+@inlined
 def _write_belief(state: Record, rules: Record, seat: int, out: Array) -> None:
     at, own = rules.at, state.knowledge[seat]
     for slot in range(rules.coins):
