@@ -37,7 +37,8 @@ def main() -> None:
     if arguments.measure == "exploitability":
         axes.axhline(exploitability(id, "greedy") / 10, color="grey", linestyle="--", label="A tenth of greedy's")
         axes.set(yscale="log", ylabel="Exact exploitability")
-        axes.set_yticks([0.002, 0.005, 0.01, 0.02, 0.05])
+        axes.set_yticks([0.005, 0.01, 0.02, 0.05])
+        axes.minorticks_off()
         axes.yaxis.set_major_formatter(ScalarFormatter())
     else:
         axes.set(ylabel="Unfinished games against itself")

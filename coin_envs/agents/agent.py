@@ -65,7 +65,7 @@ class Agent(ABC):
     def chances(self, tables: Tables, rows: Array, seat: int) -> Array:
         """The chance of each action, at tables where the seat is to act."""
         raise ValueError(
-            f"the action probabilities of {self.name!r} are unknown; they are known for random, greedy, cautious and networks"
+            f"the action probabilities of {self.name!r} are unknown; only the bots and networks give theirs"
         )
 
     def values(self, tables: Tables, rows: Array, seat: int) -> Array | None:

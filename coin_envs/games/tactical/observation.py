@@ -1,12 +1,14 @@
 """Writes what a seat of the Tactical Game sees, as `layouts.py` lays it out."""
 
-from ...core.bits import holds
+import numpy as np
+
+from ...core.bits import EMPTY, bit, holds, lowest, without_lowest
 from ...core.compiling import Array, Record, compiled
 from ...core.status import NOBODY, mover
 from .board import file_of, is_setting_up, kind_of, rank_of, sight_of, turned
 from .layouts import COINS, STRIDE
 from .rules import attacks_per_turn
-from .state import COIN_FEATURES, FULL, NONE, PLANES
+from .state import COIN_FEATURES, FULL, MOST_ATTACKS, NONE, PLANES
 
 
 @compiled
@@ -41,7 +43,7 @@ def _write_square(rules: Record, index: int, square: int, out: Array) -> None:
 @compiled
 def _write_readiness(rules: Record, index: int, coin: Record, out: Array) -> None:
     out[rules.at.may_move + index] = coin.may_move
-    out[rules.at.attacks_left + index] = coin.attacks_left / 2
+    out[rules.at.attacks_left + index] = coin.attacks_left / MOST_ATTACKS
 
 
 @compiled
@@ -69,25 +71,29 @@ def _write_coins(state: Record, rules: Record, seat: int, out: Array) -> None:
 def _write_shots(state: Record, rules: Record, seat: int, out: Array) -> None:
     at = rules.at
     longest = max(rules.ranges[0], rules.ranges[1], rules.ranges[2])
+    near = EMPTY  # Pairs of coins, found with no branch for the CPU to guess wrong
     for target in range(COINS):
         enemy = state.coins[1 - seat, target]
-        if not enemy.visible:
-            continue
+        distances = rules.distances[enemy.seen_square]
         for number in range(COINS):
             coin = state.coins[seat, number]
-            if coin.gone or rules.distances[coin.square, enemy.seen_square] > longest:
-                continue
-            distance = rules.distances[coin.square, enemy.seen_square]
-            chance = rules.hit_chances[kind_of(number), distance]
-            out[at.hit_chance + COINS * number + target] = chance * (coin.attacks_left > 0)
-            _add_danger(out, at.danger + COINS + target, number, chance)
-            _add_danger(out, at.danger + number, target, rules.hit_chances[kind_of(target), distance])
+            is_near = enemy.visible & (not coin.gone) & (distances[coin.square] <= longest)
+            near |= bit(STRIDE * target + number) * np.uint64(is_near)
+    while near != EMPTY:
+        target, number = divmod(lowest(near), STRIDE)
+        coin = state.coins[seat, number]
+        distance = rules.distances[coin.square, state.coins[1 - seat, target].seen_square]
+        chance = rules.hit_chances[kind_of(number), distance]
+        out[at.hit_chance + COINS * number + target] = chance * (coin.attacks_left > 0)
+        _add_danger(out, at.danger + COINS + target, number, chance)
+        _add_danger(out, at.danger + number, target, rules.hit_chances[kind_of(target), distance])
+        near = without_lowest(near)
 
 
 @compiled
 def _add_danger(out: Array, where: int, attacker: int, chance: float) -> None:
-    for _ in range(attacks_per_turn(attacker)):
-        out[where] += (1 - out[where]) * chance
+    for attack in range(MOST_ATTACKS):
+        out[where] += (1 - out[where]) * chance * (attack < attacks_per_turn(attacker))
 
 
 @compiled

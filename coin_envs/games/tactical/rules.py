@@ -27,6 +27,7 @@ from .state import (
     FIRST_MOVE,
     FIRST_PUSH,
     LONGEST_MOVE,
+    MOST_ATTACKS,
     NEAR_HIT,
     NICKEL,
     NONE,
@@ -122,7 +123,7 @@ def place_on_free_file(state: Record, rules: Record, index: int) -> None:
 
 @compiled
 def attacks_per_turn(number: int) -> int:
-    return 2 if kind_of(number) == DIME else 1
+    return MOST_ATTACKS if kind_of(number) == DIME else 1
 
 
 @compiled

@@ -12,6 +12,7 @@ SQUARES = STRIDE * STRIDE
 SIGHT = 3
 PACE = 2  # King's steps in a move
 FACES = 6
+MOST_ATTACKS = 2  # A dime's, in one turn
 NEAR_HIT, FAR_HIT = 3, 5  # The least roll that hits
 PENNY, NICKEL, DIME = range(3)  # A coin's number, halved
 KINDS = ("penny", "nickel", "dime")
