@@ -11,9 +11,10 @@ from .core.compiling import Array
 from .core.game import Game
 from .core.layout import Layout
 from .core.position import action_number
-from .registry import make_game
+from .registry import ENV_OPTIONS, make_game
+from .solving import PERFECT_RECALL
 
-_ENV_OPTIONS = ("opponent", "first", "illegal", "render_mode", "events", "state_in_info", "autoreset_mode", "num_envs")
+_IGNORED = (*ENV_OPTIONS, "autoreset_mode", "num_envs")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Description:
         self.id, self.options, self.mode, self.modes = game.id, dict(game.options), game.observation, game.modes
         self.action_count, self.reasons = game.action_count, game.reasons
         self.observation, self.state = Fields.of(game.layout), Fields.of(game.state_layout)
-        self.history_row = Fields.of(game.layout_of("turn")) if "history" in game.modes else None
+        self.history_row = Fields.of(game.layout_of("turn")) if PERFECT_RECALL in game.modes else None
         self.slices = self.observation.slices
         self._parts = [_canonical(game.words.action_parts(game, action)) for action in range(game.action_count)]
         self._words: list[str] = [game.words.action_words(game, action) for action in range(game.action_count)]
@@ -89,4 +90,4 @@ def _canonical(parts: dict[str, Any]) -> str:
 
 def describe(id: str, **options: Any) -> Description:
     """What the numbers of an id mean. It takes all of `gym.make`'s options, and ignores those that change none."""
-    return Description(make_game(id, **{name: value for name, value in options.items() if name not in _ENV_OPTIONS}))
+    return Description(make_game(id, **{name: value for name, value in options.items() if name not in _IGNORED}))

@@ -3,8 +3,12 @@
 import codecs
 import contextlib
 import os
+import tempfile
 import uuid
 from pathlib import Path
+from typing import Any
+
+from . import checks
 
 MEGABYTE = 2**20
 PARTIAL_SUFFIX = ".partial"
@@ -12,9 +16,29 @@ PARTIAL_SUFFIX = ".partial"
 StrPath = str | os.PathLike[str]
 
 
+def user_path(path: StrPath) -> Path:
+    """A path that a user gave, with `~` expanded."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for a name like ~x)
+
+
+def output_folder(name: str, folder: Any) -> Path:
+    """Make a folder and try it, so that no work is done for results that can't be written."""
+    if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
+        raise ValueError(f"{name} must be the path of a folder, not {checks.shown(folder)}")
+    path = user_path(folder)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except FileExistsError:
+        raise ValueError(f"{path}: {name} must be a folder, and this is a file") from None
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    return path
+
+
 def read_bytes(path: StrPath, limit: int, kind: str) -> bytes:
     """A file's bytes; `kind`, such as "a config", names it in the error for one past the limit."""
-    path = Path(path)
+    path = user_path(path)
     if not path.exists():
         raise FileNotFoundError(f"{path}: no such file")
     if not path.is_file():
@@ -41,7 +65,7 @@ def read_text(path: StrPath, limit: int, kind: str) -> str:
 
 def write_atomically(path: StrPath, content: bytes | str) -> Path:
     """Leave either the old file or the whole new one, whatever stops the process."""
-    path = Path(path)
+    path = user_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:

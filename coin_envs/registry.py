@@ -18,6 +18,8 @@ GAMES = {
 IDS = tuple(GAMES)
 SOLVABLE_ID = "WhichCoinMini-v0"
 """The id that is small enough for `exploitability`."""
+ENV_OPTIONS = ("opponent", "first", "illegal", "render_mode", "events", "state_in_info")
+"""The options of every env that leave its game as it is."""
 
 
 def game_class(id: str) -> "type[Game]":
@@ -28,7 +30,7 @@ def game_class(id: str) -> "type[Game]":
     return found
 
 
-def make_game(id: str, observation: str | None = None, **rule_options: Any) -> "Game":
+def make_game(id: str, /, observation: str | None = None, **rule_options: Any) -> "Game":
     return game_class(id)(id.removeprefix("coin_envs:"), observation, **rule_options)
 
 

@@ -213,3 +213,23 @@ def test_a_function_cannot_change_the_game_through_what_it_is_given():
 def test_a_bad_spec_says_what_is_wrong(spec, message):
     with pytest.raises(ValueError, match=message):
         load_agent(spec, ID)
+
+
+@every_id
+def test_an_opponent_that_takes_no_mask_needs_illegal_random(id):
+    class Maskless:
+        def predict(self, observation):
+            return coin_envs.describe(id).action_count - 1, None
+
+    def play(**options):
+        env = gym.make(id, first=1, max_turns=4, **options)
+        _, info = env.reset(seed=0)
+        while "outcome" not in info:
+            *_, info = env.step(int(info["action_mask"].argmax()))
+        return info
+
+    assert play(opponent=Maskless(), illegal="random")["reason"] != "illegal_action"
+    with pytest.raises(AgentError, match="illegal='random'"):
+        play(opponent=Maskless())
+    with pytest.raises(AgentError, match="use its mask"):
+        play(opponent=lambda observation, mask: int(mask.argmin()), illegal="random")

@@ -217,3 +217,9 @@ def test_list_names_every_id(capsys):
     assert run_command("list") == 0
     text = capsys.readouterr().out
     assert all(word in text for word in (*coin_envs.IDS, "belief", "max_turns", "champion"))
+
+
+def test_a_result_reads_as_a_dict():
+    result = coin_envs.evaluate("WhichCoin-v0", "greedy", "random", games=2)
+    assert "score" in result and "scores" not in result
+    assert dict(result).items() >= result.to_dict().items()

@@ -4,14 +4,18 @@ import errno
 import itertools
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
+import joblib
 import killed_runs
 import numpy as np
 import pytest
 import safetensors.numpy
+from commands import output_of
 from sample_games import small_network
 from stable_baselines3.common.callbacks import BaseCallback
 from tiny_runs import TINY, TINY_FLAGS, train, weights
@@ -19,6 +23,7 @@ from tiny_runs import TINY, TINY_FLAGS, train, weights
 import coin_envs
 import coin_training
 from coin_envs.agents.agent_file import write_agent
+from coin_training import cli
 from coin_training.config import load_config
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
@@ -149,3 +154,29 @@ def test_a_damaged_or_newer_checkpoint_is_refused_by_name_and_nothing_is_lost(tm
         with pytest.raises(ValueError, match=f"checkpoint.safetensors: .*{cause}"):
             resume(tmp_path)
         assert (weights(run), load_config(tmp_path / "config.toml").total_steps) == (kept, TINY["total_steps"])
+
+
+def test_stopped_seeds_resume_as_a_whole(tmp_path, monkeypatch, capsys):
+    folder, replace = tmp_path / "seeds", os.replace
+
+    def interrupt_the_second(source, target):
+        if Path(target).parts[-2:] == ("seed-1", "model.zip"):
+            raise KeyboardInterrupt
+        replace(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match=r"resume .*seeds$"):
+        patch.setattr(Path, "replace", interrupt_the_second)
+        coin_training.train_seeds("which-coin", range(3), folder, TINY, jobs=1, progress_bar=False)
+    assert not (folder / "seed-2" / "best.safetensors").exists()
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 1)
+    result = json.loads(output_of(capsys, "resume", str(folder), "--json", main=cli.main))
+    assert [(run["seed"], run["finished"]) for run in result["runs"]] == [(0, True), (1, True), (2, True)]
+    assert json.loads((folder / "seeds.json").read_text())["score"] == result["score"]
+    assert weights(folder / "seed-2") == weights(train(tmp_path / "alone", seed=2))
+
+
+def test_a_missing_snapshot_is_named(tmp_path):
+    run = train(tmp_path / "run")
+    shutil.rmtree(run.folder / "snapshots")
+    with pytest.raises(FileNotFoundError, match=r"snapshots.*needs this snapshot"):
+        coin_training.resume(run, progress_bar=False)

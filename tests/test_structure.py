@@ -18,7 +18,7 @@ TREES = {
     for path in root.rglob("*.py")
 }
 # A folder imports only from those before it.
-LAYERS = ["core", "games", "agents", "envs", "evaluation", "commands"]
+LAYERS = ["core", "games", "agents", "envs", "play", "evaluation", "commands"]
 
 
 def imports(module, nodes):

@@ -19,6 +19,7 @@ import coin_training
 from coin_envs.agents.agent_file import write_agent
 from coin_envs.agents.network import Dense, Network
 from coin_envs.agents.network_agent import NetworkAgent
+from coin_envs.play.menu import Menu
 from coin_training import cli
 from coin_training.config import preset_for
 
@@ -193,3 +194,48 @@ def test_seeds_on_a_cluster_that_loses_a_worker_equal_a_local_run(tmp_path, monk
     assert local.score == pytest.approx(np.mean([run.score for run in local.runs]))
     assert json.loads(Path("remote/seeds.json").read_text()) == json.loads(Path("local/seeds.json").read_text())
     assert json.loads(Path("local/seeds.json").read_text()).keys() == json.loads(SEEDS_V1.read_text()).keys()
+
+
+def test_the_best_response_that_is_kept_plays_as_it_was_scored(tmp_path):
+    out = tmp_path / "response.safetensors"
+    result = coin_training.exploit(
+        "WhichCoin-v0", "random", None, 0, TINY | {"final_games": 2000}, out, progress_bar=False
+    )
+    again = coin_envs.evaluate("WhichCoin-v0", out, "random", games=2000)
+    assert result.deterministic and not again.agents[0]["sampled"]
+    assert again.score == pytest.approx(result.score, abs=0.05)
+
+
+@pytest.mark.parametrize(("out", "cause"), [("response.zip", "safetensors"), ("file/response", "this is a file")])
+def test_a_best_response_that_could_not_be_kept_is_not_trained(tmp_path, out, cause):
+    (tmp_path / "file").touch()
+    with pytest.raises(ValueError, match=cause):
+        coin_training.exploit("WhichCoin-v0", "random", steps=10**12, out=tmp_path / out)
+
+
+def test_a_zip_in_another_mode_can_be_exploited_and_played(tmp_path):
+    zip_file = train(tmp_path / "run", observation="present").folder / "model.zip"
+    mode = {"observation": "present"}
+    result = coin_training.exploit("WhichCoin-v0", zip_file, overrides=TINY | mode, progress_bar=False)
+    assert result.agent["observation"] == "present"
+    assert Menu("WhichCoin-v0", [zip_file], mode).offers["WhichCoin-v0"].default_opponent == str(zip_file)
+
+
+@pytest.mark.parametrize(("answer", "finished"), [(np.False_, False), (np.True_, True), (None, True)])
+def test_numpys_false_stops_a_run_too(tmp_path, answer, finished):
+    assert train(tmp_path / "run", callback=lambda point: answer).finished == finished
+
+
+def test_a_tilde_means_home_in_every_path(tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    monkeypatch.chdir(tmp_path)
+    train("~/run")
+    train("~/again", "~/run/config.toml")
+    coin_training.resume("~/run", progress_bar=False)
+    coin_training.save_agent("~/run", "~/agent.safetensors", "WhichCoin-v0")
+    coin_envs.evaluate("WhichCoin-v0", "~/agent.safetensors", "random", games=2, record="~/records")
+    coin_envs.RecordGames(gym.make("WhichCoin-v0"), "~/games")
+    assert list(tmp_path.iterdir()) == [home]
+    assert {path.stem for path in home.iterdir()} == {"run", "again", "agent", "records", "games"}

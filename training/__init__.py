@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .best_response import exploit
     from .runs import Run, resume, train
     from .saving import save_agent
-    from .seeds import train_seeds
+    from .seeds import resume_seeds, train_seeds
     from .self_play import SelfPlayCallback
     from .vec_env import make_vec_env
 
@@ -20,12 +20,23 @@ _HOMES = {
     "exploit": "best_response",
     "make_vec_env": "vec_env",
     "resume": "runs",
+    "resume_seeds": "seeds",
     "save_agent": "saving",
     "train": "runs",
     "train_seeds": "seeds",
 }
 
-__all__ = ["Run", "SelfPlayCallback", "exploit", "make_vec_env", "resume", "save_agent", "train", "train_seeds"]
+__all__ = [
+    "Run",
+    "SelfPlayCallback",
+    "exploit",
+    "make_vec_env",
+    "resume",
+    "resume_seeds",
+    "save_agent",
+    "train",
+    "train_seeds",
+]
 
 
 def __getattr__(name: str) -> Any:

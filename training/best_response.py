@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from stable_baselines3.common.logger import Logger
 
 import coin_envs
 from coin_envs import checks
-from coin_envs.agents.agent_file import write_agent
-from coin_envs.agents.loading import agent_for
+from coin_envs.agents.agent_file import output_file, write_agent
+from coin_envs.agents.loading import agent_in_mode
 from coin_envs.evaluation.results import agent_fields
 from coin_envs.files import StrPath
 
@@ -67,13 +66,13 @@ def exploit(
     progress_bar: bool = True,
 ) -> ExploitResult:
     """Train against a frozen agent as the id's preset does, and score the result. `out` is a file for it."""
-    if out is not None and Path(out).exists():
+    if out is not None and (out := output_file("out", out)).exists():
         raise FileExistsError(f"{out} exists already: choose another file")
     if overrides is not None and not isinstance(overrides, Mapping):
         raise ValueError(f"overrides must be a dict, not {checks.shown(overrides)}")
     changes = {**_FOR_SCORE_ALONE, **(overrides or {}), **({} if steps is None else {"total_steps": steps})}
     config = load_config(preset_for(id), changes, seed)
-    target = agent_for(agent, config.game())
+    target = agent_in_mode(agent, config.game())
     league = League(config.league, {_TARGET: target})
     watch = Watch(f"{config.id} best response", config.total_steps, progress_bar, opponent="the agent")
 
@@ -87,15 +86,17 @@ def exploit(
         model.set_logger(Logger(None, []))
         model.finish_training(Hooks(between_updates, lambda: not watch.is_interrupted))
 
+    response = model.snapshot("best response")
+
     def score(deterministic: bool, purpose: int) -> Any:
-        response = model.snapshot("best response")
         response.deterministic = deterministic
         games, games_seed = config.final_games, seed_for(config, purpose)
         return coin_envs.evaluate(config.id, response, target, games, games_seed, **config.options)
 
-    if out is not None:
-        write_agent(out, model.snapshot("best response"))
     deterministic = max((True, False), key=lambda choice: score(choice, _TRIAL_GAMES).score)
+    if out is not None:
+        response.deterministic = deterministic
+        write_agent(out, response)
     result = score(deterministic, FINAL_GAMES)
     counts = {name: getattr(result, name) for name in ("games", "wins", "losses", "unfinished", "score", "low", "high")}
     return ExploitResult(

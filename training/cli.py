@@ -17,6 +17,7 @@ from coin_envs.registry import id_in_any_case
 
 if TYPE_CHECKING:
     from .runs import Run
+    from .seeds import SeedRuns
 
 _INTERRUPTED = 130
 
@@ -49,25 +50,27 @@ def run(
     config = load_config(source, overrides, seed)  # A mistake is reported before the wait for torch
     if seed is not None and seeds is not None:
         raise ValueError("give --seed or --seeds, not both")
+    if jobs is not None and seeds is None:
+        raise ValueError("--jobs needs --seeds; for one run's threads, use --set threads=N")
     chosen = [config.seed] if seeds is None else _read_seeds(seeds)
     with _training() as training:
         if seeds is None and scheduler is None:
             _report(training.train(source, out, seed, overrides), as_json)
             return
-        result = training.train_seeds(source, chosen, out, overrides, jobs=jobs, scheduler=scheduler)
-    if as_json:
-        print(json.dumps(dataclasses.asdict(result), default=str))
-        return
-    for each in result.runs:
-        print(f"Seed {each.seed}: {_score(each)} in {console.printable(each.folder)}")
-    print(f"Mean score against greedy over {len(result.runs)} seeds: {_score(result)}")
+        _report_seeds(training.train_seeds(source, chosen, out, overrides, jobs=jobs, scheduler=scheduler), as_json)
 
 
 @app.command()
 def resume(folder: Annotated[Path, typer.Argument(metavar="DIR")], as_json: console.JsonFlag = False) -> None:
-    """Take a run on from its last checkpoint."""
+    """Take a run on from its last checkpoint, or each of the runs of --seeds."""
     with _training() as training:
-        _report(training.resume(folder), as_json)
+        resume_seeds = training.resume_seeds  # Names the extra if it is missing, as the import below would not
+        from .folder import RunFolder
+
+        if RunFolder(folder).seeds.exists():
+            _report_seeds(resume_seeds(folder), as_json)
+        else:
+            _report(training.resume(folder), as_json)
 
 
 @app.command()
@@ -92,7 +95,8 @@ def exploit(
         print(json.dumps(result.to_dict()))
         return
     print(f"A best response trained for {result.steps:,} steps against {console.printable(agent)} on {id}")
-    print(f"scores {_score(result)} over {result.games:,} fresh games.\n{result.note}")
+    manner = "taking its likeliest action" if result.deterministic else "sampling its actions"
+    print(f"scores {_score(result)} over {result.games:,} fresh games, {manner}.\n{result.note}")
 
 
 @app.command()
@@ -139,6 +143,15 @@ def _report(result: "Run", as_json: bool) -> None:
     print(f"Score against greedy: {_score(result)} over {result.games:,} fresh games.")
     arguments = "".join(f", {name}={value!r}" for name, value in result.options.items())
     print(f'Load it with: gym.make("coin_envs:{result.id}", opponent={json.dumps(str(result.folder))}{arguments})')
+
+
+def _report_seeds(result: "SeedRuns", as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(dataclasses.asdict(result), default=str))
+        return
+    for each in result.runs:
+        print(f"Seed {each.seed}: {_score(each)} in {console.printable(each.folder)}")
+    print(f"Mean score against greedy over {len(result.runs)} seeds: {_score(result)}")
 
 
 def main() -> None:

@@ -13,12 +13,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from coin_envs import checks, files, formats
 from coin_envs.core.game import Game
-from coin_envs.registry import IDS, id_in_any_case, make_game
+from coin_envs.evaluation.limits import MAX_GAMES
+from coin_envs.registry import IDS, game_class, id_in_any_case, make_game
 
 FORMAT_VERSION = 1
 MAX_CONFIG_BYTES = files.MEGABYTE
 MAX_STEPS = 10**12
-MAX_GAMES = 10**7
 MAX_SEEDS = 1000
 _MAX_ROLLOUT_BYTES = 8 * 2**30
 
@@ -162,7 +162,7 @@ def _read(source: files.StrPath) -> dict[str, Any]:
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"a config must be a preset's name or a file's path, not {checks.shown(source)}")
     known = presets()
-    path = known.get(source.lower(), Path(source)) if isinstance(source, str) else Path(source)
+    path = known[source.lower()] if isinstance(source, str) and source.lower() in known else files.user_path(source)
     if not path.exists():
         raise ValueError(
             f"there is no preset or file {os.fspath(source)!r}{checks.suggestion(source, known)};"
@@ -204,7 +204,8 @@ def _nested(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _check_keys(settings: Mapping[str, Any]) -> None:
     """Unknown keys come before any other fault: a misspelt key is often the cause of the rest."""
     known = {name: name for name in Config.model_fields if name not in ("league", "options")}
-    known |= {name: f"league.{name}" for name in LeagueConfig.model_fields} | {"max_turns": "options.max_turns"}
+    known |= {name: f"league.{name}" for name in LeagueConfig.model_fields}
+    known |= {name: f"options.{name}" for id in IDS for name in game_class(id).defaults}
     faults = []
     for key in settings:
         if key in ("league", "options"):

@@ -25,7 +25,7 @@ _LIBRARIES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3",
 
 class RunFolder:
     def __init__(self, path: files.StrPath) -> None:
-        self.path = Path(path)
+        self.path = files.user_path(path)
         self.config = self.path / "config.toml"
         self.summary = self.path / "run.json"
         self.checkpoint = self.path / f"checkpoint{SUFFIX}"
@@ -33,6 +33,8 @@ class RunFolder:
         self.model = self.path / "model.zip"
         self.curve = self.path / "learning-curve.png"
         self.tensorboard = self.path / "tensorboard"
+        self.seeds = self.path / "seeds.json"
+        """Only in a folder that holds a run for each of several seeds."""
 
     @staticmethod
     def unused(name: str) -> Path:
@@ -56,7 +58,8 @@ class RunFolder:
         if self.path.exists() and not self.path.is_dir():
             raise FileExistsError(f"{self.path} is a file, not a folder")
         if any(entry.name != _LOCK and entry.suffix != files.PARTIAL_SUFFIX for entry in self.path.glob("*")):
-            advice = f", or go on with `coin-train resume {self.path}`" if self.config.exists() else ""
+            is_ours = self.config.exists() or self.seeds.exists()
+            advice = f", or go on with `coin-train resume {self.path}`" if is_ours else ""
             raise FileExistsError(
                 f"{self.path} is not empty, and a run overwrites nothing: choose another folder{advice}"
             )
@@ -81,6 +84,8 @@ class RunFolder:
         files.write_atomically(self.config, tomli_w.dumps(config.model_dump(exclude_none=True)))
 
     def read_config(self) -> Config:
+        if self.seeds.is_file():
+            raise ValueError(f"{self.path} holds the runs of several seeds: use resume_seeds")
         if not self.config.is_file():
             raise ValueError(f"{self.path} is not a run folder: it has no {self.config.name}")
         return load_config(self.config)

@@ -14,13 +14,13 @@ from coin_envs.agents.agent import Agent
 from coin_envs.agents.agent_file import write_agent
 from coin_envs.agents.loading import agent_for
 from coin_envs.agents.network_agent import NetworkAgent
-from coin_envs.files import StrPath
+from coin_envs.files import StrPath, user_path
 from coin_envs.registry import make_game
 
 from .checkpoint import Point
 from .config import Config, load_config
 from .folder import RunFolder
-from .trainer import Trainer
+from .trainer import Trainer, says_stop
 from .watch import Watch, torch_threads
 
 
@@ -63,18 +63,23 @@ def train(
     """
     config = load_config(preset_or_file, overrides, seed)
     agents, callbacks = league_agents(config), _sort_callbacks(callback)
-    return start(folder_for(preset_or_file, out), config, agents, progress_bar, *callbacks)
+    folder = lay_out(folder_for(preset_or_file, out), config, agents)
+    return go_on(folder, config, agents, progress_bar, *callbacks)
 
 
 def resume(folder: StrPath, callback: Any = None, *, progress_bar: bool = True) -> Run:
     """Take a run on from its last checkpoint. A finished run is only scored again."""
     run_folder, callbacks = RunFolder(folder), _sort_callbacks(callback)
     config = run_folder.read_config()
-    with run_folder.locked():
-        run_folder.read_summary()  # Refuses a newer format before anything is written
-        copies = [run_folder.opponent(number) for number in range(len(config.league.agents))]
-        specs = [copy if copy.exists() else spec for copy, spec in zip(copies, config.league.agents, strict=True)]
-        return _go_on(run_folder, config, [agent_for(spec, config.game()) for spec in specs], progress_bar, *callbacks)
+    return go_on(run_folder, config, kept_agents(run_folder, config), progress_bar, *callbacks)
+
+
+def kept_agents(folder: RunFolder, config: Config) -> list[Agent]:
+    """`league.agents`, from the run's own copies where it has them."""
+    folder.read_summary()  # Refuses a newer format before anything is written
+    copies = [folder.opponent(number) for number in range(len(config.league.agents))]
+    specs = [copy if copy.exists() else spec for copy, spec in zip(copies, config.league.agents, strict=True)]
+    return [agent_for(spec, config.game()) for spec in specs]
 
 
 def league_agents(config: Config) -> list[Agent]:
@@ -87,26 +92,42 @@ def league_agents(config: Config) -> list[Agent]:
 def folder_for(preset_or_file: StrPath, out: StrPath | None) -> Path:
     if out is not None and not isinstance(out, str | os.PathLike):
         raise ValueError(f"out must be a folder's path, not {checks.shown(out)}")
-    return RunFolder.unused(Path(preset_or_file).stem.lower()) if out is None else Path(out)
+    return RunFolder.unused(Path(preset_or_file).stem.lower()) if out is None else user_path(out)
 
 
-def start(
-    path: Path,
+def lay_out(path: Path, config: Config, agents: Sequence[Agent]) -> RunFolder:
+    """Make the folder of a run that has taken no step yet."""
+    folder = RunFolder(path)
+    folder.check_free()
+    with folder.locked():
+        folder.check_free()  # Another run may have come and gone before the lock was ours
+        folder.write_config(config)
+        _keep_agents(folder, agents)
+    return folder
+
+
+def _keep_agents(folder: RunFolder, agents: Sequence[Agent]) -> None:
+    for number, agent in enumerate(agents):
+        if isinstance(agent, NetworkAgent) and not folder.opponent(number).exists():
+            write_agent(folder.opponent(number), agent)
+
+
+def go_on(
+    folder: RunFolder,
     config: Config,
     agents: Sequence[Agent],
     progress_bar: bool,
     callbacks: Sequence[BaseCallback] = (),
     on_snapshot: Callable[[Point], object] | None = None,
 ) -> Run:
-    folder = RunFolder(path)
-    folder.check_free()
     with folder.locked():
-        folder.check_free()  # Another run may have come and gone before the lock was ours
-        folder.write_config(config)
-        return _go_on(folder, config, agents, progress_bar, callbacks, on_snapshot)
+        _keep_agents(folder, agents)  # A kill may have cut `lay_out` short
+        if not folder.summary.exists():
+            folder.write_summary(config, finished=False)
+        return _train(folder, config, agents, progress_bar, callbacks, on_snapshot)
 
 
-def _go_on(
+def _train(
     folder: RunFolder,
     config: Config,
     agents: Sequence[Agent],
@@ -114,11 +135,6 @@ def _go_on(
     callbacks: Sequence[BaseCallback],
     on_snapshot: Callable[[Point], object] | None,
 ) -> Run:
-    for number, agent in enumerate(agents):
-        if isinstance(agent, NetworkAgent) and not folder.opponent(number).exists():
-            write_agent(folder.opponent(number), agent)
-    if not folder.summary.exists():
-        folder.write_summary(config, finished=False)
     fixed = {f"bot {spec}": agent_for(spec, config.game()) for spec in config.league.bots}
     fixed |= {f"agent {number}": agent for number, agent in enumerate(agents)}
     watch = Watch(f"{config.id} seed {config.seed}", config.total_steps, progress_bar)
@@ -156,5 +172,5 @@ def _sort_callbacks(callback: Any) -> tuple[list[BaseCallback], Callable[[Point]
     try:
         inspect.signature(callback).bind(None)
     except TypeError:  # SB3's own form of function, which takes locals and globals
-        return [ConvertCallback(lambda *scopes: callback(*scopes) is not False)], None
+        return [ConvertCallback(lambda *scopes: not says_stop(callback(*scopes)))], None
     return [], callback

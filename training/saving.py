@@ -1,11 +1,9 @@
 """Writes a live model in our agent format."""
 
-import os
 from pathlib import Path
 from typing import Any
 
-from coin_envs import checks
-from coin_envs.agents.agent_file import SUFFIX, write_agent
+from coin_envs.agents.agent_file import output_file, write_agent
 from coin_envs.agents.loading import load_agent
 from coin_envs.agents.network_agent import NetworkAgent
 from coin_envs.files import StrPath
@@ -16,8 +14,7 @@ def save_agent(model: Any, path: StrPath, id: str, **options: Any) -> Path:
 
     `options` are the rule options and `observation` that it was trained with.
     """
-    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() == ".zip":
-        raise ValueError(f"path must name a {SUFFIX} file, not {checks.shown(path)}")
+    path = output_file("path", path)
     agent = load_agent(model, id, **options)
     if not isinstance(agent, NetworkAgent):
         raise ValueError(

@@ -9,18 +9,23 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+from pydantic import BaseModel, Field, StrictInt
 from scipy import stats
 
-from coin_envs import checks, files
+from coin_envs import checks, files, formats
 from coin_envs.agents.agent import Agent
 from coin_envs.evaluation.intervals import LEVEL
 from coin_envs.jobs import MAX_JOBS, run_jobs
 
-from .config import MAX_SEEDS, Config, load_config
+from .config import MAX_CONFIG_BYTES, MAX_SEEDS, Config, load_config
 from .folder import RunFolder
-from .runs import Run, folder_for, league_agents, start
+from .runs import Run, folder_for, go_on, kept_agents, lay_out, league_agents
 
 FORMAT_VERSION = 1
+
+
+class _Summary(BaseModel):
+    seeds: list[StrictInt] = Field(min_length=1, max_length=MAX_SEEDS)
 
 
 @dataclass(frozen=True)
@@ -50,29 +55,63 @@ def train_seeds(
     seeds = checks.whole_numbers("seeds", seeds, 0, checks.MAX_SEED)
     if len(set(seeds)) != len(seeds):
         raise ValueError(f"seeds must all differ, not {checks.shown(seeds)}")
-    jobs = min(joblib.cpu_count(), len(seeds)) if jobs is None else checks.whole_number("jobs", jobs, 1, MAX_JOBS)
+    jobs = _job_count(jobs, seeds)
     configs = [load_config(preset_or_file, overrides, seed).model_copy(update={"threads": 1}) for seed in seeds]
     agents = league_agents(configs[0])
-    folder = folder_for(preset_or_file, out)
-    RunFolder(folder).check_free()
-    paths = [folder / f"seed-{seed}" for seed in seeds]
+    parent = RunFolder(folder_for(preset_or_file, out))
+    parent.check_free()
+    work = [(lay_out(_path_of(parent, config.seed), config, agents), config, agents) for config in configs]
+    _write_summary(parent, seeds=seeds)
+    return _train_all(parent, work, jobs, scheduler, progress_bar)
+
+
+def resume_seeds(folder: files.StrPath, *, jobs: int | None = None, progress_bar: bool = True) -> SeedRuns:
+    """Take each run of `train_seeds` on from its last checkpoint, on this machine."""
+    parent = RunFolder(folder)
+    text = files.read_text(parent.seeds, MAX_CONFIG_BYTES, "a list of seeds")
+    with formats.blaming(parent.seeds):
+        seeds = formats.parse(_Summary, formats.load_json(text), FORMAT_VERSION).seeds
+    folders = [RunFolder(_path_of(parent, seed)) for seed in seeds]
+    work = [(each, config := each.read_config(), kept_agents(each, config)) for each in folders]
+    return _train_all(parent, work, _job_count(jobs, seeds), None, progress_bar)
+
+
+def _job_count(jobs: int | None, seeds: Sized) -> int:
+    return min(joblib.cpu_count(), len(seeds)) if jobs is None else checks.whole_number("jobs", jobs, 1, MAX_JOBS)
+
+
+def _path_of(parent: RunFolder, seed: int) -> Path:
+    return parent.path / f"seed-{seed}"
+
+
+def _write_summary(parent: RunFolder, **fields: Any) -> None:
+    files.write_atomically(parent.seeds, json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2))
+
+
+def _train_all(
+    parent: RunFolder,
+    work: Sequence[tuple[RunFolder, Config, Sequence[Agent]]],
+    jobs: int,
+    scheduler: str | None,
+    progress_bar: bool,
+) -> SeedRuns:
+    paths = [folder.path for folder, *_ in work]
 
     def bring_home(index: int, result: tuple[Run, dict[str, bytes]]) -> None:
         for name, content in result[1].items():
             files.write_atomically(paths[index] / name, content)
         result[1].clear()
 
-    arguments = [
-        (None if scheduler else path.absolute(), config, agents, progress_bar)
-        for path, config in zip(paths, configs, strict=True)
-    ]
-    results = run_jobs(_train_one, arguments, jobs, scheduler, bring_home)
-    runs = [replace(run, folder=path) for (run, _), path in zip(list(results), paths, strict=True)]
-    summary = SeedRuns(folder, runs, *_mean_and_interval([run.score for run in runs]))
-    fields: dict[str, Any] = {"seeds": seeds, "scores": [run.score for run in runs]}
-    fields |= {name: getattr(summary, name) for name in ("score", "low", "high")}
-    files.write_atomically(folder / "seeds.json", json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2))
-    return summary
+    arguments = [(None if scheduler else folder.path.absolute(), *rest, progress_bar) for folder, *rest in work]
+    try:
+        results = list(run_jobs(_train_one, arguments, jobs, scheduler, bring_home))
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"go on with: coin-train resume {parent.path}") from None
+    runs = [replace(run, folder=path) for (run, _), path in zip(results, paths, strict=True)]
+    scores = [run.score for run in runs]
+    score, low, high = _mean_and_interval(scores)
+    _write_summary(parent, seeds=[run.seed for run in runs], scores=scores, score=score, low=low, high=high)
+    return SeedRuns(parent.path, runs, score, low, high)
 
 
 def _train_one(
@@ -80,9 +119,9 @@ def _train_one(
 ) -> tuple[Run, dict[str, bytes]]:
     """With no path, the worker shares no folder with the caller, and sends the run's files back."""
     if path is not None:
-        return start(path, config, agents, progress_bar), {}
+        return go_on(RunFolder(path), config, agents, progress_bar), {}
     with tempfile.TemporaryDirectory() as scratch:
-        run = start(Path(scratch), config, agents, progress_bar=False)
+        run = go_on(lay_out(Path(scratch), config, agents), config, agents, progress_bar=False)
         written = sorted(file for file in run.folder.rglob("*") if file.is_file())
         return run, {file.relative_to(scratch).as_posix(): file.read_bytes() for file in written}
 

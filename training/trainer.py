@@ -35,6 +35,11 @@ def seed_for(config: Config, purpose: int) -> int:
     return int(np.random.default_rng([config.seed, 0, purpose]).integers(2**63))
 
 
+def says_stop(answer: object) -> bool:
+    """A callback's False, be it Python's or NumPy's. One that returns nothing goes on."""
+    return answer is not None and not answer
+
+
 class Trainer:
     def __init__(self, folder: RunFolder, config: Config, fixed: dict[str, Agent]) -> None:
         self.folder, self.config = folder, config
@@ -58,7 +63,7 @@ class Trainer:
         def between_updates() -> None:
             if model.trained_steps // self._interval > self.progress.steps // self._interval:
                 point = self._take_snapshot()
-                self._is_stopping = on_snapshot is not None and on_snapshot(point) is False
+                self._is_stopping = on_snapshot is not None and says_stop(on_snapshot(point))
             watch.show(model.trained_steps, self.progress.curve[-1].score if self.progress.curve else None)
 
         if model.trained_steps < self.config.total_steps:
@@ -122,7 +127,9 @@ class Trainer:
         return coin_envs.evaluate(config.id, agent, YARDSTICK, games, seed_for(config, purpose), **config.options)
 
     def _read_snapshot(self, steps: int) -> NetworkAgent:
-        agent = agent_for(self.folder.snapshot(steps), self.model.game)
+        if not (path := self.folder.snapshot(steps)).is_file():
+            raise FileNotFoundError(f"{path}: the run needs this snapshot to go on, and it is missing")
+        agent = agent_for(path, self.model.game)
         assert isinstance(agent, NetworkAgent)
         agent.name = str(steps)
         return agent

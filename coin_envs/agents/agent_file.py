@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,7 +10,7 @@ import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from safetensors import SafetensorError
 
-from .. import files, formats
+from .. import checks, files, formats
 from ..version import __version__
 from .network import BRANCHES, Dense, Network, Normaliser
 from .network_agent import NetworkAgent, Origin
@@ -44,6 +45,14 @@ class _Metadata(BaseModel):
     observation: _Word
     observation_shape: list[PositiveInt] = Field(max_length=_MAX_DIMENSIONS)
     architecture: _Architecture
+    deterministic: bool = False
+
+
+def output_file(name: str, path: Any) -> Path:
+    """A path that an agent can be written to and loaded from."""
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or Path(path).suffix.lower() == ".zip":
+        raise ValueError(f"{name} must name a {SUFFIX} file, not {checks.shown(path)}")
+    return files.output_folder(f"the folder of {name}", files.user_path(path).parent) / Path(path).name
 
 
 def write_agent(path: files.StrPath, agent: NetworkAgent) -> Path:
@@ -63,6 +72,7 @@ def write_agent(path: files.StrPath, agent: NetworkAgent) -> Path:
         options=game.options,
         observation=game.observation,
         observation_shape=list(game.layout.shape),
+        deterministic=agent.deterministic,
         architecture=_Architecture(
             kind="mlp",
             activation=network.activation,
@@ -71,7 +81,8 @@ def write_agent(path: files.StrPath, agent: NetworkAgent) -> Path:
         ),
     )
     # One key, because safetensors writes several in an order that changes from run to run.
-    return files.write_atomically(path, safetensors.numpy.save(tensors, {_METADATA_KEY: metadata.model_dump_json()}))
+    header = {_METADATA_KEY: metadata.model_dump_json(exclude_defaults=True)}
+    return files.write_atomically(path, safetensors.numpy.save(tensors, header))
 
 
 def read_agent_file(path: Path, name: str) -> NetworkAgent:
@@ -95,7 +106,9 @@ def read_agent_file(path: Path, name: str) -> NetworkAgent:
                 f"its {network.inputs} inputs don't fit its observation_shape {metadata.observation_shape}"
             )
     origin = Origin(metadata.id, metadata.options, metadata.observation)
-    return NetworkAgent(name, network, tuple(metadata.observation_shape), origin)
+    agent = NetworkAgent(name, network, tuple(metadata.observation_shape), origin)
+    agent.deterministic = metadata.deterministic
+    return agent
 
 
 def _network(tensors: dict[str, Any], architecture: _Architecture) -> Network:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import checks
 from ..core.game import Game
+from ..files import user_path
 from ..registry import make_game
 from .agent import Agent
 from .bots import CautiousAgent, GreedyAgent, RandomAgent
@@ -48,6 +49,12 @@ def load_agent(
 
 def agent_for(spec: Any, game: Game) -> Agent:
     return read_agent(spec, game).fitted(game)
+
+
+def agent_in_mode(spec: Any, game: Game, deterministic: bool = False) -> Agent:
+    """An agent in the game's observation mode, unless its file names another or it was loaded with one."""
+    observation = None if isinstance(spec, Agent) else game.observation
+    return load_agent(spec, game.id, None, observation, deterministic, **game.options)
 
 
 def freeze(spec: Any) -> Agent | str:
@@ -112,7 +119,7 @@ def _from_path(text: str, name: str | None = None) -> Agent:
     # The readers import pydantic, which an env that faces a bot has no need to wait for.
     from . import agent_file, sb3
 
-    name, path = name or text, Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises for a name like ~x)
+    name, path = name or text, user_path(text)
     if not os.path.exists(path) and os.path.isfile(f"{path}.zip"):  # noqa: PTH110, PTH113 (Path's raise on long names)
         path = Path(f"{path}.zip")  # As SB3's `save` names it
     if not text or not os.path.exists(path):  # noqa: PTH110

@@ -16,6 +16,7 @@ from .network_agent import NetworkAgent
 
 DEFAULT_BUDGET = 400
 MAX_BUDGET = 1_000_000
+_SIMULATIONS_AT_ONCE = 4000  # Ctrl-C waits for a compiled call to return
 
 _NO_NETWORK = np.zeros(1, forward.PLAN), np.empty(0, np.float32), np.empty(0, np.float32), np.empty(0, np.int64)
 
@@ -39,14 +40,11 @@ class SearchAgent(Agent):
         return hashlib.sha256(f"{super().digest} {self.budget} {self.guide and self.guide.digest}".encode()).hexdigest()
 
     def play(self, tables: Tables, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
-        specialise("search", self.game.functions).play(
-            *tables.arrays(self.game),
-            rows,
-            seat,
-            limit,
-            *(self.guide.network.arrays() if self.guide else _NO_NETWORK),
-            self.budget,
-            Tables(self.game, 1).records,
-            *tree.allocate(self.budget),
-            np.empty(self.game.observation_size, np.float32),
-        )
+        search = specialise("search", self.game.functions)
+        network = self.guide.network.arrays() if self.guide else _NO_NETWORK
+        scratch = Tables(self.game, 1).records, *tree.allocate(self.budget)
+        observation = np.empty(self.game.observation_size, np.float32)
+        at_once = max(1, _SIMULATIONS_AT_ONCE // self.budget)
+        for start in range(0, len(rows), at_once):
+            some = rows[start : start + at_once]
+            search.play(*tables.arrays(self.game), some, seat, limit, *network, self.budget, *scratch, observation)

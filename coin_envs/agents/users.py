@@ -11,7 +11,7 @@ from .. import checks
 from ..core.compiling import Array
 from ..core.game import Game
 from ..core.position import View, action_number
-from ..core.seats import RAISES, UNLIMITED
+from ..core.seats import PLAYS_RANDOM, RAISES, UNLIMITED
 from ..core.tables import Tables
 from .agent import Agent, AgentError
 
@@ -20,6 +20,8 @@ _TRAINING_PARTS = ("env", "rollout_buffer", "replay_buffer", "_logger", "_vec_no
 
 
 class UserAgent(Agent):
+    takes_mask = True
+
     def __init__(self, code: Any) -> None:
         name = getattr(code, "name", None)
         if not isinstance(name, str) or not name:
@@ -49,6 +51,7 @@ class UserAgent(Agent):
         return agent
 
     def play(self, tables: Tables, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+        illegal = PLAYS_RANDOM if tables.helps_maskless_agents and not self.takes_mask else tables.illegal_for_agents
         for row in rows.tolist():
             decisions = 0
             while tables.status["actor"][row] == seat and decisions < limit:
@@ -61,9 +64,10 @@ class UserAgent(Agent):
                     action = action_number(answer, self.game.action_count)
                 except ValueError as error:
                     raise AgentError(f"agent {self.name!r} returned an illegal action: {error}") from None
-                if not tables.play_action(row, action, tables.illegal_for_agents):
-                    if tables.illegal_for_agents == RAISES:
-                        raise AgentError(f"agent {self.name!r} returned the illegal action {action}; use its mask")
+                if not tables.play_action(row, action, illegal):
+                    if illegal == RAISES:
+                        advice = "use its mask" if self.takes_mask else "it takes no mask, so set illegal='random'"
+                        raise AgentError(f"agent {self.name!r} returned the illegal action {action}; {advice}")
                     tables.illegal_counts[seat] += 1
 
     @abstractmethod
@@ -106,6 +110,7 @@ class PredictAgent(UserAgent):
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         keywords = ("state", "episode_start", "deterministic", "action_masks")
         self._keywords = [keyword for keyword in keywords if takes_any or keyword in parameters]
+        self.takes_mask = "action_masks" in self._keywords
 
     @property
     def samples(self) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .. import registry
+from .. import files, registry
 from ..evaluation.limits import DEFAULT_GAMES, DEFAULT_MAX_SNAPSHOTS
 from . import console
 
@@ -34,12 +34,12 @@ def tournament(
     as_json: console.JsonFlag = False,
 ) -> None:
     """Play a round robin, and rate the agents on the Elo scale."""
-    from ..evaluation import arena, results, tournaments
+    from ..evaluation import arena, tournaments
 
     id = registry.id_in_any_case(id)
     options = arena.known_options(id, console.read_settings(settings))
     if out is not None:
-        results.output_folder("--out", out)
+        files.output_folder("--out", out)
     with console.progress_bar("games") as progress:
         result = tournaments.tournament(
             id,

@@ -47,7 +47,7 @@ class Game(ABC):
     max_steps: int
     """The most actions and chance outcomes that one game can hold."""
 
-    def __init__(self, id: str, observation: str | None = None, **options: Any) -> None:
+    def __init__(self, id: str, /, observation: str | None = None, **options: Any) -> None:
         for name in options:
             if name not in self.defaults:
                 raise ValueError(

@@ -54,6 +54,8 @@ class Tables:
         """For agents with a state of their own: (row, seat) to the game's number and that state."""
         self.illegal_for_agents = seats.RAISES
         """What an illegal action by a user's agent does. Those that don't raise are counted for each seat."""
+        self.helps_maskless_agents = False
+        """If set, a random legal action stands in for an illegal one by an agent that takes no mask."""
         self.illegal_counts = [0, 0]
 
     @property

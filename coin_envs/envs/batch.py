@@ -12,7 +12,7 @@ from ..core import seats
 from ..core.compiling import Array
 from ..core.status import NOBODY
 from ..core.tables import Script, Tables, read_script
-from ..registry import game_class, make_game
+from ..registry import ENV_OPTIONS, game_class, make_game
 from .opponents import Opponents
 from .watching import Watcher
 
@@ -22,7 +22,6 @@ OUTCOMES = {0: "win", 1: "loss", NOBODY: "unfinished"}
 REWARDS = [1.0 if flags & seats.WON else -1.0 if flags & seats.TERMINATED else 0.0 for flags in range(256)]
 """For seat 0, by a step's flags."""
 _REWARD_ARRAY = np.array(REWARDS, np.float32)
-_ENV_OPTIONS = ("opponent", "observation", "first", "illegal", "render_mode", "events", "state_in_info")
 
 
 def outcome_of(flags: int) -> str:
@@ -59,7 +58,7 @@ class Setting:
     ) -> None:
         self.count = checks.whole_number("the number of envs", count, 1, checks.MAX_ENVS)
         for name in game_options:
-            checks.one_of(f"an option of {id}", name, (*_ENV_OPTIONS, *game_class(id).defaults))
+            checks.one_of(f"an option of {id}", name, (*ENV_OPTIONS, "observation", *game_class(id).defaults))
         self.game = make_game(id, **game_options)
         self.illegal = seats.ILLEGAL_MODES.index(checks.one_of("illegal", illegal, seats.ILLEGAL_MODES))
         self.events = checks.flag("events", events)
@@ -67,6 +66,7 @@ class Setting:
         self._check_room(f"observation={self.game.observation!r}", self.game.observation_size)
         self._check_room("events=True", self.game.max_steps * self.events)
         self.tables = Tables(self.game, self.count, first, logs=self.events)
+        self.tables.helps_maskless_agents = self.illegal == seats.PLAYS_RANDOM
         self.watcher = Watcher(self.tables, render_mode)
         self._seeded = np.zeros(self.count, bool)
         self._has_warned = False

@@ -34,7 +34,7 @@ class Watcher:
         position = Position.at(self._tables, row)
         if self.render_mode == "ansi":
             return position.game.picture.text(position, seat)
-        from ..play import raster  # Imports pygame
+        from .. import raster  # Imports pygame
 
         drawing = position.game.picture.draw(position, seat)
         if self.render_mode == "rgb_array":

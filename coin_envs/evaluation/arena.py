@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import checks
 from ..agents.agent import Agent
-from ..agents.loading import load_agent
+from ..agents.loading import agent_in_mode
 from ..core.compiling import Array
 from ..core.seats import ILLEGAL_MODES
 from ..jobs import MAX_JOBS, run_jobs
@@ -30,17 +30,14 @@ class Arena:
         rule_options = known_options(id, options)
         self.first = checks.first_seat(rule_options.pop("first", None))
         self.illegal = checks.one_of("illegal", rule_options.pop("illegal", "forfeit"), ILLEGAL_MODES)
-        self.observation = rule_options.pop("observation", None)
-        self.game = make_game(id, self.observation, **rule_options)
+        self.game = make_game(id, **rule_options)
 
     @property
     def options(self) -> dict[str, Any]:
         return {**self.game.options, "first": self.first, "illegal": self.illegal}
 
     def agent(self, spec: Any, deterministic: bool) -> Agent:
-        """A loaded agent keeps its observation mode, as one in a file does."""
-        observation = None if isinstance(spec, Agent) else self.observation
-        return load_agent(spec, self.game.id, None, observation, deterministic, **self.game.options)
+        return agent_in_mode(spec, self.game, deterministic)
 
     def play(
         self,

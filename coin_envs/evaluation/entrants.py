@@ -12,6 +12,7 @@ from .. import checks
 from ..agents.agent import Agent
 from ..agents.agent_file import SUFFIX
 from ..agents.loading import BUILT_IN, SNAPSHOTS
+from ..files import user_path
 from .arena import Arena
 from .limits import MAX_AGENTS
 
@@ -45,7 +46,7 @@ def _expanded(entry: Entry, most: int) -> list[Entry]:
         isinstance(entry.spec, str) and entry.spec.lower() in BUILT_IN
     ):
         return [entry]
-    folder = os.path.expanduser(entry.spec)  # noqa: PTH111 (Path's own raises for a name like ~x)
+    folder = user_path(entry.spec)
     if not os.path.isdir(folder):  # noqa: PTH112 (Path's raises on long names)
         return [entry]
     found = sorted(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.tables import Tables
-from .results import output_folder
+from ..files import output_folder
 
 if TYPE_CHECKING:
     from ..play.records import Record

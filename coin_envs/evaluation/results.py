@@ -2,12 +2,9 @@
 
 import copy
 import dataclasses
-import os
-import tempfile
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
-from .. import checks
 from ..agents.agent import Agent
 from ..core.compiling import Array
 from ..version import __version__
@@ -40,6 +37,12 @@ class Result:
             raise KeyError(name)
         return getattr(self, name)
 
+    def keys(self) -> list[str]:
+        return list(vars(self))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
 
 def agent_fields(agent: Agent) -> dict[str, Any]:
     return {"name": agent.name, "hash": agent.digest, "observation": agent.game.observation, "sampled": agent.samples}
@@ -54,18 +57,3 @@ def score_fields(outcomes: Array) -> dict[str, Any]:
     scores = pair_scores(outcomes)
     low, high = score_interval(scores)
     return {**tally(outcomes), "score": float(scores.mean()), "low": low, "high": high}
-
-
-def output_folder(name: str, folder: Any) -> Path:
-    """Make a folder and try it, so that no games are played for results that can't be written."""
-    if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
-        raise ValueError(f"{name} must be the path of a folder, not {checks.shown(folder)}")
-    path = Path(os.path.expanduser(folder))  # noqa: PTH111 (Path's own raises for a name like ~x)
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path).close()
-    except FileExistsError:
-        raise ValueError(f"{path}: {name} must be a folder, and this is a file") from None
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    return path

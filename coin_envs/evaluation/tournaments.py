@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks
-from ..files import StrPath
+from ..files import StrPath, output_folder
 from .arena import Arena, Progress, pairs_for
 from .entrants import list_entries, load_entries
 from .intervals import pair_scores
@@ -17,7 +17,7 @@ from .limits import DEFAULT_GAMES, DEFAULT_MAX_SNAPSHOTS
 from .pairs import pair_seeds
 from .ratings import find_cycles, rate
 from .reports import write_reports
-from .results import NOT_IN_JSON, Result, agent_fields, output_folder, score_fields
+from .results import NOT_IN_JSON, Result, agent_fields, score_fields
 
 
 @dataclass(frozen=True, kw_only=True)

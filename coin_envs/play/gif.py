@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from .. import raster
 from ..files import StrPath, write_atomically
-from . import raster
 from .scenes import Story
 
 MAX_FRAMES = 1500  # Pillow holds them all in memory

@@ -1,7 +1,5 @@
 """The wrapper that saves a record of each game."""
 
-import os
-from pathlib import Path
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -9,7 +7,7 @@ import gymnasium as gym
 from .. import checks
 from ..core.compiling import Array
 from ..envs.single import CoinEnv
-from ..files import StrPath
+from ..files import StrPath, output_folder
 from .records import Record
 
 
@@ -20,12 +18,9 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         inner = getattr(env, "unwrapped", None)
         if not isinstance(inner, CoinEnv):
             raise ValueError(f"RecordGames wraps our envs from gym.make, not {checks.shown(env)}")
-        if not isinstance(folder, str | os.PathLike):
-            raise ValueError(f"folder must be a path, not {checks.shown(folder)}")
         gym.utils.RecordConstructorArgs.__init__(self, folder=folder)
         gym.Wrapper.__init__(self, env)
-        self.folder = Path(folder).absolute()
-        self.folder.mkdir(parents=True, exist_ok=True)
+        self.folder = output_folder("folder", folder).absolute()
         self._batch = inner.batch
         self._is_logging = False  # A game that was dealt before the first reset has no log
 

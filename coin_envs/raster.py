@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from ..drawing import Box, Disc, Drawing, Piece, Polygon, Shape, Text
+from .drawing import Box, Disc, Drawing, Piece, Polygon, Shape, Text
 
 with contextlib.redirect_stdout(io.StringIO()):  # pygame greets on import
     import pygame
