@@ -83,7 +83,10 @@ def _training() -> list[Row]:
         row
         for name, id in (("Which Coin", WHICH_COIN), ("Tactical", TACTICAL))
         for row in (
-            Row(f"{name}, our preset", partial(training_workloads.ours, id), f"{name}, stock MaskablePPO"),
+            *(
+                Row(preset, partial(training_workloads.ours, preset), f"{name}, stock MaskablePPO")
+                for preset in training_workloads.PRESETS[id]
+            ),
             Row(f"{name}, stock MaskablePPO", partial(training_workloads.stock, id)),
         )
     ]

@@ -10,8 +10,10 @@ from workloads import Workload
 import coin_envs
 import coin_training
 from coin_envs.commands.console import count, print_table
-from coin_training.config import preset_for
 
+PRESETS = {"WhichCoin-v0": ("which-coin-quick", "which-coin"), "TacticalGame-v0": ("tactical-quick", "tactical")}
+"""For each id, the preset that has stock's task of beating `greedy`, and the one for self-play."""
+STEPS = 2**19
 _STOCK_ROLLOUT = 8 * 2048
 
 
@@ -25,30 +27,29 @@ def stock(id: str) -> Workload:
     return lambda: model.learn(_STOCK_ROLLOUT).num_timesteps
 
 
-def ours(id: str, steps: int = 2**19) -> Workload:
-    """A whole short run of the id's preset: set-up, snapshots, their scoring and all files are in the time."""
+def ours(preset: str, steps: int = STEPS) -> Workload:
+    """A whole short run of a preset: set-up, snapshots, their scoring and all files are in the time."""
 
     def run() -> int:
         with tempfile.TemporaryDirectory() as folder:
             changes = {"snapshot_every": steps // 2, "final_games": 2, "total_steps": steps, "threads": 1}
-            return coin_training.train(preset_for(id), folder, overrides=changes, progress_bar=False).steps
+            return coin_training.train(preset, folder, overrides=changes, progress_bar=False).steps
 
     return run
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("id", nargs="?", default="WhichCoin-v0")
-    parser.add_argument("--steps", type=count, default=2**20)
+    parser.add_argument("id", nargs="?", choices=PRESETS, default="WhichCoin-v0")
+    parser.add_argument("--steps", type=count, default=STEPS)
     parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()
     id, rows = arguments.id, [("Trainer", "Seed", "Against greedy", "95% interval")]
     for seed in range(arguments.seeds):
         with tempfile.TemporaryDirectory() as folder:
-            agents = {
-                "ours": coin_training.train(preset_for(id), folder, seed, {"total_steps": arguments.steps}),
-                "stock": stock_model(id, seed).learn(arguments.steps),
-            }
+            changes = {"total_steps": arguments.steps}
+            agents = {name: coin_training.train(name, f"{folder}/{name}", seed, changes) for name in PRESETS[id]}
+            agents["stock"] = stock_model(id, seed).learn(arguments.steps)
             for name, agent in agents.items():
                 result = coin_envs.evaluate(id, agent, "greedy", games=20_000)
                 rows.append((name, seed, f"{result.score:.3f}", f"{result.low:.3f} to {result.high:.3f}"))
