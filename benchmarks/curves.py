@@ -46,7 +46,7 @@ def main() -> None:
     axes.set(title=id, xlabel="Training steps", xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)
-    axes.legend()
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
     save_figure(figure, arguments.out)
 
 
