@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from types import ModuleType
@@ -119,7 +120,13 @@ class Game(ABC):
         return self if mode == self.observation else type(self)(self.id, mode, **self.options)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(type(self), self.id, self.observation, **self.options), ()
+        return _restore, (type(self), self.id, self.observation, json.dumps(self.options))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
+
+
+@functools.lru_cache(maxsize=16)
+def _restore(kind: type[Game], id: str, observation: str, options_json: str) -> Game:
+    """A worker is sent the same game with each of many small jobs, and builds its tables once."""
+    return kind(id, observation, **json.loads(options_json))

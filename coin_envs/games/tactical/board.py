@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from ...core.bits import EMPTY, bit, holds
+from ...core.bits import EMPTY, bit, holds, rotated
 from ...core.compiling import Record, compiled
 from .layouts import COINS, STRIDE
-from .state import NONE, PACE
+from .state import NONE, PACE, SPAN
 
 _NOT_FIRST_FILE = np.uint64(0xFEFEFEFEFEFEFEFE)
 _NOT_LAST_FILE = np.uint64(0x7F7F7F7F7F7F7F7F)
 _ONE_FILE = np.uint64(1)
 _ONE_RANK = np.uint64(STRIDE)
+_SPAN_FILES = np.uint64(2**SPAN - 1)
 
 
 @compiled
@@ -47,6 +48,12 @@ def reach(square: int, empty: np.uint64) -> np.uint64:
         row = reached | ((reached << _ONE_FILE) & _NOT_FIRST_FILE) | ((reached >> _ONE_FILE) & _NOT_LAST_FILE)
         reached = (row | (row << _ONE_RANK) | (row >> _ONE_RANK)) & empty
     return reached
+
+
+@compiled
+def files_round(square: int, squares: np.uint64, rank: int) -> np.uint64:
+    """Those of `squares` in one of the SPAN ranks round a square, as a set of the SPAN files round it."""
+    return rotated(squares, square + (rank - PACE) * STRIDE - PACE) & _SPAN_FILES
 
 
 @compiled

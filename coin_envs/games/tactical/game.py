@@ -1,6 +1,7 @@
 """The Tactical Game's options, and its tables for the compiled rules."""
 
 import itertools
+import sys
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, ClassVar
@@ -20,6 +21,18 @@ _STEPS_PER_TURN = 19  # Eight attacks and their rolls, the nickels' two moves, a
 
 def _bits(squares: Array) -> int:
     return sum(1 << int(square) for square in np.flatnonzero(squares))
+
+
+def _offset_bytes(rank: int, files: int) -> int:
+    numbers = [
+        number
+        for number, (up, across) in enumerate(state.OFFSETS)
+        if up + state.PACE == rank and files >> (across + state.PACE) & 1
+    ]
+    return int.from_bytes(bytes(numbers).ljust(8, b"\0"), sys.byteorder)
+
+
+_OFFSET_BYTES = [[_offset_bytes(rank, files) for files in range(2**state.SPAN)] for rank in range(state.SPAN)]
 
 
 class Tactical(Game):
@@ -62,7 +75,7 @@ class Tactical(Game):
                 rules["hit_chances"][kind, distance] = (state.FACES + 1 - least_roll) / state.FACES
 
         shifts = [rank * STRIDE + file for rank, file in state.OFFSETS]
-        rules["offset_numbers"][np.add(shifts, state.LONGEST_MOVE)] = range(len(shifts))
+        rules["offset_bytes"] = _OFFSET_BYTES
         moves = [(coin, state.NONE, shift) for coin, shift in itertools.product(range(COINS), shifts)]
         attacks = [(coin, target, 0) for coin, target in itertools.product(range(COINS), repeat=2)]
         pushes = attacks[: state.END_TURN - state.FIRST_PUSH]

@@ -1,11 +1,12 @@
 """The rules of the Tactical Game."""
 
-from ...core.bits import EMPTY, holds, lowest, without_lowest
+from ...core.bits import EMPTY, holds, in_each_byte, lowest, size, store_bytes, without_lowest
 from ...core.compiling import Record, compiled
 from ...core.status import DIE, FIRST, NOBODY, TURN_LIMIT, allow, await_chance, await_seat, begin, finish, mover
 from .board import (
     controls_centre,
     file_of,
+    files_round,
     is_setting_up,
     kind_of,
     look_around,
@@ -26,7 +27,6 @@ from .state import (
     FIRST_ATTACK,
     FIRST_MOVE,
     FIRST_PUSH,
-    LONGEST_MOVE,
     MOST_ATTACKS,
     NEAR_HIT,
     NICKEL,
@@ -35,6 +35,7 @@ from .state import (
     PAIR,
     PENNY,
     PLACEMENT,
+    SPAN,
 )
 
 
@@ -225,12 +226,11 @@ def list_actions(state: Record, rules: Record) -> None:
     for number in range(COINS):
         coin = state.coins[seat, number]
         if coin.may_move:
-            square, first_action = coin.square, FIRST_MOVE + OFFSET_COUNT * number
-            squares = reach(square, empty)
-            while squares != EMPTY:
-                status.legal[count] = first_action + rules.offset_numbers[lowest(squares) - square + LONGEST_MOVE]
-                count += 1
-                squares = without_lowest(squares)
+            squares, first_action = reach(coin.square, empty), in_each_byte(FIRST_MOVE + OFFSET_COUNT * number)
+            for rank in range(SPAN):  # A rank's moves at once; the next rank overwrites the bytes to spare
+                files = files_round(coin.square, squares, rank)
+                store_bytes(status.legal, count, first_action + rules.offset_bytes[rank, files])
+                count += size(files)
     moves = count
 
     for number in range(COINS):

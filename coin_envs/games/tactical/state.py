@@ -19,7 +19,7 @@ KINDS = ("penny", "nickel", "dime")
 
 OFFSETS = [(rank, file) for rank in range(-PACE, PACE + 1) for file in range(-PACE, PACE + 1) if rank or file]
 OFFSET_COUNT = len(OFFSETS)
-LONGEST_MOVE = PACE * STRIDE + PACE
+SPAN = 2 * PACE + 1  # The side of the square that a coin's moves lie in
 
 FIRST_MOVE = STRIDE
 FIRST_ATTACK = FIRST_MOVE + COINS * OFFSET_COUNT
@@ -65,7 +65,8 @@ RULES = record(
     centre=np.uint64,
     far_row=np.uint64,
     at=offsets_record(layouts(STRIDE).values()),
-    offset_numbers=(np.int8, 2 * LONGEST_MOVE + 1),  # By a move's change of square, plus LONGEST_MOVE
+    # For each rank round a coin, and each set of that rank's files: the numbers of those offsets, a byte each
+    offset_bytes=(np.uint64, (SPAN, 2**SPAN)),
     actions=(ACTION, END_TURN + 1),
     sight=(np.uint64, SQUARES),
     from_centre=(np.int8, SQUARES),
