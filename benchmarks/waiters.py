@@ -1,4 +1,4 @@
-"""Two Tactical opponents that never go forward. An agent that only stands off can't beat them."""
+"""Two Tactical opponents that wait. An agent that only stands off can't beat them."""
 
 import numpy as np
 

@@ -85,7 +85,7 @@ def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
     choices = list(choices)
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}; not {shown(value)}{suggestion(value, choices)}")
-    return value
+    return choices[choices.index(value)]  # A plain str, though the value may be NumPy's or an enum's
 
 
 def suggestion(value: object, choices: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """Opponent pools, and the wrapper that draws from one."""
 
+import pickle
 from collections import Counter
 
 import gymnasium as gym
@@ -109,3 +110,10 @@ def test_an_empty_pool_says_so_and_works_once_it_is_filled():
         env.reset()
     pool.add("random")
     assert last_info(env)["opponent"] == "random"
+
+
+def test_a_pickled_pool_still_fits_a_game_whose_option_was_a_numpy_string():
+    id, centre, pool = "TacticalGame-v0", np.str_("contested"), OpponentPool(["champion"])
+    gym.make(id, centre=centre, opponent=pool).reset(seed=0)
+    env = gym.make(id, centre=centre, opponent=pickle.loads(pickle.dumps(pool)))
+    assert last_info(env, 0)["opponent"] == "champion"

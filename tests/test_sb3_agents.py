@@ -70,6 +70,8 @@ def rewritten(path, change, compression=zipfile.ZIP_STORED):
         {},
         {"activation_fn": torch.nn.Tanh, "net_arch": []},
         {"activation_fn": torch.nn.ReLU},
+        {"activation_fn": torch.nn.GELU},
+        {"activation_fn": torch.nn.SiLU},
         {"activation_fn": torch.nn.ELU, "net_arch": {"pi": [9], "vf": [5, 4]}},
         {"activation_fn": torch.nn.LeakyReLU, "share_features_extractor": False},
     ],
@@ -128,17 +130,47 @@ class Doubling(FlattenExtractor):
     [
         {"features_extractor_class": Doubling},
         {"features_extractor_class": type("MyFlattenExtractor", (Doubling,), {})},
-        {"activation_fn": torch.nn.GELU},
+        {"activation_fn": torch.nn.Softplus},
         {"activation_fn": functools.partial(torch.nn.LeakyReLU, 0.5)},
     ],
 )
 def test_a_model_that_we_cannot_reproduce_is_refused_as_a_zip_but_plays_live(policy_kwargs, tmp_path):
     model = new_model(**policy_kwargs).learn(16)
-    with pytest.raises(ValueError, match=r"model\.zip.*save_agent"):
+    with pytest.raises(ValueError, match=r"model\.zip.*pass the model$"):
         load_agent(zipped(model, tmp_path), ID)
     with pytest.raises(ValueError, match="can't be saved"):
         save_agent(model, tmp_path / "agent.safetensors", ID)
     assert last_info(gym.make(ID, opponent=OpponentPool([model]), first=1), 0)["opponent"] == "MaskablePPO"
+
+
+@pytest.mark.parametrize("algorithm", [PPO, MaskablePPO])
+def test_such_a_model_is_frozen_masked_and_seeded_all_the_same(algorithm):
+    def outcomes(agent, **options):
+        result = coin_envs.evaluate(ID, agent, "random", 20, max_turns=20, **options)
+        assert result.illegal_actions == [0, 0]
+        return result.outcomes, result.mean_turns
+
+    model = new_model(algorithm, activation_fn=torch.nn.Softplus).learn(16)
+    agent, before = load_agent(model, ID, max_turns=20), torch.get_rng_state()
+    played = outcomes(model)
+    assert played == outcomes(model.policy) and torch.equal(before, torch.get_rng_state())
+    torch.nn.init.normal_(model.policy.action_net.weight, std=5)
+    assert outcomes(agent) == played != outcomes(model)
+
+
+def test_such_a_model_draws_its_actions_with_its_own_probabilities():
+    class Renamed(FlattenExtractor):
+        pass
+
+    model, twin = new_model(features_extractor_class=Renamed), new_model()
+    twin.policy.load_state_dict(model.policy.state_dict())
+    exact = coin_envs.evaluate(ID, twin, "random", 200, deterministic=True, max_turns=10)
+    assert coin_envs.evaluate(ID, model, "random", 200, deterministic=True, max_turns=10).outcomes == exact.outcomes
+    openings = []
+    for spec in (model, twin):
+        env = gym.make(ID, opponent=spec, first=1)
+        openings.append(np.mean([env.reset(seed=seed, options={"dice": [3]})[0] for seed in range(500)], axis=0))
+    assert abs(openings[0] - openings[1]).max() < 0.12 and ((openings[0] > 0.15) & (openings[0] < 0.85)).any()
 
 
 def test_a_model_with_a_predict_of_its_own_is_asked_and_not_copied():
@@ -258,7 +290,7 @@ def test_new_snapshots_reach_spawned_workers():
         new_model(env=env).learn(32, callback=SelfPlayCallback(pool, every=16))
         assert opponents_met(env) == {"greedy", "step-16", "step-32"}
         # One that we can't copy as weights goes across as a model.
-        new_model(env=env, activation_fn=torch.nn.GELU).learn(8, callback=SelfPlayCallback(pool, every=8))
+        new_model(env=env, activation_fn=torch.nn.Softplus).learn(8, callback=SelfPlayCallback(pool, every=8))
         assert opponents_met(env) == {"greedy", "step-32", "step-8"}
     finally:
         env.close()

@@ -19,6 +19,6 @@ def save_agent(model: Any, path: StrPath, id: str, **options: Any) -> Path:
     if not isinstance(agent, NetworkAgent):
         raise ValueError(
             f"{agent.name} can't be saved: our format holds the MlpPolicy of PPO or MaskablePPO, with the default"
-            " features extractor and ReLU, Tanh, ELU or LeakyReLU"
+            " features extractor and ReLU, Tanh, ELU, LeakyReLU, GELU or SiLU"
         )
     return write_agent(path, agent)

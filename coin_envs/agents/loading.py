@@ -15,7 +15,7 @@ from .agent import Agent
 from .bots import CautiousAgent, GreedyAgent, RandomAgent
 from .network_agent import NetworkAgent
 from .search import DEFAULT_BUDGET, MAX_BUDGET, SearchAgent
-from .users import FunctionAgent, PredictAgent, ViewAgent
+from .users import ActorCriticAgent, FunctionAgent, PredictAgent, ViewAgent
 
 BUILT_IN = ("random", "greedy", "cautious", "search", "search:N", "champion")
 BEST_AGENT = "best.safetensors"
@@ -76,7 +76,9 @@ def read_agent(spec: Any, game: Game | None) -> Agent:
         if callable(getattr(spec, "predict", None)):
             from . import sb3
 
-            return sb3.copy_model(spec) if sb3.is_plain_mlp(spec) else PredictAgent(spec)
+            if not sb3.is_actor_critic(spec):
+                return PredictAgent(spec)
+            return sb3.copy_model(spec) if sb3.is_plain_mlp(spec) else ActorCriticAgent(spec).frozen()
         if callable(getattr(spec, "act", None)):
             return ViewAgent(spec)
         if callable(spec):

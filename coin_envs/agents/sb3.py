@@ -16,10 +16,18 @@ from .agent_file import MAX_AGENT_BYTES
 from .network import Dense, Network, Normaliser
 from .network_agent import NetworkAgent
 
-_ACTIVATIONS = {"ReLU": "relu", "Tanh": "tanh", "ELU": "elu", "LeakyReLU": "leaky_relu", "Identity": "identity"}
+_ACTIVATIONS = {
+    "ReLU": "relu",
+    "Tanh": "tanh",
+    "ELU": "elu",
+    "LeakyReLU": "leaky_relu",
+    "GELU": "gelu",
+    "SiLU": "silu",
+    "Identity": "identity",
+}
 _POLICY_MODULES = ("stable_baselines3.common.policies", "sb3_contrib.common.maskable.policies")
 _FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
-_SAVE_AGENT = "load it with SB3, and pass the model or write it with coin_training.save_agent"
+_PASS_THE_MODEL = "load it with SB3, and pass the model"
 _TOO_LARGE = f"unpacked, it is larger than the limit of {MAX_AGENT_BYTES // files.MEGABYTE} MB for an agent"
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, RuntimeError, OSError)
 
@@ -70,37 +78,53 @@ def _read_tensors(data: bytes) -> dict[str, Array]:
 def _read_fields(fields: dict[str, Any]) -> tuple[str, tuple[int, ...]]:
     """The activation and the observation's shape, from the plain text that SB3 writes beside each pickle."""
     if fields.get("_last_original_obs") is not None:
-        raise ValueError(f"it was trained under VecNormalize, whose statistics are not in the zip; {_SAVE_AGENT}")
+        raise ValueError(
+            f"it was trained under VecNormalize, whose statistics are not in the zip; {_PASS_THE_MODEL}"
+            " or write it with coin_training.save_agent"
+        )
     if fields["policy_class"].get("__module__") not in _POLICY_MODULES:
-        raise ValueError(f"its policy is not PPO's or MaskablePPO's own MlpPolicy; {_SAVE_AGENT}")
+        raise ValueError(f"its policy is not PPO's or MaskablePPO's own MlpPolicy; {_PASS_THE_MODEL}")
     keywords = fields["policy_kwargs"]
     if keywords.get("features_extractor_class", _FLATTEN) != _FLATTEN:
-        raise ValueError(f"it has a features extractor of its own; {_SAVE_AGENT}")
+        raise ValueError(f"it has a features extractor of its own; {_PASS_THE_MODEL}")
     if "Discrete" not in fields["action_space"][":type:"].replace("MultiDiscrete", ""):
         raise ValueError("its action space is not Discrete")
     text = keywords.get("activation_fn", "<class 'torch.nn.modules.activation.Tanh'>")
     found = re.fullmatch(r"<class 'torch\.nn\.modules\.\w+\.(\w+)'>", text)
     if not found or found[1] not in _ACTIVATIONS:
-        raise ValueError(f"its activation {checks.shown(text)} is not one of {', '.join(_ACTIVATIONS)}; {_SAVE_AGENT}")
+        raise ValueError(
+            f"its activation {checks.shown(text)} is not one of {', '.join(_ACTIVATIONS)}; {_PASS_THE_MODEL}"
+        )
     return _ACTIVATIONS[found[1]], tuple(int(size) for size in fields["observation_space"]["_shape"])
 
 
-def is_plain_mlp(model: Any) -> bool:
-    """Whether this is a live SB3 model, or policy, whose play we can reproduce exactly."""
+def is_actor_critic(model: Any) -> bool:
+    """Whether this is a live SB3 model, or policy, whose `predict` only draws from a distribution over actions."""
     policy = getattr(model, "policy", model)
-    activation = getattr(policy, "activation_fn", None)
     return (
         hasattr(policy, "mlp_extractor")
         and str(getattr(model.predict, "__module__", None)).startswith(("stable_baselines3.", "sb3_contrib."))
-        and all(
-            getattr(getattr(type(policy), method, None), "__module__", None) in _POLICY_MODULES
-            for method in ("_predict", "get_distribution", "extract_features", "_get_action_dist_from_latent")
-        )
+        and _is_stock(policy, "_predict")
+        and type(policy.action_space).__name__ == "Discrete"
+    )
+
+
+def is_plain_mlp(model: Any) -> bool:
+    """Whether we can reproduce the play of a model that `is_actor_critic` exactly, without torch."""
+    policy = getattr(model, "policy", model)
+    activation = getattr(policy, "activation_fn", None)
+    return (
+        _is_stock(policy, "get_distribution", "extract_features", "_get_action_dist_from_latent")
         and type(policy.mlp_extractor).__module__ == "stable_baselines3.common.torch_layers"
         and str(type(policy.features_extractor)) == _FLATTEN
-        and type(policy.action_space).__name__ == "Discrete"
         and getattr(activation, "__module__", "").startswith("torch.nn.")
         and getattr(activation, "__name__", None) in _ACTIVATIONS
+    )
+
+
+def _is_stock(policy: Any, *methods: str) -> bool:
+    return all(
+        getattr(getattr(type(policy), method, None), "__module__", None) in _POLICY_MODULES for method in methods
     )
 
 
@@ -139,7 +163,7 @@ def _network(tensors: Mapping[str, Array], activation: str, normaliser: Normalis
 
     policy, value = [*hidden("policy_net"), take("action_net")], [*hidden("value_net"), take("value_net")]
     if unused:
-        raise ValueError(f"it has a tensor {min(unused)!r} that a plain MlpPolicy hasn't; {_SAVE_AGENT}")
+        raise ValueError(f"it has a tensor {min(unused)!r} that a plain MlpPolicy hasn't; {_PASS_THE_MODEL}")
     trunk = []
     while min(len(policy), len(value)) > 1 and all(map(np.array_equal, policy[0], value[0])):
         trunk.append(policy.pop(0))

@@ -40,10 +40,7 @@ class UserAgent(Agent):
     def frozen(self) -> Self:
         agent = super().frozen()
         try:
-            if hasattr(self.code, "set_parameters"):
-                agent.code = _copy_model(self.code)
-            else:
-                agent.code = copy.deepcopy(self.code)
+            agent.code = _copy(self.code)
         except Exception as error:
             raise ValueError(
                 f"{self.name!r} can't be copied ({error}); wrap it in a function to use it as it stands"
@@ -78,14 +75,14 @@ class UserAgent(Agent):
         return observations[0], masks[0].view(bool)
 
 
-def _copy_model(model: Any) -> Any:
-    """An SB3 model with a policy of its own. After `learn`, its last distribution can't be copied."""
-    twin = copy.copy(model)
-    vars(twin).update(dict.fromkeys(_TRAINING_PARTS))
-    distribution = getattr(model.policy, "action_dist", None)
-    replacements = {id(getattr(distribution, "distribution", None)): None}
-    twin.policy = copy.deepcopy(model.policy, replacements)
-    return twin
+def _copy(code: Any) -> Any:
+    """A deep copy, less what can't be copied of an SB3 model or policy: its training parts and last distribution."""
+    if hasattr(code, "set_parameters"):
+        twin = copy.copy(code)
+        vars(twin).update(dict.fromkeys(_TRAINING_PARTS), policy=_copy(code.policy))
+        return twin
+    distribution = getattr(getattr(code, "action_dist", None), "distribution", None)
+    return copy.deepcopy(code, {id(distribution): None})
 
 
 class FunctionAgent(UserAgent):
@@ -140,3 +137,23 @@ class PredictAgent(UserAgent):
         action, state = self.code.predict(observation, **{keyword: offered[keyword] for keyword in self._keywords})
         tables.memory[row, seat] = game_number, state
         return action
+
+
+class ActorCriticAgent(PredictAgent):
+    """An SB3 policy that only torch can run. We mask it and draw its action, so that it follows the env's seed."""
+
+    def __init__(self, code: Any) -> None:
+        super().__init__(code)
+        self.takes_mask = True
+
+    def _ask(self, tables: Tables, row: int, seat: int) -> Any:
+        observation, mask = self._look(tables, row, seat)
+        policy = getattr(self.code, "policy", self.code)
+        policy.set_training_mode(False)
+        with checks.import_extra("torch", "train").no_grad():
+            logits = policy.get_distribution(policy.obs_to_tensor(observation)[0]).distribution.logits[0].cpu().numpy()
+        if np.isnan(logits).any():
+            raise ValueError("its network gave NaN")
+        if not self.deterministic:
+            logits = logits + np.random.default_rng(tables.draw_seed(row, seat)).gumbel(size=len(logits))
+        return np.flatnonzero(mask)[logits[mask].argmax()]

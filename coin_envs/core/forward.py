@@ -10,8 +10,8 @@ import numpy as np
 
 from .compiling import Array, Record, compiled, record
 
-ACTIVATIONS = ("identity", "relu", "tanh", "elu", "leaky_relu")
-IDENTITY, RELU, TANH, ELU, LEAKY_RELU = range(len(ACTIVATIONS))
+ACTIVATIONS = ("identity", "relu", "tanh", "elu", "leaky_relu", "gelu", "silu")
+IDENTITY, RELU, TANH, ELU, LEAKY_RELU, GELU, SILU = range(len(ACTIVATIONS))
 MAX_LAYERS = 48
 _LEAK = 0.01
 
@@ -88,6 +88,12 @@ def _activate(activation: int, out: Array) -> None:
     elif activation == TANH:
         for unit in range(len(out)):
             out[unit] = math.tanh(out[unit])
+    elif activation == GELU:
+        for unit in range(len(out)):
+            out[unit] *= (1 + math.erf(out[unit] / math.sqrt(2))) / 2
+    elif activation == SILU:
+        for unit in range(len(out)):
+            out[unit] *= (1 + math.tanh(out[unit] / 2)) / 2
     elif activation != IDENTITY:
         for unit in range(len(out)):
             if out[unit] < 0:
