@@ -18,6 +18,7 @@ from .pairs import TABLES_AT_ONCE, Played, play_pairs
 from .recording import Collector, Recorder
 
 _PIECES = 64
+_PIECES_A_WORKER = 12  # More would even out the ends, but each costs a millisecond or two to hand over
 
 Progress = Callable[[int, int], None]
 """Told how many games have been played, and how many there are."""
@@ -52,9 +53,11 @@ class Arena:
         if progress is not None and not callable(progress):
             raise ValueError(f"progress must be a function (done, total), not {checks.shown(progress)}")
         count = math.ceil(len(seeds) / TABLES_AT_ONCE)
-        if progress is not None or scheduler is not None or checks.whole_number("jobs", jobs, 1, MAX_JOBS) > 1:
+        jobs = checks.whole_number("jobs", jobs, 1, MAX_JOBS)
+        if progress is not None or scheduler is not None or jobs > 1:
+            wanted = _PIECES_A_WORKER * jobs if jobs > 1 and scheduler is None else _PIECES
             # One slow agent of n is in about sqrt(n(n-1)/2) meetings, and its games too must spread evenly.
-            count = min(len(seeds), max(count, math.ceil(_PIECES / math.sqrt(len(meetings)))))
+            count = min(len(seeds), max(count, math.ceil(wanted / math.sqrt(len(meetings)))))
         pieces = np.array_split(seeds, count)
         work = (
             (a, b, piece, recorder and Collector((a.name, b.name), recorder.losses_only))
