@@ -95,7 +95,7 @@ def _training() -> list[Row]:
 def _cores() -> list[Row]:
     events = {
         "Tournament": partial(workloads.tournament, TACTICAL, ["random", "greedy", "search:10", "champion"], 1500),
-        "Search match": partial(workloads.match, WHICH_COIN, "search", "greedy", 400),
+        "Search match": partial(workloads.match, WHICH_COIN, "search", "greedy", 2000),
     }
     return [
         row
