@@ -146,10 +146,18 @@ class ActorCriticAgent(PredictAgent):
         super().__init__(code)
         self.takes_mask = True
 
+    @property
+    def _policy(self) -> Any:
+        return getattr(self.code, "policy", self.code)
+
+    def frozen(self) -> Self:
+        agent = super().frozen()
+        agent._policy.set_training_mode(False)
+        return agent
+
     def _ask(self, tables: Tables, row: int, seat: int) -> Any:
         observation, mask = self._look(tables, row, seat)
-        policy = getattr(self.code, "policy", self.code)
-        policy.set_training_mode(False)
+        policy = self._policy
         with checks.import_extra("torch", "train").no_grad():
             logits = policy.get_distribution(policy.obs_to_tensor(observation)[0]).distribution.logits[0].cpu().numpy()
         if np.isnan(logits).any():

@@ -1,5 +1,6 @@
 """Sets of up to 64 small numbers, as the bits of one integer."""
 
+import sys
 from typing import Any
 
 import numba
@@ -64,6 +65,11 @@ def without_lowest(members: np.uint64) -> np.uint64:
 def rotated(members: np.uint64, first: int) -> np.uint64:
     """Each member less `first`, modulo 64."""
     return members >> np.uint64(first & (_BITS - 1)) | members << np.uint64(-first & (_BITS - 1))
+
+
+def packed_bytes(numbers: list[int]) -> int:
+    """The word that `store_bytes` writes as these numbers, and then zeros."""
+    return int.from_bytes(bytes(numbers).ljust(_BYTES, b"\0"), sys.byteorder)
 
 
 @compiled

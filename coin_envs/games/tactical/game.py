@@ -1,7 +1,6 @@
 """The Tactical Game's options, and its tables for the compiled rules."""
 
 import itertools
-import sys
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, ClassVar
@@ -9,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ... import checks
+from ...core.bits import packed_bytes
 from ...core.compiling import Array, Record
 from ...core.game import Game
 from ...core.layout import Layout
@@ -29,7 +29,7 @@ def _offset_bytes(rank: int, files: int) -> int:
         for number, (up, across) in enumerate(state.OFFSETS)
         if up + state.PACE == rank and files >> (across + state.PACE) & 1
     ]
-    return int.from_bytes(bytes(numbers).ljust(8, b"\0"), sys.byteorder)
+    return packed_bytes(numbers)
 
 
 _OFFSET_BYTES = [[_offset_bytes(rank, files) for files in range(2**state.SPAN)] for rank in range(state.SPAN)]
