@@ -7,7 +7,7 @@ import numpy as np
 
 import coin_envs
 from coin_envs.commands.console import count
-from coin_envs.core.tables import Tables
+from coin_envs.core.game_batch import GameBatch
 
 AGENTS = ("random", "greedy", "cautious", "search:25", "search", "champion")
 
@@ -19,13 +19,13 @@ def shown(result) -> str:
 def search_times(id: str, games: int = 10) -> list[float]:
     """The processor time of each decision of `search` against `greedy`, in milliseconds."""
     search, greedy = (coin_envs.load_agent(name, id) for name in ("search", "greedy"))
-    tables, times = Tables(search.game, 1), []
-    tables.seed(tables.rows, [0])
+    games, times = GameBatch(search.game, 1), []
+    games.seed(games.rows, [0])
     for _ in range(games):
-        tables.deal(tables.rows)
-        while (seat := int(tables.status["actor"][0])) >= 0:
+        games.deal(games.rows)
+        while (seat := int(games.status["actor"][0])) >= 0:
             start = time.process_time()
-            (search, greedy)[seat].play(tables, tables.rows, seat, limit=1)
+            (search, greedy)[seat].play(games, games.rows, seat, limit=1)
             if seat == 0:
                 times.append(1000 * (time.process_time() - start))
     return times[1:]  # The first loads the compiled code

@@ -13,14 +13,14 @@ import coin_envs
 from coin_envs.agents.agent import Agent
 from coin_envs.agents.network import Dense, Network
 from coin_envs.agents.network_agent import NetworkAgent
+from coin_envs.agents.solving import PERFECT_RECALL, require_probabilities
+from coin_envs.core.batch_record import UNLIMITED
 from coin_envs.core.compiling import Array
 from coin_envs.core.game import Game
-from coin_envs.core.seats import UNLIMITED
-from coin_envs.core.tables import Tables
+from coin_envs.core.game_batch import GameBatch
 from coin_envs.evaluation.exact_tree import Decisions, Tree, tree_of
 from coin_envs.openspiel import AgentPolicy
 from coin_envs.registry import SOLVABLE_ID, make_game
-from coin_envs.solving import PERFECT_RECALL, require_chances
 
 _SCALE = 1000  # The stakes are small beside the solver's absolute tolerances
 _CHANCE_OF_FIRST = 0.5
@@ -106,12 +106,12 @@ class TableAgent(Agent):
             for key, state in states.items()
         }
 
-    def play(self, tables: Tables, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+    def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
         raise ValueError(f"{self.name} is for scoring only")
 
-    def chances(self, tables: Tables, rows: Array, seat: int) -> Array:
+    def action_probabilities(self, games: GameBatch, rows: Array, seat: int) -> Array:
         chances = np.zeros((len(rows), self.game.action_count))
-        for row, observation in enumerate(tables.observe(rows, seat, self.game)[0]):
+        for row, observation in enumerate(games.observe(rows, seat, self.game)[0]):
             for action, chance in self._table[seat, observation.tobytes()]:
                 chances[row, action] = chance
         return chances
@@ -160,7 +160,7 @@ def main() -> None:
     try:
         agents = [coin_envs.load_agent(spec, SOLVABLE_ID) for spec in arguments.agents]
         for agent in agents:
-            require_chances(agent)
+            require_probabilities(agent)
     except ValueError as error:
         parser.error(str(error))
     print_solution(tree_of(game))

@@ -19,9 +19,9 @@ import training_workloads  # noqa: E402
 import workloads  # noqa: E402
 from workloads import Workload  # noqa: E402
 
-from coin_envs import files  # noqa: E402
 from coin_envs.commands.console import print_table  # noqa: E402
 from coin_envs.evaluation.figures import new_figure, save_figure  # noqa: E402
+from coin_envs.utils import files  # noqa: E402
 
 WHICH_COIN, TACTICAL = "WhichCoin-v0", "TacticalGame-v0"
 CARTPOLE = "Gymnasium CartPole-v1"

@@ -45,11 +45,11 @@ def batch(id: str, envs: int = 1024, steps: int = 200, both_seats: bool = False)
     """Counts the learner's steps, or both seats' decisions. A step that only resets an env is neither."""
     rng, actions, learner_steps = np.random.default_rng(0), [], 0
     env = gym.make_vec(id, envs, opponent="random")
-    tables = env.unwrapped.batch.tables
+    games = env.unwrapped.batch.games
     _, info = env.reset(seed=0)
     for _ in range(steps):
         actions.append(_random_legal(rng, info["action_mask"]))
-        learner_steps += int((tables.status["actor"] == 0).sum())
+        learner_steps += int((games.status["actor"] == 0).sum())
         *_, info = env.step(actions[-1])
     count = _decisions(id, envs, actions) if both_seats else learner_steps
 
@@ -67,14 +67,14 @@ def _decisions(id: str, envs: int, actions: list[Any]) -> int:
     from coin_envs.core.position import Position
 
     env = gym.make_vec(id, envs, opponent="random")
-    tables, games = env.unwrapped.batch.tables, []
-    tables.keep_logs()
+    games, games = env.unwrapped.batch.games, []
+    games.keep_logs()
     env.reset(seed=0)
     for action in actions:
         _, _, terminated, truncated, _ = env.step(action)
-        games += [tables.steps(row) for row in np.flatnonzero(terminated | truncated)]
-    games += [tables.steps(row) for row in np.flatnonzero(~(terminated | truncated))]
-    count, fresh = 0, Position(tables.game)
+        games += [games.steps(row) for row in np.flatnonzero(terminated | truncated)]
+    games += [games.steps(row) for row in np.flatnonzero(~(terminated | truncated))]
+    count, fresh = 0, Position(games.game)
     for steps in games:
         position = fresh.clone()
         for step in steps:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from .envs.registration import aec_env, register
 from .registry import IDS
+from .utils.old_names import serve_old_names
 from .version import __version__
 
 if TYPE_CHECKING:
@@ -12,21 +13,21 @@ if TYPE_CHECKING:
     from .agents.loading import load_agent
     from .agents.pool import OpponentPool
     from .core.position import View
-    from .description import describe
+    from .envs.description import describe
     from .envs.self_play import SelfPlay
     from .evaluation.exact import exploitability
     from .evaluation.matches import evaluate
     from .evaluation.tournaments import tournament
-    from .play.recording import RecordGames
+    from .records.wrapper import RecordGames
 
 # Imported on first use, so that registering the ids doesn't wait for Numba.
 _HOMES = {
     "AgentError": "agents.agent",
     "OpponentPool": "agents.pool",
-    "RecordGames": "play.recording",
+    "RecordGames": "records.wrapper",
     "SelfPlay": "envs.self_play",
     "View": "core.position",
-    "describe": "description",
+    "describe": "envs.description",
     "evaluate": "evaluation.matches",
     "exploitability": "evaluation.exact",
     "load_agent": "agents.loading",
@@ -61,3 +62,4 @@ def __dir__() -> list[str]:
 
 
 register()
+serve_old_names()

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from . import checks
+from .utils import checks
 
 if TYPE_CHECKING:
     from .core.game import Game

@@ -45,13 +45,13 @@ def main(steps: int = 1_000_000) -> None:
                 advantages.insert(0, advantage)
                 ahead = value
 
-        seen, masks, taken, old_log_chances, values, _, _ = map(torch.cat, zip(*rollout, strict=True))
+        seen, masks, taken, old_log_probabilitys, values, _, _ = map(torch.cat, zip(*rollout, strict=True))
         gains = torch.cat(advantages)
         returns, gains = values + gains, (gains - gains.mean()) / (gains.std() + 1e-8)
         for _ in range(EPOCHS):
             for rows in torch.randperm(len(gains)).split(MINIBATCH):
                 policy, value = run(seen[rows], masks[rows])
-                ratio = (policy.log_prob(taken[rows]) - old_log_chances[rows]).exp()
+                ratio = (policy.log_prob(taken[rows]) - old_log_probabilitys[rows]).exp()
                 objective = torch.min(ratio * gains[rows], ratio.clamp(1 - CLIP, 1 + CLIP) * gains[rows])
                 optimiser.zero_grad()
                 (0.5 * (value - returns[rows]) ** 2 - objective - ENTROPY * policy.entropy()).mean().backward()

@@ -3,27 +3,27 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from coin_envs import checks
+from coin_envs.utils import checks
 
 if TYPE_CHECKING:
-    from .best_response import exploit
-    from .runs import Run, resume, train
-    from .saving import save_agent
-    from .seeds import resume_seeds, train_seeds
-    from .self_play import SelfPlayCallback
-    from .vec_env import make_vec_env
+    from .runs.best_response import exploit
+    from .runs.seeds import resume_seeds, train_seeds
+    from .runs.single import Run, resume, train
+    from .sb3.saving import save_agent
+    from .sb3.self_play import SelfPlayCallback
+    from .sb3.vec_env import make_vec_env
 
 # Imported on first use, so that `coin-train --help` and a mistake in a config don't wait for torch.
 _HOMES = {
-    "Run": "runs",
-    "SelfPlayCallback": "self_play",
-    "exploit": "best_response",
-    "make_vec_env": "vec_env",
-    "resume": "runs",
-    "resume_seeds": "seeds",
-    "save_agent": "saving",
-    "train": "runs",
-    "train_seeds": "seeds",
+    "Run": "runs.single",
+    "SelfPlayCallback": "sb3.self_play",
+    "exploit": "runs.best_response",
+    "make_vec_env": "sb3.vec_env",
+    "resume": "runs.single",
+    "resume_seeds": "runs.seeds",
+    "save_agent": "sb3.saving",
+    "train": "runs.single",
+    "train_seeds": "runs.seeds",
 }
 
 __all__ = [

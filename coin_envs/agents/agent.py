@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import checks
+from ..core.batch_record import NO_BOT, UNLIMITED
 from ..core.compiling import Array
 from ..core.game import Game
+from ..core.game_batch import GameBatch
 from ..core.position import Position, View
-from ..core.seats import NO_BOT, UNLIMITED
-from ..core.tables import Tables
+from ..utils import checks
 from ..version import __version__
 
 
@@ -21,7 +21,7 @@ class AgentError(ValueError):
 
 
 class Agent(ABC):
-    """A player. One fresh from `read_agent` belongs to no game yet; `fitted` gives one that can play."""
+    """A player. One fresh from `read_agent` belongs to no game yet; `bind` gives one that can play."""
 
     bot = NO_BOT
     """The agent's number, if the compiled loop can play it unaided."""
@@ -33,12 +33,12 @@ class Agent(ABC):
         self.observation: str | None = None
         self.deterministic = False
         self.rng = np.random.default_rng()
-        """For `predict` and `act`. At a table, choices follow the table's seed instead."""
+        """For `predict` and `act`. In a game, choices follow the game's seed instead."""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
 
-    def fitted(self, game: Game) -> Self:
+    def bind(self, game: Game) -> Self:
         """This agent, ready to play these rules in its own observation mode."""
         agent = copy.copy(self)
         agent.game = game.with_observation(self.observation if self.observation in game.modes else None)
@@ -59,17 +59,17 @@ class Agent(ABC):
         return hashlib.sha256(f"{self.name} {__version__}".encode()).hexdigest()
 
     @abstractmethod
-    def play(self, tables: Tables, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
-        """At each of these tables, act for as long as the seat is to act, but at most `limit` times."""
+    def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+        """In each of these games, act for as long as the seat is to act, but at most `limit` times."""
 
-    def chances(self, tables: Tables, rows: Array, seat: int) -> Array:
-        """The chance of each action, at tables where the seat is to act."""
+    def action_probabilities(self, games: GameBatch, rows: Array, seat: int) -> Array:
+        """The chance of each action, at games where the seat is to act."""
         raise ValueError(
             f"the action probabilities of {self.name!r} are unknown; only the bots and networks give theirs"
         )
 
-    def values(self, tables: Tables, rows: Array, seat: int) -> Array | None:
-        """The reward that it expects at each table, if it has a value network."""
+    def values(self, games: GameBatch, rows: Array, seat: int) -> Array | None:
+        """The reward that it expects in each game, if it has a value network."""
         return None
 
     def choose(self, position: Position, seed: int | None = None) -> int:
@@ -77,9 +77,9 @@ class Agent(ABC):
         if position.seat < 0:
             raise ValueError("no seat is to act")
         seed = int(self.rng.integers(2**63)) if seed is None else checks.seed_or_entropy(seed)
-        agent = self if self.game.key == position.game.key else self.fitted(position.game)
-        trial = View(position.tables, 0, seed, agent.game).sample().tables
-        trial.memory = position.tables.memory
+        agent = self if self.game.key == position.game.key else self.bind(position.game)
+        trial = View(position.games, 0, seed, agent.game).sample().games
+        trial.memory = position.games.memory
         agent.play(trial, trial.rows, position.seat, limit=1)
         return int(trial.records["last_action"][0])
 
@@ -96,8 +96,8 @@ class Predictor(Agent):
     def _probabilities(self, observations: Array, masks: Array, deterministic: bool) -> Array:
         """For a checked batch of flattened observations."""
 
-    def chances(self, tables: Tables, rows: Array, seat: int) -> Array:
-        observations, masks = tables.observe(rows, seat, self.game)
+    def action_probabilities(self, games: GameBatch, rows: Array, seat: int) -> Array:
+        observations, masks = games.observe(rows, seat, self.game)
         return self._probabilities(observations.reshape(len(rows), -1), masks.view(bool), self.deterministic)
 
     def probabilities(self, observation: Any, action_masks: Any = None, deterministic: bool = False) -> Array:
@@ -110,8 +110,8 @@ class Predictor(Agent):
         if not (((masks == 0) | (masks == 1)).all() and masks.any(axis=-1).all()):
             raise ValueError("action_masks must hold only 0 and 1, and allow at least one action in each row")
         greedily = checks.flag("deterministic", deterministic) or self.deterministic
-        chances = self._probabilities(observations, np.array(masks.reshape(shape), bool, order="C"), greedily)
-        return chances.reshape(*batch, shape[1])
+        probabilities = self._probabilities(observations, np.array(masks.reshape(shape), bool, order="C"), greedily)
+        return probabilities.reshape(*batch, shape[1])
 
     def predict(
         self,

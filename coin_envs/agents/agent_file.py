@@ -10,7 +10,7 @@ import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from safetensors import SafetensorError
 
-from .. import checks, files, formats
+from ..utils import checks, files, formats
 from ..version import __version__
 from .network import BRANCHES, Dense, Network, Normaliser
 from .network_agent import NetworkAgent, Origin

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from ..core.batch_record import CAUTIOUS, GREEDY, RANDOM, UNLIMITED
 from ..core.compiling import Array
-from ..core.seats import CAUTIOUS, GREEDY, RANDOM, UNLIMITED
-from ..core.tables import Tables
+from ..core.game_batch import GameBatch
 from .agent import Agent, Predictor
 
 
 class _Bot(Agent):
-    def play(self, tables: Tables, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
-        tables.game.loop.play_bot(*tables.arrays(), rows, seat, self.bot, limit)
+    def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+        games.game.loop.play_bot(*games.arrays(), rows, seat, self.bot, limit)
 
 
 class RandomAgent(_Bot, Predictor):
@@ -24,10 +24,10 @@ class RandomAgent(_Bot, Predictor):
 class GreedyAgent(_Bot):
     bot = GREEDY
 
-    def chances(self, tables: Tables, rows: Array, seat: int) -> Array:
-        chances = np.zeros((len(rows), tables.game.action_count))
-        tables.game.loop.bot_chances(tables.records, tables.game.rules, tables.weights, rows, self.bot, chances)
-        return chances
+    def action_probabilities(self, games: GameBatch, rows: Array, seat: int) -> Array:
+        probabilities = np.zeros((len(rows), games.game.action_count))
+        games.game.loop.bot_probabilities(games.records, games.game.rules, games.weights, rows, self.bot, probabilities)
+        return probabilities
 
 
 class CautiousAgent(GreedyAgent):

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
 from ..core.game import Game
-from ..files import user_path
 from ..registry import make_game
+from ..utils import checks
+from ..utils.files import user_path
+from .adapters import ActorCriticAgent, FunctionAgent, PredictAgent, ViewAgent
 from .agent import Agent
 from .bots import CautiousAgent, GreedyAgent, RandomAgent
 from .network_agent import NetworkAgent
 from .search import DEFAULT_BUDGET, MAX_BUDGET, SearchAgent
-from .users import ActorCriticAgent, FunctionAgent, PredictAgent, ViewAgent
 
 BUILT_IN = ("random", "greedy", "cautious", "search", "search:N", "champion")
 BEST_AGENT = "best.safetensors"
@@ -44,11 +44,11 @@ def load_agent(
         agent.guide.observation = agent.guide.origin.observation if agent.guide.origin else observation
     agent.deterministic |= checks.flag("deterministic", deterministic)
     agent.rng = np.random.default_rng(checks.seed_or_entropy(seed))
-    return agent.fitted(game)
+    return agent.bind(game)
 
 
 def agent_for(spec: Any, game: Game) -> Agent:
-    return read_agent(spec, game).fitted(game)
+    return read_agent(spec, game).bind(game)
 
 
 def agent_in_mode(spec: Any, game: Game, deterministic: bool = False) -> Agent:
@@ -65,7 +65,7 @@ def freeze(spec: Any) -> Agent | str:
 
 
 def read_agent(spec: Any, game: Game | None) -> Agent:
-    """The agent that a spec names, not yet fitted to a game. Only a champion needs `game`."""
+    """The agent that a spec names, not yet bound to a game. Only a champion needs `game`."""
     if isinstance(spec, Agent):
         return spec
     if isinstance(spec, str):

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .. import checks
 from ..core import forward
 from ..core.compiling import Array
 from ..core.status import MAX_ACTIONS
+from ..utils import checks
 
 BRANCHES = ("trunk", "policy", "value")
 
@@ -107,12 +107,12 @@ class Network:
         return plan, parameters, np.empty(work_size, np.float32), np.empty(work_size, np.int64)
 
     def run(self, observations: Array, masks: Array, deterministic: bool = False) -> tuple[Array, Array]:
-        """Action chances and values for flat float32 observations and bool masks."""
+        """Action probabilities and values for flat float32 observations and bool masks."""
         assert observations.shape[1:] == (self.inputs,) and masks.shape == (len(observations), self.outputs)
-        chances, values = np.zeros(masks.shape), np.empty(len(masks), np.float32)
+        probabilities, values = np.zeros(masks.shape), np.empty(len(masks), np.float32)
         scratch = np.empty(MAX_ACTIONS + 1, np.uint8), np.empty(MAX_ACTIONS)
-        forward.run_batch(*self.arrays(deterministic), *scratch, observations, masks, chances, values)
-        return chances, values
+        forward.run_batch(*self.arrays(deterministic), *scratch, observations, masks, probabilities, values)
+        return probabilities, values
 
     @functools.cached_property
     def _packed(self) -> tuple[Array, Array, int]:

@@ -4,10 +4,10 @@ import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
+from ..core.batch_record import UNLIMITED
 from ..core.compiling import Array, specialise
 from ..core.game import Game
-from ..core.seats import UNLIMITED
-from ..core.tables import Tables
+from ..core.game_batch import GameBatch
 from .agent import Predictor
 from .network import Network
 
@@ -35,10 +35,10 @@ class NetworkAgent(Predictor):
 
     @classmethod
     def trained_on(cls, game: Game, network: Network, name: str) -> Self:
-        return cls(name, network, game.layout.shape, Origin.of(game)).fitted(game)
+        return cls(name, network, game.layout.shape, Origin.of(game)).bind(game)
 
-    def fitted(self, game: Game) -> Self:
-        agent = super().fitted(game)
+    def bind(self, game: Game) -> Self:
+        agent = super().bind(game)
         game, origin = agent.game, self.origin
         if (self.shape, self.network.inputs, self.network.outputs) != (
             game.layout.shape, game.observation_size, game.action_count
@@ -72,13 +72,13 @@ class NetworkAgent(Predictor):
     def digest(self) -> str:
         return self.network.digest
 
-    def play(self, tables: Tables, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
-        specialise("network_play", self.game.functions).play(
-            *tables.arrays(self.game), rows, seat, limit, *self.network.arrays(self.deterministic)
+    def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+        specialise("network_loop", self.game.functions).play(
+            *games.arrays(self.game), rows, seat, limit, *self.network.arrays(self.deterministic)
         )
 
-    def values(self, tables: Tables, rows: Array, seat: int) -> Array:
-        observations, masks = tables.observe(rows, seat, self.game)
+    def values(self, games: GameBatch, rows: Array, seat: int) -> Array:
+        observations, masks = games.observe(rows, seat, self.game)
         return self.network.run(observations.reshape(len(rows), -1), masks.view(bool))[1]
 
     def _probabilities(self, observations: Array, masks: Array, deterministic: bool) -> Array:

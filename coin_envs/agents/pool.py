@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
 from ..core.compiling import Array
 from ..core.game import Game
+from ..utils import checks
 from .agent import Agent
 from .loading import agent_for, freeze
 

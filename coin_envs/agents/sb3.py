@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks, files, formats
 from ..core.compiling import Array
+from ..utils import checks, files, formats
 from .agent_file import MAX_AGENT_BYTES
 from .network import Dense, Network, Normaliser
 from .network_agent import NetworkAgent

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from .. import checks
 from ..core import forward, tree
+from ..core.batch_record import UNLIMITED
 from ..core.compiling import Array, specialise
 from ..core.game import Game
-from ..core.seats import UNLIMITED
-from ..core.tables import Tables
+from ..core.game_batch import GameBatch
+from ..utils import checks
 from .agent import Agent
 from .network_agent import NetworkAgent
 
@@ -29,9 +29,9 @@ class SearchAgent(Agent):
         self.budget = checks.whole_number("the search budget", budget, 1, MAX_BUDGET)
         self.guide = guide
 
-    def fitted(self, game: Game) -> Self:
-        agent = super().fitted(game)
-        agent.guide = self.guide and self.guide.fitted(game)
+    def bind(self, game: Game) -> Self:
+        agent = super().bind(game)
+        agent.guide = self.guide and self.guide.bind(game)
         agent.game = agent.guide.game if agent.guide else game.with_observation(None)
         return agent
 
@@ -39,12 +39,12 @@ class SearchAgent(Agent):
     def digest(self) -> str:
         return hashlib.sha256(f"{super().digest} {self.budget} {self.guide and self.guide.digest}".encode()).hexdigest()
 
-    def play(self, tables: Tables, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+    def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
         search = specialise("search", self.game.functions)
         network = self.guide.network.arrays() if self.guide else _NO_NETWORK
-        scratch = Tables(self.game, 1).records, *tree.allocate(self.budget)
+        scratch = GameBatch(self.game, 1).records, *tree.allocate(self.budget)
         observation = np.empty(self.game.observation_size, np.float32)
         at_once = max(1, _SIMULATIONS_AT_ONCE // self.budget)
         for start in range(0, len(rows), at_once):
             some = rows[start : start + at_once]
-            search.play(*tables.arrays(self.game), some, seat, limit, *network, self.budget, *scratch, observation)
+            search.play(*games.arrays(self.game), some, seat, limit, *network, self.budget, *scratch, observation)

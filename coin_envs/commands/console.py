@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from .. import checks
-from ..text import printable as printable
+from ..utils import checks
+from ..utils.escaping import printable as printable
 
 
 def count(text: str | int) -> int:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .. import checks
 from ..registry import id_in_any_case
+from ..utils import checks
 from . import console
 
 if TYPE_CHECKING:
@@ -48,10 +48,10 @@ def play(
 
 def _in_terminal(menu: "Menu", first: int | None, seed: int | None, folder: Path | None) -> None:
     from ..play import terminal
-    from ..play.records import Record
-    from ..play.sitting import Sitting
+    from ..play.series import Series
+    from ..records.game_record import GameRecord
 
-    def keep(record: Record) -> None:
+    def keep(record: GameRecord) -> None:
         if folder is not None:
             print(f"Saved {console.printable(record.save_in(folder))}")
 
@@ -60,7 +60,7 @@ def _in_terminal(menu: "Menu", first: int | None, seed: int | None, folder: Path
     offer = menu.offers[menu.default_id]
     adviser = next(iter(offer.advisers.values()))
     print(console.printable(f"{offer.game.title} against {offer.default_opponent}, with hints from {adviser.name}."))
-    terminal.play(Sitting(offer.game, offer.opponents[offer.default_opponent], first, seed), adviser, keep)
+    terminal.play(Series(offer.game, offer.opponents[offer.default_opponent], first, seed), adviser, keep)
 
 
 def _in_browser(menu: "Menu", first: int | None, seed: int | None, port: int, opens_browser: bool) -> None:

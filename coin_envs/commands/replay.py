@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .. import checks
+from ..utils import checks
 from . import console
 
 
@@ -17,13 +17,13 @@ def replay(
 ) -> None:
     """Step through a recorded game. Without a terminal to type in, print all of it."""
     from ..play import terminal
-    from ..play.records import Record
-    from ..play.scenes import VIEWS, Story
+    from ..records.game_record import GameRecord
+    from ..records.scenes import VIEWS, Story
 
     seat = VIEWS[checks.one_of("--view", view.lower(), VIEWS)]
-    record = Record.load(file)
+    record = GameRecord.load(file)
     if gif is not None:
-        from ..play.gif import save_gif
+        from ..records.gif import save_gif
 
         if gif.suffix.lower() != ".gif":  # Which also keeps a slip from overwriting the record
             raise ValueError(f"{gif}: the name after --gif must end in .gif")

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .. import files, registry
+from .. import registry
 from ..evaluation.limits import DEFAULT_GAMES, DEFAULT_MAX_SNAPSHOTS
+from ..utils import files
 from . import console
 
 if TYPE_CHECKING:

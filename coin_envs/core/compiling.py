@@ -21,7 +21,7 @@ Array: TypeAlias = NDArray[Any]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parent.parent
-_NEVER_COMPILED = {"picture.py", "words.py"}
+_NEVER_COMPILED = {"picture.py", "text.py"}
 
 
 def record(**fields: Any) -> np.dtype[Any]:
@@ -95,7 +95,7 @@ def inlined(function: _Function) -> _Function:
 
 @functools.cache
 def specialise(template: str, game: ModuleType) -> ModuleType:
-    """Load a generic module of this folder anew, with its global `game` bound to one game's compiled functions.
+    """Load a generic module of this folder anew, with its global `functions` bound to one game's compiled functions.
 
     Passing the functions as arguments would be plainer, but Numba's disk cache misses on those at every start.
     """
@@ -103,7 +103,7 @@ def specialise(template: str, game: ModuleType) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, Path(__file__).with_name(f"{template}.py"))
     assert spec is not None and spec.loader is not None
     module = importlib.util.module_from_spec(spec)
-    vars(module).update(__package__=__package__, __spec__=None, game=game)
+    vars(module).update(__package__=__package__, __spec__=None, functions=game)
     sys.modules[name] = module
     spec.loader.exec_module(module)
     return module

@@ -101,7 +101,7 @@ def _activate(activation: int, out: Array) -> None:
 
 
 @compiled
-def legal_chances(plan: Record, work: Array, legal: Array, count: int, weights: Array) -> None:
+def legal_probabilities(plan: Record, work: Array, legal: Array, count: int, weights: Array) -> None:
     """After `forward`: the chance of each of the first `count` actions in `legal`."""
     logits = work[plan.logits :]
     best = 0
@@ -121,9 +121,9 @@ def legal_chances(plan: Record, work: Array, legal: Array, count: int, weights: 
 @compiled
 def run_batch(
     plan: Array, parameters: Array, work: Array, active: Array, legal: Array, weights: Array,
-    observations: Array, masks: Array, chances: Array, values: Array,
+    observations: Array, masks: Array, probabilities: Array, values: Array,
 ) -> None:  # fmt: skip
-    """Fill each observation's action chances, which start as zeros, and its value."""
+    """Fill each observation's action probabilities, which start as zeros, and its value."""
     network = plan[0]
     for row in range(len(observations)):
         for index in range(network.inputs):
@@ -133,7 +133,7 @@ def run_batch(
         for action in range(masks.shape[1]):
             legal[count] = action
             count += masks[row, action]
-        legal_chances(network, work, legal, count, weights)
+        legal_probabilities(network, work, legal, count, weights)
         for index in range(count):
-            chances[row, legal[index]] = weights[index]
+            probabilities[row, legal[index]] = weights[index]
         values[row] = work[network.value]

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .. import checks
+from ..utils import checks
 from .compiling import Array, Record, specialise
 from .layout import Layout
 from .status import SHARED_REASONS
@@ -29,7 +29,7 @@ class Game(ABC):
     - `observe(state, rules, seat, out)`, into a flat array of zeros
     - `greedy(state, rules, weights)`: the bot's chance of each action in `status.legal`
     - `cautious(state, rules, weights)`: the same for a bot that takes no risks, so that a learner has to
-    - `redraw(state, rules, seat, stream, drawn)`: a whole game that fits what the seat knows
+    - `resample(state, rules, seat, stream, drawn)`: a whole game that fits what the seat knows
     """
 
     title: ClassVar[str]
@@ -105,9 +105,9 @@ class Game(ABC):
         return specialise("loop", self.functions)
 
     @functools.cached_property
-    def words(self) -> ModuleType:
-        """The game's `words.py`: actions, events and the rules in words."""
-        return importlib.import_module(".words", self.functions.__package__)
+    def text(self) -> ModuleType:
+        """The game's `text.py`: actions, events and the rules in words."""
+        return importlib.import_module(".text", self.functions.__package__)
 
     @functools.cached_property
     def picture(self) -> ModuleType:
@@ -128,5 +128,5 @@ class Game(ABC):
 
 @functools.lru_cache(maxsize=16)
 def _restore(kind: type[Game], id: str, observation: str, options_json: str) -> Game:
-    """A worker is sent the same game with each of many small jobs, and builds its tables once."""
+    """A worker is sent the same game with each of many small jobs, and builds its lookup tables once."""
     return kind(id, observation, **json.loads(options_json))

@@ -1,85 +1,85 @@
 """The game loop, generic: `specialise` loads this file once for each game. Callers check every argument first.
 
-`dice` holds each table's scripted rolls, and `log` takes each table's steps; either may have no columns.
+`dice` holds each game's scripted rolls, and `log` takes each game's steps; either may have no columns.
 """
 
 from typing import Any
 
 import numpy as np
 
-from . import seats
+from . import batch_record
 from .compiling import Array, Record, compiled, inlined
 from .prefetch import prefetch
 from .status import CHANCE, CHANCE_KINDS, DIE, FIRST, FORFEIT, NOBODY, OVER, finish, is_legal, write_mask
 from .streams import below, next_bits, scramble, uniform, weighted
 
-game: Any = globals()["game"]  # Bound by `specialise`
+functions: Any = globals()["functions"]  # Bound by `specialise`
 
 _LOOK_AHEAD = 3
 
 
 @compiled
-def _note(table: Record, log: Array, step: int) -> None:
-    if table.logged < len(log):
-        log[table.logged] = step
-        table.logged += 1
+def _note(game: Record, log: Array, step: int) -> None:
+    if game.logged < len(log):
+        log[game.logged] = step
+        game.logged += 1
 
 
 @inlined
-def _roll(table: Record, rules: Record, dice: Array, log: Array) -> None:
-    status = table.state.status
+def _roll(game: Record, rules: Record, dice: Array, log: Array) -> None:
+    status = game.state.status
     while status.actor == CHANCE:
         # Drawn even if scripted, so that fixing one event leaves the others as the seed has them.
-        outcome = below(table.dice, status.outcomes)
-        if status.chance == DIE and table.dice_used < table.dice_scripted:
-            outcome = dice[table.dice_used]
-            table.dice_used += 1
-        elif table.scripted[status.chance] != seats.UNSCRIPTED:
-            outcome = table.scripted[status.chance]
-        _note(table, log, outcome)
-        game.apply_chance(table.state, rules, np.int64(outcome))
+        outcome = below(game.dice, status.outcomes)
+        if status.chance == DIE and game.dice_used < game.dice_scripted:
+            outcome = dice[game.dice_used]
+            game.dice_used += 1
+        elif game.scripted[status.chance] != batch_record.UNSCRIPTED:
+            outcome = game.scripted[status.chance]
+        _note(game, log, outcome)
+        functions.apply_chance(game.state, rules, np.int64(outcome))
 
 
 @inlined
-def act(table: Record, rules: Record, dice: Array, log: Array, action: int) -> None:
+def act(game: Record, rules: Record, dice: Array, log: Array, action: int) -> None:
     """Play a legal action, and roll up to the next decision."""
-    _note(table, log, action)
-    table.last_action = action
-    game.apply_action(table.state, rules, action)
-    _roll(table, rules, dice, log)
+    _note(game, log, action)
+    game.last_action = action
+    functions.apply_action(game.state, rules, action)
+    _roll(game, rules, dice, log)
 
 
 @inlined
-def _deal(table: Record, rules: Record, dice: Array, log: Array) -> None:
-    table.dice.key = next_bits(table.deals)
+def _deal(game: Record, rules: Record, dice: Array, log: Array) -> None:
+    game.dice.key = next_bits(game.deals)
     for seat in range(2):
-        table.choices[seat].key = next_bits(table.deals)
-    table.opponent_draw = uniform(table.deals)
-    if not table.keeps_script:
-        table.dice_scripted = 0
+        game.choices[seat].key = next_bits(game.deals)
+    game.opponent_draw = uniform(game.deals)
+    if not game.keeps_script:
+        game.dice_scripted = 0
         for kind in range(CHANCE_KINDS):
-            table.scripted[kind] = seats.UNSCRIPTED
-    if table.scripted[FIRST] == seats.UNSCRIPTED:
-        table.scripted[FIRST] = table.first
-    table.keeps_script = table.reported = False
-    table.dice_used = table.logged = 0
-    table.game_number += 1
-    game.start(table.state, rules)
-    _roll(table, rules, dice, log)
+            game.scripted[kind] = batch_record.UNSCRIPTED
+    if game.scripted[FIRST] == batch_record.UNSCRIPTED:
+        game.scripted[FIRST] = game.first
+    game.keeps_script = game.reported = False
+    game.dice_used = game.logged = 0
+    game.game_number += 1
+    functions.start(game.state, rules)
+    _roll(game, rules, dice, log)
 
 
 @compiled
 def _weigh(state: Record, rules: Record, bot: int, weights: Array) -> None:
-    if bot == seats.GREEDY:
-        game.greedy(state, rules, weights)
+    if bot == batch_record.GREEDY:
+        functions.greedy(state, rules, weights)
     else:
-        game.cautious(state, rules, weights)
+        functions.cautious(state, rules, weights)
 
 
 @inlined
 def _bot_action(state: Record, rules: Record, bot: int, stream: Record, weights: Array) -> int:
     status = state.status
-    if bot == seats.RANDOM:
+    if bot == batch_record.RANDOM:
         return int(np.int64(status.legal[below(stream, status.legal_count)]))
     _weigh(state, rules, bot, weights)
     return int(np.int64(status.legal[weighted(stream, weights, status.legal_count)]))
@@ -87,10 +87,10 @@ def _bot_action(state: Record, rules: Record, bot: int, stream: Record, weights:
 
 @inlined
 def let_bot_play(
-    table: Record, rules: Record, dice: Array, log: Array, weights: Array, seat: int, bot: int, limit: int
+    game: Record, rules: Record, dice: Array, log: Array, weights: Array, seat: int, bot: int, limit: int
 ) -> None:
-    while table.state.status.actor == seat and limit > 0:
-        act(table, rules, dice, log, _bot_action(table.state, rules, bot, table.choices[seat], weights))
+    while game.state.status.actor == seat and limit > 0:
+        act(game, rules, dice, log, _bot_action(game.state, rules, bot, game.choices[seat], weights))
         limit -= 1
 
 
@@ -98,164 +98,176 @@ def let_bot_play(
 def observe(state: Record, rules: Record, seat: int, out: Array) -> None:
     for index in range(len(out)):
         out[index] = 0.0
-    game.observe(state, rules, seat, out)
+    functions.observe(state, rules, seat, out)
 
 
 @inlined
-def _move(table: Record, rules: Record, dice: Array, log: Array, action: int, illegal: int) -> int:
+def _move(game: Record, rules: Record, dice: Array, log: Array, action: int, illegal: int) -> int:
     """The learner's part of a step. A reported game is dealt anew, and one that ended unreported waits."""
-    status = table.state.status
-    if table.reported:
-        _deal(table, rules, dice, log)
-        return seats.DEALT
+    status = game.state.status
+    if game.reported:
+        _deal(game, rules, dice, log)
+        return batch_record.DEALT
     if status.actor == OVER:
         return 0
     flags = 0
     if not is_legal(status, action):
-        flags = seats.ILLEGAL
-        if illegal == seats.RAISES:
+        flags = batch_record.ILLEGAL
+        if illegal == batch_record.RAISES:
             return flags
-        if illegal == seats.FORFEITS:
+        if illegal == batch_record.FORFEITS:
             finish(status, 1 - status.actor, FORFEIT)
             return flags
-        action = int(np.int64(status.legal[below(table.choices[status.actor], status.legal_count)]))
-    act(table, rules, dice, log, action)
+        action = int(np.int64(status.legal[below(game.choices[status.actor], status.legal_count)]))
+    act(game, rules, dice, log, action)
     return flags
 
 
 @inlined
-def _report(table: Record, rules: Record, flags: int, out: Array, mask: Array) -> int:
+def _report(game: Record, rules: Record, flags: int, out: Array, mask: Array) -> int:
     """Show seat 0 the game, or seat 1 if a learner plays that too and it is to act."""
-    status = table.state.status
+    status = game.state.status
     seat = max(status.actor, 0)
-    observe(table.state, rules, seat, out)
+    observe(game.state, rules, seat, out)
     write_mask(status, seat, mask)
-    if status.actor == OVER and not flags & seats.DEALT:
-        table.reported = True
-        flags |= seats.TRUNCATED if status.winner == NOBODY else seats.TERMINATED
-        flags |= status.reason << seats.REASON_SHIFT
+    if status.actor == OVER and not flags & batch_record.DEALT:
+        game.reported = True
+        flags |= batch_record.TRUNCATED if status.winner == NOBODY else batch_record.TERMINATED
+        flags |= status.reason << batch_record.REASON_SHIFT
         if status.winner == 0:
-            flags |= seats.WON
+            flags |= batch_record.WON
     return flags
 
 
 @inlined
-def step_table(
-    tables: Array, rules: Array, dice: Array, log: Array, weights: Array,
+def step_game(
+    games: Array, rules: Array, dice: Array, log: Array, weights: Array,
     row: int, action: int, illegal: int, bot: int, out: Array, mask: Array,
 ) -> int:  # fmt: skip
     """One learner's step. Without a bot, the caller plays the opponent and then calls `report`."""
-    table = tables[row]
-    flags = _move(table, rules[0], dice[row], log[row], action, illegal)
-    if bot == seats.NO_BOT:
+    game = games[row]
+    flags = _move(game, rules[0], dice[row], log[row], action, illegal)
+    if bot == batch_record.NO_BOT:
         return flags
-    let_bot_play(table, rules[0], dice[row], log[row], weights, 1, bot, seats.UNLIMITED)
-    return _report(table, rules[0], flags, out, mask)
+    let_bot_play(game, rules[0], dice[row], log[row], weights, 1, bot, batch_record.UNLIMITED)
+    return _report(game, rules[0], flags, out, mask)
 
 
 @compiled
 def step(
-    tables: Array, rules: Array, dice: Array, log: Array, weights: Array,
+    games: Array, rules: Array, dice: Array, log: Array, weights: Array,
     rows: Array, actions: Array, illegal: int, bot: int, out: Array, masks: Array, flags: Array,
 ) -> None:  # fmt: skip
     for index, row in enumerate(rows):
-        prefetch(tables[rows[min(index + _LOOK_AHEAD, len(rows) - 1)]])
-        flags[row] = step_table(
-            tables, rules, dice, log, weights, row, actions[row], illegal, bot, out[row], masks[row]
-        )
+        prefetch(games[rows[min(index + _LOOK_AHEAD, len(rows) - 1)]])
+        flags[row] = step_game(games, rules, dice, log, weights, row, actions[row], illegal, bot, out[row], masks[row])
 
 
 @compiled
-def report_table(tables: Array, rules: Array, row: int, flags: int, out: Array, mask: Array) -> int:
-    return _report(tables[row], rules[0], flags, out, mask)
+def report_game(games: Array, rules: Array, row: int, flags: int, out: Array, mask: Array) -> int:
+    return _report(games[row], rules[0], flags, out, mask)
 
 
 @compiled
-def report(tables: Array, rules: Array, rows: Array, out: Array, masks: Array, flags: Array) -> None:
+def report(games: Array, rules: Array, rows: Array, out: Array, masks: Array, flags: Array) -> None:
     for row in rows:
-        flags[row] = _report(tables[row], rules[0], flags[row], out[row], masks[row])
+        flags[row] = _report(games[row], rules[0], flags[row], out[row], masks[row])
 
 
 @compiled
-def first_refused(tables: Array, actions: Array, action_count: int, illegal: int) -> int:
-    """The first table whose action must raise, or -1. Actions at tables about to be dealt are ignored."""
-    for row in range(len(tables)):
+def first_refused(games: Array, actions: Array, action_count: int, illegal: int) -> int:
+    """The first game whose action must raise, or -1. Actions at games about to be dealt are ignored."""
+    for row in range(len(games)):
         if not 0 <= actions[row] < action_count:
-            if not tables[row].reported:
+            if not games[row].reported:
                 return row
-        elif illegal == seats.RAISES:
-            status = tables[row].state.status
-            if not tables[row].reported and status.actor != OVER and not is_legal(status, actions[row]):
+        elif illegal == batch_record.RAISES:
+            status = games[row].state.status
+            if not games[row].reported and status.actor != OVER and not is_legal(status, actions[row]):
                 return row
     return -1
 
 
 @compiled
-def seed(tables: Array, rows: Array, seeds: Array) -> None:
+def seed(games: Array, rows: Array, seeds: Array) -> None:
     for index in range(len(rows)):
-        tables[rows[index]].deals.key = scramble(seeds[index])
+        games[rows[index]].deals.key = scramble(seeds[index])
 
 
 @compiled
-def deal(tables: Array, rules: Array, dice: Array, log: Array, rows: Array) -> None:
+def deal(games: Array, rules: Array, dice: Array, log: Array, rows: Array) -> None:
     for row in rows:
-        _deal(tables[row], rules[0], dice[row], log[row])
+        _deal(games[row], rules[0], dice[row], log[row])
 
 
 @compiled
-def play_action(tables: Array, rules: Array, dice: Array, log: Array, row: int, action: int, illegal: int) -> int:
-    return _move(tables[row], rules[0], dice[row], log[row], action, illegal)
+def play_action(games: Array, rules: Array, dice: Array, log: Array, row: int, action: int, illegal: int) -> int:
+    return _move(games[row], rules[0], dice[row], log[row], action, illegal)
 
 
 @compiled
 def play_bot(
-    tables: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, seat: int, bot: int, limit: int
+    games: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, seat: int, bot: int, limit: int
 ) -> None:
     for row in rows:
-        let_bot_play(tables[row], rules[0], dice[row], log[row], weights, seat, bot, limit)
+        let_bot_play(games[row], rules[0], dice[row], log[row], weights, seat, bot, limit)
 
 
 @compiled
-def bot_chances(tables: Array, rules: Array, weights: Array, rows: Array, bot: int, chances: Array) -> None:
+def play_probabilities(
+    games: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, probabilities: Array
+) -> None:
+    """In each of these games, draw one legal action for the seat to act, from that seat's stream, and play it."""
+    for index, row in enumerate(rows):
+        game = games[row]
+        status = game.state.status
+        for place in range(status.legal_count):
+            weights[place] = probabilities[index, status.legal[place]]
+        action = status.legal[weighted(game.choices[status.actor], weights, status.legal_count)]
+        act(game, rules[0], dice[row], log[row], action)
+
+
+@compiled
+def bot_probabilities(games: Array, rules: Array, weights: Array, rows: Array, bot: int, probabilities: Array) -> None:
     for index in range(len(rows)):
-        state = tables[rows[index]].state
+        state = games[rows[index]].state
         _weigh(state, rules[0], bot, weights)
         for place in range(state.status.legal_count):
-            chances[index, state.status.legal[place]] = weights[place]
+            probabilities[index, state.status.legal[place]] = weights[place]
 
 
 @compiled
-def observe_rows(tables: Array, rules: Array, rows: Array, seat: int, out: Array, masks: Array) -> None:
+def observe_rows(games: Array, rules: Array, rows: Array, seat: int, out: Array, masks: Array) -> None:
     for index in range(len(rows)):
-        state = tables[rows[index]].state
+        state = games[rows[index]].state
         observe(state, rules[0], seat, out[index])
         write_mask(state.status, seat, masks[index])
 
 
 @compiled
-def start(tables: Array, rules: Array) -> None:
+def start(games: Array, rules: Array) -> None:
     """Open a game at its first event, with nothing rolled."""
-    game.start(tables[0].state, rules[0])
+    functions.start(games[0].state, rules[0])
 
 
 @compiled
-def advance(tables: Array, rules: Array, step: int) -> bool:
+def advance(games: Array, rules: Array, step: int) -> bool:
     """Apply one action or chance outcome and roll nothing; False, with no change, if it is not legal."""
-    state = tables[0].state
+    state = games[0].state
     if state.status.actor == CHANCE and 0 <= step < state.status.outcomes:
-        game.apply_chance(state, rules[0], step)
+        functions.apply_chance(state, rules[0], step)
     elif is_legal(state.status, step):
-        game.apply_action(state, rules[0], step)
+        functions.apply_action(state, rules[0], step)
     else:
         return False
     return True
 
 
 @compiled
-def redraw(tables: Array, rules: Array, row: int, seat: int, drawn: Array) -> None:
+def resample(games: Array, rules: Array, row: int, seat: int, drawn: Array) -> None:
     """Fill `drawn[0]` with a game that fits the seat's knowledge, using the seed that it has been given."""
-    table = drawn[0]
-    table.dice.key = next_bits(table.deals)
+    game = drawn[0]
+    game.dice.key = next_bits(game.deals)
     for other in range(2):
-        table.choices[other].key = next_bits(table.deals)
-    game.redraw(tables[row].state, rules[0], seat, table.deals, table.state)
+        game.choices[other].key = next_bits(game.deals)
+    functions.resample(games[row].state, rules[0], seat, game.deals, game.state)

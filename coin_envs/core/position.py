@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import checks
+from ..utils import checks
 from .compiling import Array, Record, copy_records
 from .game import Game
+from .game_batch import GameBatch
 from .status import CHANCE, FORFEIT, NOBODY, OVER
-from .tables import Tables
 
 _BEYOND_ANY_STEP = 2**15
 
@@ -33,20 +33,20 @@ class Position:
 
     def __init__(self, game: Game) -> None:
         self.game = game
-        self.tables = Tables(game, 1)
-        game.loop.start(self.tables.records, game.rules)
+        self.games = GameBatch(game, 1)
+        game.loop.start(self.games.records, game.rules)
 
     @classmethod
-    def at(cls, tables: Tables, row: int) -> Self:
-        """A copy of the game at one table."""
-        position = cls(tables.game)
-        position.tables.records["state"][0] = tables.records["state"][row]
+    def at(cls, games: GameBatch, row: int) -> Self:
+        """A copy of the game in one game."""
+        position = cls(games.game)
+        position.games.records["state"][0] = games.records["state"][row]
         return position
 
     @property
     def state(self) -> Record:
         """The game's state record, with fields read as `state["name"]`."""
-        return self.tables.records[0]["state"]
+        return self.games.records[0]["state"]
 
     @property
     def seat(self) -> int:
@@ -95,12 +95,12 @@ class Position:
     def observe(self, seat: int, observation: str | None = None) -> Array:
         """What a seat sees, in this game's observation mode or another."""
         game = self.game if observation is None else self.game.with_observation(observation)
-        return np.asarray(self.tables.observe(self.tables.rows, checks.whole_number("seat", seat, 0, 1), game)[0][0])
+        return np.asarray(self.games.observe(self.games.rows, checks.whole_number("seat", seat, 0, 1), game)[0][0])
 
     def advance(self, step: int) -> None:
         """Apply one of `legal_actions()`."""
         step = checks.whole_number("a step", step, 0, _BEYOND_ANY_STEP)
-        if not self.game.loop.advance(self.tables.records, self.game.rules, step):
+        if not self.game.loop.advance(self.games.records, self.game.rules, step):
             kind = "an outcome of this chance event" if self.is_chance else "a legal action here"
             raise ValueError("the game is over" if self.done else f"{step} is not {kind}")
 
@@ -113,9 +113,9 @@ class Position:
 
     def clone(self) -> Self:
         twin = copy.copy(self)
-        twin.tables = copy.copy(self.tables)
-        twin.tables.records = copy_records(self.tables.records)
-        twin.tables.memory = {}
+        twin.games = copy.copy(self.games)
+        twin.games.records = copy_records(self.games.records)
+        twin.games.memory = self.games.memory.copy()
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -126,10 +126,10 @@ class Simulation(Position):
     """A game drawn from one seat's knowledge, which rolls its own dice. A clone rolls the same ones."""
 
     @classmethod
-    def draw(cls, tables: Tables, row: int, seat: int, seed: int, game: Game | None = None) -> Self:
-        drawn = cls(game or tables.game)
-        drawn.tables.seed(drawn.tables.rows, [seed])
-        drawn.game.loop.redraw(tables.records, drawn.game.rules, row, seat, drawn.tables.records)
+    def draw(cls, games: GameBatch, row: int, seat: int, seed: int, game: Game | None = None) -> Self:
+        drawn = cls(game or games.game)
+        drawn.games.seed(drawn.games.rows, [seed])
+        drawn.game.loop.resample(games.records, drawn.game.rules, row, seat, drawn.games.records)
         return drawn
 
     def step(self, action: int) -> None:
@@ -137,18 +137,18 @@ class Simulation(Position):
         number = action_number(action, self.game.action_count)
         if self.done:
             raise ValueError("the game is over")
-        if not self.tables.play_action(0, number):
+        if not self.games.play_action(0, number):
             raise ValueError(f"action {number} is illegal here; the legal ones are {self.legal_actions()}")
 
 
 class View:
     """What the seat to act knows, and nothing more: even inside, it holds a redrawn game and not the true one."""
 
-    def __init__(self, tables: Tables, row: int, seed: int, game: Game | None = None) -> None:
-        self.seat = int(tables.status["actor"][row])
+    def __init__(self, games: GameBatch, row: int, seed: int, game: Game | None = None) -> None:
+        self.seat = int(games.status["actor"][row])
         if self.seat < 0:
             raise ValueError("no seat is to act")
-        self._stand_in = Simulation.draw(tables, row, self.seat, seed=0, game=game)
+        self._stand_in = Simulation.draw(games, row, self.seat, seed=0, game=game)
         self.game = self._stand_in.game
         self.rng = np.random.default_rng(seed)
         """A generator that follows the env's seed. Use it, and your bot's games can be repeated."""
@@ -169,4 +169,4 @@ class View:
     def sample(self, seed: int | None = None) -> Simulation:
         """A whole game that fits the seat's knowledge, with fresh dice."""
         seed = int(self.rng.integers(2**63)) if seed is None else checks.seed_or_entropy(seed)
-        return Simulation.draw(self._stand_in.tables, 0, self.seat, seed)
+        return Simulation.draw(self._stand_in.games, 0, self.seat, seed)

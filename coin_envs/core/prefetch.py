@@ -1,4 +1,4 @@
-"""Asks the CPU for a record before it is needed. Tables lie too far apart for it to guess the next by itself."""
+"""Asks the CPU for a record before it is needed. GameBatch lie too far apart for it to guess the next by itself."""
 
 from typing import Any
 

@@ -11,15 +11,15 @@ cancels between them. Below the root, PUCT picks. A leaf is worth the network's 
 import math
 from typing import Any
 
-from . import seats
+from . import batch_record
 from .compiling import Array, Record, compiled, specialise
 from .status import OVER, reward
 from .streams import next_bits, uniform, weighted
 from .tree import MAX_DEPTH, back_up, clear, descend, expand, find, rank_candidates
 
-game: Any = globals()["game"]  # Bound by `specialise`
-loop: Any = specialise("loop", game)
-network_play: Any = specialise("network_play", game)
+functions: Any = globals()["functions"]  # Bound by `specialise`
+loop: Any = specialise("loop", functions)
+network_loop: Any = specialise("network_loop", functions)
 
 _DOUBT = 0.1  # The share of a prior that is spread over all actions, since the guide may rule out the best
 _SIMULATIONS_PER_CANDIDATE = 8
@@ -30,9 +30,9 @@ def _guide(
     state: Record, rules: Record, weights: Array, plan: Record, parameters: Array, work: Array, active: Array
 ) -> None:
     if plan.inputs == 0:
-        game.greedy(state, rules, weights)
+        functions.greedy(state, rules, weights)
     else:
-        network_play.consult(state, rules, plan, parameters, work, active, plan.all_layers, weights)
+        network_loop.consult(state, rules, plan, parameters, work, active, plan.all_layers, weights)
 
 
 @compiled
@@ -66,7 +66,7 @@ def _simulate(
                     expand(tree, nodes, edges, place, weights, status.legal_count)
                 if plan.inputs == 0:
                     while status.actor != OVER:
-                        loop.let_bot_play(trial, rules, no_dice, no_log, weights, status.actor, seats.GREEDY, 1)
+                        loop.let_bot_play(trial, rules, no_dice, no_log, weights, status.actor, batch_record.GREEDY, 1)
                 else:
                     value = max(-1.0, min(1.0, work[plan.value]))
                 if is_new:
@@ -81,20 +81,20 @@ def _simulate(
 
 @compiled
 def play(
-    tables: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, seat: int, limit: int,
+    games: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, seat: int, limit: int,
     plan: Array, parameters: Array, work: Array, active: Array,
     budget: int, trials: Array, header: Array, nodes: Array, edges: Array, observation: Array,
 ) -> None:  # fmt: skip
     tree, trial = header[0], trials[0]
     for row in rows:
-        table, no_dice, no_log = tables[row], dice[row][:0], log[row][:0]
-        status = table.state.status
+        game, no_dice, no_log = games[row], dice[row][:0], log[row][:0]
+        status = game.state.status
         for _ in range(limit):
             if status.actor != seat:
                 break
-            tree.stream.key = next_bits(table.choices[seat])
+            tree.stream.key = next_bits(game.choices[seat])
             clear(tree, nodes)
-            _guide(table.state, rules[0], weights, plan[0], parameters, work, active)
+            _guide(game.state, rules[0], weights, plan[0], parameters, work, active)
             _doubt(weights, status.legal_count)
             for index in range(status.legal_count):
                 # With Gumbel noise, taking the best of these is sampling from the prior.
@@ -110,7 +110,7 @@ def play(
                     key = next_bits(tree.stream)
                     for candidate in tree.candidates[:count]:
                         trial.deals.key = key
-                        loop.redraw(tables, rules, row, seat, trials)
+                        loop.resample(games, rules, row, seat, trials)
                         tree.scores[candidate] += _simulate(
                             trial, rules[0], no_dice, no_log, weights, seat, status.legal[candidate],
                             plan[0], parameters, work, active, tree, nodes, edges, observation,
@@ -118,4 +118,4 @@ def play(
                 rank_candidates(tree, count)
                 left -= visits * count
                 count = (count + 1) // 2
-            loop.act(table, rules[0], dice[row], log[row], status.legal[tree.candidates[0]])
+            loop.act(game, rules[0], dice[row], log[row], status.legal[tree.candidates[0]])

@@ -7,11 +7,11 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
-from .. import checks
+from ..core.batch_record import RAISES
 from ..core.compiling import Array
 from ..core.position import action_number
-from ..core.seats import RAISES
 from ..core.status import NOBODY, OVER
+from ..utils import checks
 from .batch import OUTCOMES, Setting
 from .common import metadata, observation_space_of, state_space_of
 
@@ -28,7 +28,7 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         self.setting = Setting(game_id, 1, **options)
         game = self.setting.game
         self.metadata = {**metadata(), "name": game.id, "is_parallelizable": False}
-        self.render_mode = self.setting.watcher.render_mode
+        self.render_mode = self.setting.renderer.render_mode
         self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
         self.state_space = state_space_of(game)
@@ -47,7 +47,7 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[checks.one_of("agent", agent, PLAYERS)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self.setting.deal(self.setting.tables.rows, [seed], self.setting.script(options))
+        self.setting.deal(self.setting.games.rows, [seed], self.setting.script(options))
         self.agents = list(PLAYERS)
         self.rewards = dict.fromkeys(PLAYERS, 0.0)
         self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0)
@@ -65,7 +65,7 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
             return
         setting = self.setting
         number = action_number(action, setting.game.action_count)
-        was_legal = setting.tables.play_action(0, number, setting.illegal)
+        was_legal = setting.games.play_action(0, number, setting.illegal)
         if not was_legal and setting.illegal == RAISES:
             raise setting.refusal(0, number)
         self._show(PLAYERS.index(player), was_legal)
@@ -73,7 +73,7 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
             setting.warn_of_illegal_action()
 
     def _show(self, last_seat: int, was_legal: bool) -> None:
-        status = self.setting.tables.status[0]
+        status = self.setting.games.status[0]
         actor, winner = int(status["actor"]), int(status["winner"])
         self.agent_selection: str = PLAYERS[1 - last_seat if actor == OVER else actor]
         self.infos = {player: self.setting.extras(0, seat) for seat, player in enumerate(PLAYERS)}
@@ -98,17 +98,17 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> dict[str, Array]:
         self._check_dealt()
-        tables = self.setting.tables
-        observations, masks = tables.observe(tables.rows, PLAYERS.index(checks.one_of("agent", agent, PLAYERS)))
+        games = self.setting.games
+        observations, masks = games.observe(games.rows, PLAYERS.index(checks.one_of("agent", agent, PLAYERS)))
         return {"observation": observations[0], "action_mask": masks[0]}
 
     def state(self) -> Array:
         self._check_dealt()
-        return np.asarray(self.setting.tables.full_states(self.setting.tables.rows)[0])
+        return np.asarray(self.setting.games.full_states(self.setting.games.rows)[0])
 
     def render(self) -> Any:
         self._check_dealt()
-        return self.setting.watcher.render(0, PLAYERS.index(self.agent_selection))
+        return self.setting.renderer.render(0, PLAYERS.index(self.agent_selection))
 
     def close(self) -> None:
-        self.setting.watcher.close()
+        self.setting.renderer.close()

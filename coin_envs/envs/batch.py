@@ -7,30 +7,32 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from .. import checks
-from ..core import seats
+from ..core import batch_record
 from ..core.compiling import Array
+from ..core.game_batch import GameBatch, Script, read_script
 from ..core.status import NOBODY
-from ..core.tables import Script, Tables, read_script
 from ..registry import ENV_OPTIONS, game_class, make_game
+from ..utils import checks
 from .opponents import Opponents
-from .watching import Watcher
+from .renderer import Renderer
 
 OUTCOMES = {0: "win", 1: "loss", NOBODY: "unfinished"}
 """For seat 0, by winner."""
 
-REWARDS = [1.0 if flags & seats.WON else -1.0 if flags & seats.TERMINATED else 0.0 for flags in range(256)]
+REWARDS = [
+    1.0 if flags & batch_record.WON else -1.0 if flags & batch_record.TERMINATED else 0.0 for flags in range(256)
+]
 """For seat 0, by a step's flags."""
 _REWARD_ARRAY = np.array(REWARDS, np.float32)
 
 
 def outcome_of(flags: int) -> str:
-    return OUTCOMES[0 if flags & seats.WON else 1 if flags & seats.TERMINATED else NOBODY]
+    return OUTCOMES[0 if flags & batch_record.WON else 1 if flags & batch_record.TERMINATED else NOBODY]
 
 
 def _by_flags(ending: Callable[[int], str | None]) -> Array:
     """A table to look a step's flags up in, with None where the game goes on."""
-    return np.array([ending(flags) if flags & seats.ENDED else None for flags in range(len(REWARDS))], object)
+    return np.array([ending(flags) if flags & batch_record.ENDED else None for flags in range(len(REWARDS))], object)
 
 
 _OUTCOME_ARRAY = _by_flags(outcome_of)
@@ -41,7 +43,7 @@ def rewards_of(flags: Array) -> Array:
 
 
 class Setting:
-    """The options that every form of env takes, and the tables that they lead to."""
+    """The options that every form of env takes, and the games that they lead to."""
 
     def __init__(
         self,
@@ -60,14 +62,14 @@ class Setting:
         for name in game_options:
             checks.one_of(f"an option of {id}", name, (*ENV_OPTIONS, "observation", *game_class(id).defaults))
         self.game = make_game(id, **game_options)
-        self.illegal = seats.ILLEGAL_MODES.index(checks.one_of("illegal", illegal, seats.ILLEGAL_MODES))
+        self.illegal = batch_record.ILLEGAL_MODES.index(checks.one_of("illegal", illegal, batch_record.ILLEGAL_MODES))
         self.events = checks.flag("events", events)
         self.state_in_info = checks.flag("state_in_info", state_in_info)
         self._check_room(f"observation={self.game.observation!r}", self.game.observation_size)
         self._check_room("events=True", self.game.max_steps * self.events)
-        self.tables = Tables(self.game, self.count, first, logs=self.events)
-        self.tables.helps_maskless_agents = self.illegal == seats.PLAYS_RANDOM
-        self.watcher = Watcher(self.tables, render_mode)
+        self.games = GameBatch(self.game, self.count, first, logs=self.events)
+        self.games.helps_maskless_agents = self.illegal == batch_record.PLAYS_RANDOM
+        self.renderer = Renderer(self.games, render_mode)
         self._seeded = np.zeros(self.count, bool)
         self._has_warned = False
 
@@ -88,22 +90,22 @@ class Setting:
         """Start new games. A table with no seed goes on with its own stream, or at first takes a fresh one."""
         wanted = [index for index, seed in enumerate(seeds) if seed is not None or not self._seeded[rows[index]]]
         if wanted:
-            self.tables.seed(rows[wanted], [checks.seed_or_entropy(seeds[index]) for index in wanted])
+            self.games.seed(rows[wanted], [checks.seed_or_entropy(seeds[index]) for index in wanted])
             self._seeded[rows] = True
-        self.tables.set_script(rows, script)
-        self.tables.deal(rows)
+        self.games.set_script(rows, script)
+        self.games.deal(rows)
 
     def extras(self, row: int, seat: int = 0) -> dict[str, Any]:
         """The keys of `info` that options turn on."""
         extras: dict[str, Any] = {}
         if self.events:
-            extras["events"] = self.watcher.events(row, seat)
+            extras["events"] = self.renderer.events(row, seat)
         if self.state_in_info:
-            extras["state"] = self.tables.full_states(self.tables.rows[row : row + 1])[0]
+            extras["state"] = self.games.full_states(self.games.rows[row : row + 1])[0]
         return extras
 
     def refusal(self, row: int, action: int) -> ValueError:
-        status = self.tables.status[row]
+        status = self.games.status[row]
         where = f" in env {row}" if self.count > 1 else ""
         return ValueError(
             f"action {action} is illegal{where}; the legal ones are {status['legal'][: status['legal_count']].tolist()}"
@@ -112,7 +114,7 @@ class Setting:
     def warn_of_illegal_action(self) -> None:
         if not self._has_warned:
             self._has_warned = True
-            effect = "lost the game" if self.illegal == seats.FORFEITS else "was replaced by a random legal one"
+            effect = "lost the game" if self.illegal == batch_record.FORFEITS else "was replaced by a random legal one"
             warnings.warn(
                 f"An illegal action {effect}. Choose from env.action_masks() or info['action_mask'], as in"
                 " env.action_space.sample(info['action_mask']) or with MaskablePPO. For algorithms without masks,"
@@ -122,16 +124,16 @@ class Setting:
 
 
 class Batch(Setting):
-    """The learner is seat 0 at every table, and opponents play seat 1."""
+    """The learner is seat 0 in every game, and opponents play seat 1."""
 
     def __init__(self, id: str, count: int, /, *, opponent: Any = "greedy", **options: Any) -> None:
         super().__init__(id, count, **options)
-        self.opponents = Opponents(self.tables, opponent)
+        self.opponents = Opponents(self.games, opponent)
         self.is_ready = False
         """False before the first reset, and after an opponent has failed in the middle of a step."""
         self._no_actions = np.zeros(self.count, np.int64)
         reasons = dict(enumerate(self.game.reasons))
-        self._reasons = _by_flags(lambda flags: reasons.get(flags >> seats.REASON_SHIFT))
+        self._reasons = _by_flags(lambda flags: reasons.get(flags >> batch_record.REASON_SHIFT))
 
     def reset(self, rows: Array, seeds: list[int | None], script: Script) -> None:
         self.is_ready = False
@@ -141,7 +143,7 @@ class Batch(Setting):
         self.is_ready = True
 
     def look(self) -> tuple[Array, Array]:
-        return self.tables.observe(self.tables.rows, 0)
+        return self.games.observe(self.games.rows, 0)
 
     def check_ready(self) -> None:
         if not self.is_ready:
@@ -154,7 +156,7 @@ class Batch(Setting):
         if given.dtype.kind not in "iu" or given.shape != (self.count,):
             raise ValueError(f"actions must be {self.count} whole numbers, not {given.dtype} of shape {given.shape}")
         numbers = given.astype(np.int64)
-        row = self.game.loop.first_refused(self.tables.records, numbers, self.game.action_count, self.illegal)
+        row = self.game.loop.first_refused(self.games.records, numbers, self.game.action_count, self.illegal)
         if row >= 0 and 0 <= numbers[row] < self.game.action_count:
             raise self.refusal(row, numbers[row])
         if row >= 0:
@@ -166,26 +168,26 @@ class Batch(Setting):
         observations = np.empty((self.count, *self.game.layout.shape), np.float32)
         masks = np.empty((self.count, self.game.action_count), np.int8)
         flags = np.empty(self.count, np.uint8)
-        self._step(self.tables.rows, actions, observations, masks, flags)
+        self._step(self.games.rows, actions, observations, masks, flags)
         return observations, masks, flags
 
     def deal_again(self, ended: Array, observations: Array, masks: Array) -> None:
-        """Deal at the tables that `step` has just ended, and write the new games over its results."""
+        """Deal at the games that `step` has just ended, and write the new games over its results."""
         self._step(ended, self._no_actions, observations, masks, np.empty(self.count, np.uint8))
 
     def _step(self, rows: Array, actions: Array, observations: Array, masks: Array, flags: Array) -> None:
-        tables, loop, bot = self.tables, self.game.loop, self.opponents.bot
+        games, loop, bot = self.games, self.game.loop, self.opponents.bot
         flat = observations.reshape(self.count, -1)
-        loop.step(*tables.arrays(), rows, actions, self.illegal, bot, flat, masks, flags)
-        if bot == seats.NO_BOT:
+        loop.step(*games.arrays(), rows, actions, self.illegal, bot, flat, masks, flags)
+        if bot == batch_record.NO_BOT:
             self.is_ready = False
-            self.opponents.seat(rows[flags[rows] == seats.DEALT])
+            self.opponents.seat(rows[flags[rows] == batch_record.DEALT])
             self.opponents.reply(rows)
             self.is_ready = True
-            loop.report(tables.records, self.game.rules, rows, flat, masks, flags)
+            loop.report(games.records, self.game.rules, rows, flat, masks, flags)
 
     def endings(self, flags: Array, ended: Array) -> dict[str, Array]:
-        """The keys of a game's last `info`, for each table. They hold None but at the rows in `ended`."""
+        """The keys of a game's last `info`, for each game. They hold None but at the rows in `ended`."""
         last_flags = flags.take(ended)
         endings = {}
         for key, values in (

@@ -12,7 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 from ..agents.pool import OpponentPool
 from ..core.game import Game
 from .batch import Batch
-from .watching import RENDER_FPS, RENDER_MODES
+from .renderer import RENDER_FPS, RENDER_MODES
 
 
 def metadata() -> dict[str, Any]:

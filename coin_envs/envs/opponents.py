@@ -1,4 +1,4 @@
-"""Who sits in seat 1 at each table of a batch."""
+"""Who sits in seat 1 in each game of a batch."""
 
 from typing import Any
 
@@ -7,21 +7,21 @@ import numpy as np
 from ..agents.agent import Agent
 from ..agents.loading import agent_for
 from ..agents.pool import OpponentPool
+from ..core.batch_record import NO_BOT
 from ..core.compiling import Array
-from ..core.seats import NO_BOT
-from ..core.tables import Tables
+from ..core.game_batch import GameBatch
 
 
 class Opponents:
-    """Each table keeps its opponent for a whole game, even if the pool drops it meanwhile."""
+    """Each game keeps its opponent for a whole game, even if the pool drops it meanwhile."""
 
-    def __init__(self, tables: Tables, spec: Any) -> None:
-        self._tables = tables
+    def __init__(self, games: GameBatch, spec: Any) -> None:
+        self._tables = games
         self._seated: dict[int, Agent] = {}
-        self.numbers = np.zeros(len(tables.rows), np.int64)
-        """Each table's key into `_seated`."""
+        self.numbers = np.zeros(len(games.rows), np.int64)
+        """Each game's key into `_seated`."""
         self.bot = NO_BOT
-        """The bot that sits at every table and will for every game to come, if there is one."""
+        """The bot that sits in every game and will for every game to come, if there is one."""
         self.change(spec)
 
     def change(self, spec: Any) -> None:
@@ -34,7 +34,7 @@ class Opponents:
         self.bot = NO_BOT
 
     def seat(self, rows: Array) -> None:
-        """Give an opponent to each of these newly dealt tables."""
+        """Give an opponent to each of these newly dealt games."""
         if not len(rows):
             return
         if isinstance(self.source, OpponentPool):
@@ -56,7 +56,7 @@ class Opponents:
         self.numbers[rows] = number
 
     def reply(self, rows: Array) -> None:
-        """Play seat 1 wherever it is to act: one call for each opponent, with all of its tables."""
+        """Play seat 1 wherever it is to act: one call for each opponent, with all of its games."""
         if len(self._seated) == 1:
             next(iter(self._seated.values())).play(self._tables, rows, 1)
             return

@@ -6,8 +6,8 @@ from typing import Any
 
 import gymnasium as gym
 
-from .. import checks
 from ..registry import IDS
+from ..utils import checks
 
 
 def register() -> None:

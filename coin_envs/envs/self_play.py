@@ -4,9 +4,9 @@ from typing import Any
 
 import gymnasium as gym
 
-from .. import checks
 from ..agents.pool import OpponentPool
 from ..core.compiling import Array
+from ..utils import checks
 from .single import CoinEnv
 
 

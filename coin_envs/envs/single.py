@@ -6,10 +6,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from .. import checks
+from ..core.batch_record import ENDED, ILLEGAL, NO_BOT, RAISES, REASON_SHIFT, TERMINATED, TRUNCATED
 from ..core.compiling import Array
 from ..core.position import action_number
-from ..core.seats import ENDED, ILLEGAL, NO_BOT, RAISES, REASON_SHIFT, TERMINATED, TRUNCATED
+from ..utils import checks
 from .batch import REWARDS, Batch, outcome_of
 from .common import FacesOpponents, metadata, observation_space_of, state_space_of
 
@@ -22,7 +22,7 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
     def __init__(self, game_id: str, **options: Any) -> None:
         self.batch = Batch(game_id, 1, **options)
         game = self.batch.game
-        self.render_mode = self.batch.watcher.render_mode
+        self.render_mode = self.batch.renderer.render_mode
         self.observation_space = observation_space_of(game)
         self.action_space = gym.spaces.Discrete(game.action_count)
         self.state_space = state_space_of(game)
@@ -33,14 +33,14 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         batch = self.batch
         if seed is None and options is None and self._has_ended and batch.opponents.bot != NO_BOT:
-            observation, mask, _ = self._step(0)  # A step at a finished table deals, and all in one compiled call
+            observation, mask, _ = self._step(0)  # A step at a finished game deals, and all in one compiled call
         else:
             script = batch.script(options)
             if seed is not None:
                 seed = checks.seed_or_entropy(seed)
                 super().reset(seed=seed)
             self._is_live = self._has_ended = False
-            batch.reset(batch.tables.rows, [seed], script)
+            batch.reset(batch.games.rows, [seed], script)
             observation, mask = (array[0] for array in batch.look())
         self._is_live, self._has_ended = True, False
         info = {"action_mask": mask}
@@ -67,17 +67,17 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
 
     def _step(self, action: int) -> tuple[Array, Array, int]:
         batch = self.batch
-        game, tables, bot = batch.game, batch.tables, batch.opponents.bot
+        game, games, bot = batch.game, batch.games, batch.opponents.bot
         observation, mask = np.empty(game.observation_size, np.float32), np.empty(game.action_count, np.int8)
-        flags = game.loop.step_table(
-            tables.records, game.rules, tables.dice, tables.log, tables.weights,
+        flags = game.loop.step_game(
+            games.records, game.rules, games.dice, games.log, games.weights,
             0, action, batch.illegal, bot, observation, mask,
         )  # fmt: skip
         if bot == NO_BOT:
             self._is_live = False  # Stays so if the opponent raises
-            batch.opponents.reply(tables.rows)
+            batch.opponents.reply(games.rows)
             self._is_live = True
-            flags = game.loop.report_table(tables.records, game.rules, 0, flags, observation, mask)
+            flags = game.loop.report_game(games.records, game.rules, 0, flags, observation, mask)
         return observation if len(self._shape) == 1 else observation.reshape(self._shape), mask, flags
 
     def _conclude(self, flags: int, action: int, info: dict[str, Any]) -> float:
@@ -108,11 +108,11 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
     def state(self) -> Array:
         """The true position, secrets included, for a central critic."""
         self.batch.check_ready()
-        return np.asarray(self.batch.tables.full_states(self.batch.tables.rows)[0])
+        return np.asarray(self.batch.games.full_states(self.batch.games.rows)[0])
 
     def render(self) -> Any:
         self.batch.check_ready()
-        return self.batch.watcher.render(0, 0)
+        return self.batch.renderer.render(0, 0)
 
     def close(self) -> None:
-        self.batch.watcher.close()
+        self.batch.renderer.close()

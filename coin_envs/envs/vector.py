@@ -8,9 +8,9 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from .. import checks
-from ..core import seats
+from ..core import batch_record
 from ..core.compiling import Array
+from ..utils import checks
 from .batch import Batch, rewards_of
 from .common import FacesOpponents, metadata, observation_space_of, state_space_of
 
@@ -31,7 +31,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         self.num_envs = self.batch.count
         self.autoreset_mode = autoreset_mode
         self.metadata = {**metadata(), "autoreset_mode": autoreset_mode}
-        self.render_mode = self.batch.watcher.render_mode
+        self.render_mode = self.batch.renderer.render_mode
         self.single_observation_space = observation_space_of(game)
         self.single_action_space = gym.spaces.Discrete(game.action_count)
         self.single_state_space = state_space_of(game)
@@ -42,7 +42,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         self._nothing = np.full(self.num_envs, None, object)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
-        rows = self.batch.tables.rows
+        rows = self.batch.games.rows
         if isinstance(options, dict) and "reset_mask" in options:
             options = dict(options)
             chosen = checks.array("reset_mask", options.pop("reset_mask"))
@@ -70,11 +70,14 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         batch = self.batch
-        if self.autoreset_mode is AutoresetMode.DISABLED and batch.tables.records["reported"].any():
+        if self.autoreset_mode is AutoresetMode.DISABLED and batch.games.records["reported"].any():
             raise ResetNeeded("a game has ended: call reset(options={'reset_mask': ...}) before the next step")
         observations, masks, flags = batch.step(batch.checked(actions))
-        terminated, truncated = (flags & seats.TERMINATED).astype(bool), (flags & seats.TRUNCATED).astype(bool)
-        illegal, ended = (flags & seats.ILLEGAL).astype(bool), terminated | truncated
+        terminated, truncated = (
+            (flags & batch_record.TERMINATED).astype(bool),
+            (flags & batch_record.TRUNCATED).astype(bool),
+        )
+        illegal, ended = (flags & batch_record.ILLEGAL).astype(bool), terminated | truncated
 
         if self.autoreset_mode is AutoresetMode.SAME_STEP and len(rows := ended.nonzero()[0]):
             final_info = self._info(masks * ended[:, None], ended) | self._endings(flags, ended)
@@ -98,7 +101,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         if batch.events:
             info.update(events=self._nothing.copy(), _events=present.copy())
             for row in present.nonzero()[0].tolist():
-                info["events"][row] = batch.watcher.events(row, 0)
+                info["events"][row] = batch.renderer.events(row, 0)
         if self.render_mode == "human" and present is self._everywhere:
             self.render()
         return info
@@ -121,15 +124,15 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
 
     def state(self) -> Array:
         self.batch.check_ready()
-        return self.batch.tables.full_states(self.batch.tables.rows)
+        return self.batch.games.full_states(self.batch.games.rows)
 
     def render(self) -> Any:
         """A frame for each env. The window of `human` shows the first."""
         self.batch.check_ready()
         if self.render_mode in (None, "human"):
-            return self.batch.watcher.render(0, 0)
-        return tuple(self.batch.watcher.render(row, 0) for row in range(self.num_envs))
+            return self.batch.renderer.render(0, 0)
+        return tuple(self.batch.renderer.render(row, 0) for row in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "batch"):  # Gymnasium also closes an env whose options were refused
-            self.batch.watcher.close()
+            self.batch.renderer.close()

@@ -1,4 +1,4 @@
-"""What matches and tournaments share: checked options, fitted agents, and the split of their games into jobs."""
+"""What matches and tournaments share: checked options, bound agents, and the split of their games into jobs."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
 from ..agents.agent import Agent
 from ..agents.loading import agent_in_mode
+from ..core.batch_record import ILLEGAL_MODES
 from ..core.compiling import Array
-from ..core.seats import ILLEGAL_MODES
-from ..jobs import MAX_JOBS, run_jobs
 from ..registry import game_class, make_game
+from ..utils import checks
+from ..utils.jobs import MAX_JOBS, run_jobs
 from .limits import MAX_GAMES
-from .pairs import TABLES_AT_ONCE, Played, play_pairs
+from .pairs import GAMES_AT_ONCE, Played, play_pairs
 from .recording import Collector, Recorder
 
 _PIECES = 64
@@ -52,7 +52,7 @@ class Arena:
         """Each meeting plays a pair for each seed. A pair depends on its seed alone, so any split gives the same."""
         if progress is not None and not callable(progress):
             raise ValueError(f"progress must be a function (done, total), not {checks.shown(progress)}")
-        count = math.ceil(len(seeds) / TABLES_AT_ONCE)
+        count = math.ceil(len(seeds) / GAMES_AT_ONCE)
         jobs = checks.whole_number("jobs", jobs, 1, MAX_JOBS)
         if progress is not None or scheduler is not None or jobs > 1:
             wanted = _PIECES_A_WORKER * jobs if jobs > 1 and scheduler is None else _PIECES

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
 from ..agents.agent import Agent
 from ..agents.agent_file import SUFFIX
 from ..agents.loading import BUILT_IN, SNAPSHOTS
-from ..files import user_path
+from ..utils import checks
+from ..utils.files import user_path
 from .arena import Arena
 from .limits import MAX_AGENTS
 

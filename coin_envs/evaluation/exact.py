@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..agents.loading import load_agent
+from ..agents.solving import require_probabilities
 from ..registry import make_game
-from ..solving import require_chances
 from ..version import __version__
 from .exact_tree import tree_of
 
@@ -41,9 +41,9 @@ def exploitability(
     """
     game = make_game(id, **rule_options)
     player = load_agent(agent, id, 0, observation, deterministic, **game.options)
-    require_chances(player)
+    require_probabilities(player)
     tree = tree_of(game)
-    plans = [decisions.plan(decisions.chances(player)) for decisions in tree.decisions]
+    plans = [decisions.plan(decisions.action_probabilities(player)) for decisions in tree.decisions]
     values = tree.best_response(0, plans[1]), tree.best_response(1, plans[0])
     mean = sum(values) / 2
     return Exploitability(

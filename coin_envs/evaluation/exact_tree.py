@@ -6,19 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ..agents.agent import Agent
+from ..agents.solving import recalling
 from ..core.compiling import Array
 from ..core.game import Game
+from ..core.game_batch import GameBatch
 from ..core.position import Position
 from ..core.status import CHANCE, OVER
-from ..core.tables import Tables
 from ..registry import SOLVABLE_ID
-from ..solving import recalling
 
 MAX_NODES = 1_000_000
 
 _PROBES = 100
 _TREES_KEPT = 4
-_TABLES_AT_ONCE = 256
+_GAMES_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,17 @@ class Decisions:
     words: Array
     """A table at each, as its 64-bit words at `places`. The rest, which is nearly all of a record, is zero."""
 
-    def chances(self, agent: Agent) -> Array:
+    def action_probabilities(self, agent: Agent) -> Array:
         """The agent's chance of each action in each information state."""
         chances = np.empty(self.masks.shape)
-        tables = Tables(agent.game, _TABLES_AT_ONCE)
-        words = tables.records.view(np.uint64).reshape(_TABLES_AT_ONCE, -1)
+        games = GameBatch(agent.game, _GAMES_AT_ONCE)
+        words = games.records.view(np.uint64).reshape(_GAMES_AT_ONCE, -1)
         words[:] = 0
-        for start in range(0, len(chances), _TABLES_AT_ONCE):
-            chunk = slice(start, start + _TABLES_AT_ONCE)
+        for start in range(0, len(chances), _GAMES_AT_ONCE):
+            chunk = slice(start, start + _GAMES_AT_ONCE)
             count = len(self.words[chunk])
             words[:count, self.places] = self.words[chunk]
-            chances[chunk] = agent.chances(tables, tables.rows[:count], self.seat)
+            chances[chunk] = agent.action_probabilities(games, games.rows[:count], self.seat)
         return chances
 
     def plan(self, chances: Array) -> Array:
@@ -145,7 +145,7 @@ class _Walk:
         self.ends: list[tuple[int, int, int, float, int]] = []
         # One position is stepped and put back, through views made once: its own methods would take most of the time.
         self.position = Position(self.game)
-        self.records = self.position.tables.records
+        self.records = self.position.games.records
         self.words = self.records.view(np.uint64)
         self.status = self.position.state["status"]
         self.observation = np.empty((1, self.game.observation_size), np.float32)
@@ -182,7 +182,7 @@ class _Walk:
             self._visit(memories, luck)
 
     def _after_seeing(self, memory: _Memory, seat: int) -> _Memory:
-        rows = self.position.tables.rows
+        rows = self.position.games.rows
         self.game.loop.observe_rows(self.records, self.game.rules, rows, seat, self.observation, self.mask)
         observation = self.observation.tobytes()
         # An observation that hasn't changed is no news, or a seat could count the steps that it can't see.

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
 from ..core.compiling import Array
-from ..files import StrPath
+from ..utils import checks
+from ..utils.files import StrPath
 from .arena import Arena, Progress, pairs_for
 from .limits import DEFAULT_GAMES, MAX_BEST_OF
 from .pairs import pair_seeds

@@ -7,18 +7,18 @@ from typing import Self
 import numpy as np
 
 from ..agents.agent import Agent
+from ..core.batch_record import RAISES
 from ..core.compiling import Array
 from ..core.game import Game
-from ..core.seats import RAISES
+from ..core.game_batch import GameBatch
 from ..core.status import NOBODY
-from ..core.tables import Tables
 
-TABLES_AT_ONCE = 1024
+GAMES_AT_ONCE = 1024
 
 _COLUMNS = ("outcomes", "went_first", "turns", "reasons")
 
-Watcher = Callable[[Tables, int, int, int, int], None]
-"""Given each finished game: its tables and row, its pair's index, and the first agent's seat and outcome."""
+GameCallback = Callable[[GameBatch, int, int, int, int], None]
+"""Given each finished game: its games and row, its pair's index, and the first agent's seat and outcome."""
 
 
 @dataclass(frozen=True)
@@ -55,38 +55,38 @@ def play_pairs(
     seeds: Array,
     first: int | None = None,
     illegal: int = RAISES,
-    watcher: Watcher | None = None,
+    on_game: GameCallback | None = None,
 ) -> Played:
-    """Play a pair for each seed, between two agents that are fitted to the game."""
+    """Play a pair for each seed, between two agents that are bound to the game."""
     columns = {name: np.empty((len(seeds), 2), np.int32) for name in _COLUMNS}
-    tables = Tables(game, min(len(seeds), TABLES_AT_ONCE), first, logs=watcher is not None)
-    tables.illegal_for_agents = illegal
+    games = GameBatch(game, min(len(seeds), GAMES_AT_ONCE), first, logs=on_game is not None)
+    games.illegal_for_agents = illegal
     illegal_actions = np.zeros(2, np.int64)
-    for start in range(0, len(seeds), TABLES_AT_ONCE):
-        chunk = slice(start, start + TABLES_AT_ONCE)
-        rows = tables.rows[: len(seeds[chunk])]
+    for start in range(0, len(seeds), GAMES_AT_ONCE):
+        chunk = slice(start, start + GAMES_AT_ONCE)
+        rows = games.rows[: len(seeds[chunk])]
         for seat, agents in enumerate(((a, b), (b, a))):
-            tables.seed(rows, seeds[chunk])
-            tables.deal(rows)
+            games.seed(rows, seeds[chunk])
+            games.deal(rows)
             # Fresh choices, or an agent that met itself would play the same game twice.
-            tables.records["choices"]["key"] ^= np.uint64(seat)
-            tables.illegal_counts = [0, 0]
-            _play_out(tables, rows, agents)
-            illegal_actions += tables.illegal_counts[seat], tables.illegal_counts[1 - seat]
-            status = tables.status
+            games.records["choices"]["key"] ^= np.uint64(seat)
+            games.illegal_counts = [0, 0]
+            _play_out(games, rows, agents)
+            illegal_actions += games.illegal_counts[seat], games.illegal_counts[1 - seat]
+            status = games.status
             winner = status["winner"][rows]
             columns["outcomes"][chunk, seat] = np.where(winner == NOBODY, 0, np.where(winner == seat, 1, -1))
             columns["went_first"][chunk, seat] = status["first"][rows] == seat
             columns["turns"][chunk, seat] = status["turn"][rows]
             columns["reasons"][chunk, seat] = status["reason"][rows]
-            if watcher is not None:
+            if on_game is not None:
                 for row, outcome in enumerate(columns["outcomes"][chunk, seat].tolist()):
-                    watcher(tables, row, start + row, seat, outcome)
+                    on_game(games, row, start + row, seat, outcome)
     return Played(**columns, illegal_actions=illegal_actions)
 
 
-def _play_out(tables: Tables, rows: Array, agents: tuple[Agent, Agent]) -> None:
+def _play_out(games: GameBatch, rows: Array, agents: tuple[Agent, Agent]) -> None:
     while len(rows):
         for seat, agent in enumerate(agents):
-            agent.play(tables, rows, seat)
-        rows = rows[tables.status["actor"][rows] >= 0]
+            agent.play(games, rows, seat)
+        rows = rows[games.status["actor"][rows] >= 0]

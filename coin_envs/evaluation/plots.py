@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ..text import shortened
+from ..utils.escaping import shortened
 from .figures import new_figure
 
 _NAME_LENGTH = 32

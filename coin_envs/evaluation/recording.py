@@ -4,30 +4,30 @@ import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.tables import Tables
-from ..files import output_folder
+from ..core.game_batch import GameBatch
+from ..utils.files import output_folder
 
 if TYPE_CHECKING:
-    from ..play.records import Record
+    from ..records.game_record import GameRecord
 
 _OUTCOME_WORDS = {1: "win", -1: "loss", 0: "unfinished"}
 
 
 class Collector:
-    """The `Watcher` of one job."""
+    """The `GameCallback` of one job."""
 
     def __init__(self, names: tuple[str, str], losses_only: bool) -> None:
         self.names = names
         self.losses_only = losses_only
-        self.games: list[tuple[int, int, Record]] = []
+        self.games: list[tuple[int, int, GameRecord]] = []
         """Each game's index in the job, the first agent's outcome, and the record."""
 
-    def __call__(self, tables: Tables, row: int, pair: int, seat: int, outcome: int) -> None:
-        from ..play.records import Record
+    def __call__(self, games: GameBatch, row: int, pair: int, seat: int, outcome: int) -> None:
+        from ..records.game_record import GameRecord
 
         if outcome < 0 or not self.losses_only:
             names = self.names[seat], self.names[1 - seat]
-            self.games.append((2 * pair + seat, outcome, Record.from_table(tables, row, names=names)))
+            self.games.append((2 * pair + seat, outcome, GameRecord.from_batch(games, row, names=names)))
 
 
 class Recorder:

@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .. import files
-from ..text import spreadsheet_text
+from ..utils import files
+from ..utils.escaping import spreadsheet_text
 
 
 def write_reports(result: dict[str, Any], folder: Path) -> list[Path]:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..files import StrPath, output_folder
+from ..utils import checks
+from ..utils.files import StrPath, output_folder
 from .arena import Arena, Progress, pairs_for
 from .entrants import list_entries, load_entries
 from .intervals import pair_scores

@@ -9,15 +9,15 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
 
-from .. import checks, formats
 from ..agents.agent import AgentError
 from ..core.position import Position
-from ..drawing import Drawing, to_json
+from ..records.scenes import VIEWS, Scene, Story
+from ..rendering.shapes import Drawing, to_json
+from ..utils import checks, formats
 from .menu import Menu, Offer
-from .scenes import VIEWS, Scene, Story
-from .sitting import BEST_OF, PERSON, Sitting
+from .series import BEST_OF, PERSON, Series
 
-MAX_SITTINGS = 64
+MAX_SERIES = 64
 _PREVIEW_TURNS = 2
 
 Json = dict[str, Any]
@@ -43,12 +43,12 @@ class _Play(_Next):
 
 @dataclass
 class _Entry:
-    sitting: Sitting
+    series: Series
     reviews: dict[str, Story] = field(default_factory=dict)
 
 
 class Api:
-    """Each method takes a request's path, query and body values together. With `seed`, every sitting starts alike."""
+    """Each method takes a request's path, query and body values together. With `seed`, every series starts alike."""
 
     def __init__(self, menu: Menu, seed: int | None = None, first: int | None = None) -> None:
         self._menu, self._first = menu, checks.first_seat(first)
@@ -60,7 +60,7 @@ class Api:
             {
                 "id": id,
                 "title": offer.game.title,
-                "summary": offer.game.words.summary(offer.game),
+                "summary": offer.game.text.summary(offer.game),
                 "opponents": list(offer.opponents),
                 "opponent": offer.default_opponent,
             }
@@ -79,11 +79,11 @@ class Api:
         asked = formats.validate(_Start, given)
         offer = self._offer(asked.id)
         opponent = offer.opponents[checks.one_of("the opponent", asked.opponent, offer.opponents)]
-        sitting, key = Sitting(offer.game, opponent, asked.first, self._seed), secrets.token_urlsafe(16)
-        self._entries[key] = _Entry(sitting)
-        if len(self._entries) > MAX_SITTINGS:
+        series, key = Series(offer.game, opponent, asked.first, self._seed), secrets.token_urlsafe(16)
+        self._entries[key] = _Entry(series)
+        if len(self._entries) > MAX_SERIES:
             self._entries.popitem(last=False)
-        return self._state(key, sitting.story.scenes[1:])
+        return self._state(key, series.story.scenes[1:])
 
     def look(self, path: Json, _given: Any) -> Json:
         return self._state(path["key"], [])
@@ -96,23 +96,23 @@ class Api:
         return self._change(path["key"], formats.validate(_Next, given).version, None)
 
     def hint(self, path: Json, given: Json) -> Json:
-        sitting = self._entry(path["key"]).sitting
-        advisers = self._offer(sitting.game.id).advisers
-        return sitting.hint(advisers[checks.one_of("the agent", given.get("agent", next(iter(advisers))), advisers)])
+        series = self._entry(path["key"]).series
+        advisers = self._offer(series.game.id).advisers
+        return series.hint(advisers[checks.one_of("the agent", given.get("agent", next(iter(advisers))), advisers)])
 
     def record(self, path: Json, _given: Any) -> str:
-        return self._finished(path["key"]).sitting.record().to_json()
+        return self._finished(path["key"]).series.record().to_json()
 
     def review(self, path: Json, given: Json) -> Json:
         """One scene of a finished game, from any view: the one numbered `scene`, or else the last up to `step`."""
         entry, view = self._finished(path["key"]), checks.one_of("view", given.get("view", "all"), VIEWS)
         if view not in entry.reviews:
-            entry.reviews[view] = Story.of(entry.sitting.record(), VIEWS[view])
+            entry.reviews[view] = Story.of(entry.series.record(), VIEWS[view])
         story = entry.reviews[view]
         if "scene" in given:
             number = checks.whole_number("scene", formats.load_json(given["scene"]), 0, len(story.scenes) - 1)
         else:
-            longest = entry.sitting.game.max_steps
+            longest = entry.series.game.max_steps
             step = formats.load_json(given["step"]) if "step" in given else longest
             number = story.scene_at(checks.whole_number("step", step, 0, longest))
         scene = story.scenes[number]
@@ -135,16 +135,16 @@ class Api:
 
     def _finished(self, key: str) -> _Entry:
         entry = self._entry(key)
-        if not entry.sitting.position.done:
+        if not entry.series.position.done:
             raise HTTPException(409, "a record holds secrets, so it waits for the game's end")
         return entry
 
     def _change(self, key: str, version: int, action: int | None) -> Json:
         entry = self._entry(key)
-        if version != entry.sitting.version:
+        if version != entry.series.version:
             raise HTTPException(409, "the game has moved on since that click")
         try:
-            scenes = entry.sitting.next_game() if action is None else entry.sitting.play(action)
+            scenes = entry.series.next_game() if action is None else entry.series.play(action)
         except AgentError as error:
             del self._entries[key]
             raise HTTPException(410, f"the game can't go on: {error}") from None
@@ -152,27 +152,27 @@ class Api:
         return self._state(key, scenes)
 
     def _state(self, key: str, scenes: list[Scene]) -> Json:
-        sitting = self._entry(key).sitting
-        game, now = sitting.game, sitting.now
+        series = self._entry(key).series
+        game, now = series.game, series.now
         is_over = now.position.done
         return {
             "key": key,
-            "version": sitting.version,
+            "version": series.version,
             "title": game.title,
-            "opponent": sitting.opponent.name,
+            "opponent": series.opponent.name,
             "advisers": list(self._offer(game.id).advisers),
-            "rules": game.words.rules(game),
+            "rules": game.text.rules(game),
             "scenes": [{"drawing": _without_controls(scene.drawing()), "log": _log([scene])} for scene in scenes],
-            "log": _log(sitting.story.scenes),
+            "log": _log(series.story.scenes),
             "drawing": to_json(now.drawing()),
             "words": now.text(),
-            "prompt": game.words.ending(now.position, PERSON) if is_over else game.words.prompt(now.position),
-            "outcome": sitting.outcomes[-1] if is_over else None,
+            "prompt": game.text.ending(now.position, PERSON) if is_over else game.text.prompt(now.position),
+            "outcome": series.outcomes[-1] if is_over else None,
             "match": {
                 "best_of": BEST_OF,
-                "outcomes": sitting.outcomes,
-                "points": sitting.points,
-                "is_over": sitting.match_is_over,
+                "outcomes": series.outcomes,
+                "points": series.points,
+                "is_over": series.match_is_over,
             },
         }
 

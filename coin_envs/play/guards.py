@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from .. import formats
+from ..utils import formats
 
 MAX_REQUEST_BYTES = 16_384
 

@@ -20,7 +20,7 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from .. import checks
+from ..utils import checks
 from .api import Api, Json
 from .guards import OwnPageOnly, read_json
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 
 from ..agents.agent import Agent
 from ..core.position import Position
-from .records import Record
-from .scenes import VIEWS, Scene, Story
-from .sitting import Sitting
+from ..records.game_record import GameRecord
+from ..records.scenes import VIEWS, Scene, Story
+from .series import Series
 
 _WIDTH = 100
 _HINTS_SHOWN = 5
@@ -17,25 +17,25 @@ _HELP = "Type a move, or enough of its words to tell it from the rest. Also: mov
 _REPLAY_HELP = "Enter: next, b: back, 0 or 1: that seat's view, all: everything, q: quit"
 
 
-def play(sitting: Sitting, adviser: Agent, keep: Callable[[Record], None]) -> None:
+def play(series: Series, adviser: Agent, keep: Callable[[GameRecord], None]) -> None:
     """Play until the person quits or the input ends. `keep` is given each game's record, finished or not."""
     print(_HELP)
-    scenes = sitting.story.scenes
+    scenes = series.story.scenes
     while True:
-        print("", *(line for scene in scenes for line in scene.told()), "", sitting.now.text(), sep="\n")
-        if not sitting.position.done:
-            action = _ask_for_action(sitting, adviser)
+        print("", *(line for scene in scenes for line in scene.told()), "", series.now.text(), sep="\n")
+        if not series.position.done:
+            action = _ask_for_action(series, adviser)
             if action is None:
-                keep(sitting.record())
+                keep(series.record())
                 return
-            scenes = sitting.play(action)
+            scenes = series.play(action)
             continue
-        keep(sitting.record())
-        own, other = sitting.points
-        print(f"Best of three: you {own:g}, the opponent {other:g}.{' The match is over.' * sitting.match_is_over}")
+        keep(series.record())
+        own, other = series.points
+        print(f"Best of three: you {own:g}, the opponent {other:g}.{' The match is over.' * series.match_is_over}")
         if _ask("Play again? [y/N] ") not in ("y", "yes"):
             return
-        scenes = sitting.next_game()
+        scenes = series.next_game()
 
 
 def _ask(question: str) -> str:
@@ -48,17 +48,17 @@ def _ask(question: str) -> str:
         return "?"
 
 
-def _ask_for_action(sitting: Sitting, adviser: Agent) -> int | None:
-    position, words = sitting.position, sitting.game.words
+def _ask_for_action(series: Series, adviser: Agent) -> int | None:
+    position, words = series.position, series.game.text
     labels = {action: words.action_here(position, action) for action in position.legal_actions()}
     print(words.prompt(position), _listing(labels.values()), sep="\n")
     while (typed := _ask("> ")) not in ("quit", "q", "exit"):
         if typed in ("", "moves", "help", "?"):
             print(_listing(labels.values()), _HELP, sep="\n")
         elif typed == "rules":
-            print(*(textwrap.fill(rule, _WIDTH) for rule in words.rules(sitting.game)), sep="\n")
+            print(*(textwrap.fill(rule, _WIDTH) for rule in words.rules(series.game)), sep="\n")
         elif typed == "hint":
-            _print_hint(sitting, adviser)
+            _print_hint(series, adviser)
         elif len(meant := _meanings(typed, position, labels)) == 1:
             return meant[0]
         elif meant:
@@ -81,7 +81,7 @@ def _meanings(typed: str, position: Position, labels: dict[int, str]) -> list[in
         for action, label in labels.items()
         if fits(label)
         or fits(re.sub(r"(\w+) and (\w+)", r"\2 and \1", label))
-        or typed == position.game.words.action_words(position.game, action).lower()
+        or typed == position.game.text.action_words(position.game, action).lower()
     ]
 
 
@@ -92,8 +92,8 @@ def _listing(labels: Iterable[str]) -> str:
     return "\n".join(textwrap.fill(line, _WIDTH, initial_indent="  ", subsequent_indent="      ") for line in lines)
 
 
-def _print_hint(sitting: Sitting, adviser: Agent) -> None:
-    hint = sitting.hint(adviser)
+def _print_hint(series: Series, adviser: Agent) -> None:
+    hint = series.hint(adviser)
     for entry in hint["actions"][:_HINTS_SHOWN]:
         print(f"  {entry['chance']:4.0%}  {entry['label']}")
     if hint["value"] is not None:
@@ -111,7 +111,7 @@ def print_story(story: Story) -> None:
         _print_scene(story.scenes, number)
 
 
-def step_through(record: Record, seat: int | None) -> None:
+def step_through(record: GameRecord, seat: int | None) -> None:
     story, number = Story.of(record, seat), 0
     while number < len(story.scenes):
         _print_scene(story.scenes, number)

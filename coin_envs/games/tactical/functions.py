@@ -2,8 +2,8 @@
 
 from .bots import cautious, greedy
 from .observation import observe
-from .redraw import redraw
+from .resample import resample
 from .rules import apply_action, apply_chance, start
 from .state import RULES, STATE
 
-__all__ = ["RULES", "STATE", "apply_action", "apply_chance", "cautious", "greedy", "observe", "redraw", "start"]
+__all__ = ["RULES", "STATE", "apply_action", "apply_chance", "cautious", "greedy", "observe", "resample", "start"]

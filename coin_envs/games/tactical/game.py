@@ -1,4 +1,4 @@
-"""The Tactical Game's options, and its tables for the compiled rules."""
+"""The Tactical Game's options, and its lookup tables for the compiled rules."""
 
 import itertools
 from collections.abc import Mapping
@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ... import checks
 from ...core.bits import packed_bytes
 from ...core.compiling import Array, Record
 from ...core.game import Game
 from ...core.layout import Layout
+from ...utils import checks
 from . import functions, state
 from .layouts import COINS, STRIDE, layouts
 

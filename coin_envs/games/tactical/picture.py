@@ -3,15 +3,15 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from ... import scenery
 from ...core.position import Position
-from ...drawing import Control, Disc, Drawing, Piece, Point, Shape, Text
-from ...phrases import Event
-from ...scenery import INK, LEGAL, MIDDLE, MUTED, PLATE_YS, SHADOW, SIDES, arrow, square, tag
-from . import words
+from ...rendering import widgets
+from ...rendering.phrases import Event
+from ...rendering.shapes import Control, Disc, Drawing, Piece, Point, Shape, Text
+from ...rendering.widgets import INK, LEGAL, MIDDLE, MUTED, PLATE_YS, SHADOW, SIDES, arrow, square, tag
+from . import text as wording
 from .layouts import COINS, STRIDE
 from .state import DIME, KINDS, NONE
-from .words import FILES, Square, coin_name, game_of, square_seen
+from .text import FILES, Square, coin_name, game_of, square_seen
 
 _BOARD = 528
 _SQUARES, _CENTRE, _FOG = ("#d9bd8d", "#f0dfb9"), ("#dfa83e", "#f3c85f"), ("#66747a", "#727f85")
@@ -37,7 +37,7 @@ def _sight(position: Position, seat: int | None) -> int:
     rules = position.game.rules[0]
     if seat is None or not game_of(position).fog:
         return int(rules["board"])
-    sight = 2**STRIDE - 1 if words.is_setting_up(position) else 0
+    sight = 2**STRIDE - 1 if wording.is_setting_up(position) else 0
     for at in position.state["coins"]["square"][seat].tolist():
         sight |= 0 if at == NONE else int(rules["sight"][at])
     return sight
@@ -52,13 +52,13 @@ def _remembered(position: Position, seat: int | None) -> Iterator[tuple[int, Squ
 
 def _is_spent(position: Position, owner: int, coin: int, seat: int | None) -> bool:
     record = position.state["coins"][owner, coin]
-    is_shown = seat in (None, owner) and scenery.seat_to_play(position) == owner
+    is_shown = seat in (None, owner) and widgets.seat_to_play(position) == owner
     return is_shown and not (record["may_move"] or record["attacks_left"])
 
 
 def _board(position: Position, seat: int | None) -> list[Shape]:
     size, sight, centre = game_of(position).size, _sight(position, seat), position.game.rules["centre"][0]
-    shapes: list[Shape] = [square(MIDDLE, scenery.PLAY_AREA, _FRAME, 12)]
+    shapes: list[Shape] = [square(MIDDLE, widgets.PLAY_AREA, _FRAME, 12)]
     for rank, file in itertools.product(range(size), repeat=2):
         colours = _FOG if not _holds(sight, rank, file) else _CENTRE if _holds(centre, rank, file) else _SQUARES
         shapes.append(square(_centre(position, [rank, file]), _BOARD / size, colours[(rank + file) % 2]))
@@ -73,14 +73,14 @@ def _board(position: Position, seat: int | None) -> list[Shape]:
 def _metal(x: float, y: float, coin: int, radius: float) -> list[Shape]:
     kind = coin // 2
     (rim, face), size = _METALS[kind], radius * _RADII[kind]
-    edge = scenery.star(x, y, [size * 1.08, size * 0.92] * 20, rim) if kind == DIME else Disc(x, y, size, rim)
+    edge = widgets.star(x, y, [size * 1.08, size * 0.92] * 20, rim) if kind == DIME else Disc(x, y, size, rim)
     worth = Text(x, y, _WORTHS[kind], radius * (0.56 if kind == DIME else 0.72), INK)
     return [edge, Disc(x, y, size * 0.88, face), worth]
 
 
 def _coin(coin: int, side: int, radius: float, veil: str | None) -> tuple[Shape, ...]:
-    shapes = [scenery.badge(1, 3, radius, side, SHADOW), scenery.badge(0, 0, radius, side), *_metal(0, 0, coin, radius)]
-    shapes += [scenery.badge(0, 0, radius, side, veil)] if veil else []
+    shapes = [widgets.badge(1, 3, radius, side, SHADOW), widgets.badge(0, 0, radius, side), *_metal(0, 0, coin, radius)]
+    shapes += [widgets.badge(0, 0, radius, side, veil)] if veil else []
     return (*shapes, *tag(radius * 0.78, radius * 0.78, str(coin), 12, INK))
 
 
@@ -104,7 +104,7 @@ def _coins(position: Position, seat: int | None) -> Iterator[Shape]:
 def _cross(centre: Point, size: float, colour: str) -> Shape:
     arm = (0.28, 0.85 + 0.57j, 0.57 + 0.85j)
     corners = (complex(*centre) + size * corner * 1j**quarter for quarter in range(4) for corner in arm)
-    return scenery.polygon(corners, colour)
+    return widgets.polygon(corners, colour)
 
 
 def _trace(position: Position, event: Event) -> tuple[list[Shape], list[Shape]]:
@@ -117,13 +117,13 @@ def _trace(position: Position, event: Event) -> tuple[list[Shape], list[Shape]]:
     if event["type"] == "move":
         return under + ([arrow(ends[0], ends[1], 7, SIDES[side] + "c0", (0, cell * 0.46))] if ends[1:] else []), []
     pips = (complex(pip) * 11 for group in _PIPS_BY_ROLL[event["roll"]] for pip in _PIPS[group])
-    die = (*scenery.blank_die((0, 0), 44), *(Disc(pip.real, pip.imag - 1, 4.2, INK) for pip in pips))
+    die = (*widgets.blank_die((0, 0), 44), *(Disc(pip.real, pip.imag - 1, 4.2, INK) for pip in pips))
     over: list[Shape] = [
         Piece(f"die {side} {event['roll']}", 320, PLATE_YS[side], die),
         arrow(ends[0], ends[1], 6, INK + "e0", (cell * 0.3, cell * 0.3)),
     ]
     if event["result"] == "removed":
-        under.append(scenery.star(*ends[1], [cell * 0.42, cell * 0.22] * 9, _TARGET))
+        under.append(widgets.star(*ends[1], [cell * 0.42, cell * 0.22] * 9, _TARGET))
     said = {"missed": "miss", "removed": "hit", "pushed": "push"}[event["result"]]
     away = cell * (0.44 if ends[0][1] < ends[1][1] else -0.44)  # Clear of the arrow's head
     return under, over + tag(ends[1][0], ends[1][1] + away, said, 14, INK if said == "miss" else _TARGET)
@@ -133,11 +133,11 @@ def _controls(position: Position) -> list[Control]:
     game, seat = game_of(position), position.seat
     cell, controls, ready = _BOARD / game.size, [], {}
     for action in position.legal_actions():
-        parts, label = words.action_parts(game, action), words.action_here(position, action)
+        parts, label = wording.action_parts(game, action), wording.action_here(position, action)
         if parts["type"] == "end_turn":
             controls.append(Control(label, action=action))
             continue
-        to = words.destination(position, action)
+        to = wording.destination(position, action)
         x, y = centre = _centre(position, to)
         area, dot = square(centre, cell), (Disc(x, y, cell * 0.15, LEGAL),)
         if parts["type"] == "place":
@@ -159,7 +159,7 @@ def _controls(position: Position) -> list[Control]:
     for name, at in ready.items():
         centre = _centre(position, at)
         ring = square(centre, cell, LEGAL, 6, outline=2)
-        controls.append(Control(f"{name} on {words.square_name(at)}", square(centre, cell), (ring,), selects=name))
+        controls.append(Control(f"{name} on {wording.square_name(at)}", square(centre, cell), (ring,), selects=name))
     return controls
 
 
@@ -167,7 +167,7 @@ def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> 
     """The table. `events`, the viewer's latest, add arrows and the die."""
     traces = [_trace(position, event) for event in events]
     shapes = (
-        *scenery.table(position, seat),
+        *widgets.background(position, seat),
         *_board(position, seat),
         *(shape for under, _ in traces for shape in under),
         *_coins(position, seat),
@@ -193,7 +193,7 @@ def text(position: Position, seat: int | None) -> str:
     lines += ["   " + "".join(f"{file:4}" for file in FILES[:size]), ""]
     for owner, letters in ((near, "capitals"), (1 - near, "small letters")):
         gone = [coin_name(coin) for coin in range(COINS) if position.state["coins"][owner, coin]["gone"]]
-        line = f"{scenery.seat_name(owner, seat)} ({letters}): {scenery.standing(position, owner)}"
+        line = f"{widgets.seat_name(owner, seat)} ({letters}): {widgets.standing(position, owner)}"
         lines.append(f"{line}; gone: {', '.join(gone)}" if gone else line)
     lines.append("+ centre, * has acted" + ", ~ fog, ? last seen here" * game_of(position).fog)
     return "\n".join(line.rstrip() for line in lines) + "\n"

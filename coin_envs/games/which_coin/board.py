@@ -1,11 +1,11 @@
-"""The boards of Which Coin, and the tables of moves that follow from one."""
+"""The boards of Which Coin, and the lookup tables of moves that follow from one."""
 
 import functools
 import itertools
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ... import checks
+from ...utils import checks
 
 Cell = tuple[int, int]
 """Row and column."""

@@ -1,4 +1,4 @@
-"""Which Coin's options, and its tables for the compiled rules."""
+"""Which Coin's options, and its lookup tables for the compiled rules."""
 
 import functools
 import itertools
@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ... import checks
 from ...core.compiling import Array, Record
 from ...core.game import Game
 from ...core.layout import Layout
+from ...utils import checks
 from . import functions
 from .board import MINI, PINWHEEL, Board, moves
 from .layouts import layouts, turn_layout

@@ -5,16 +5,16 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ... import scenery
 from ...core.position import Position
-from ...drawing import Box, Control, Disc, Drawing, Piece, Point, Polygon, Shape, Text
-from ...phrases import Event
-from ...scenery import GOLD, INK, IVORY, LEGAL, MUTED, PLATE, PLATE_YS, SHADOW, SIDES, square, tag
-from . import words
+from ...rendering import widgets
+from ...rendering.phrases import Event
+from ...rendering.shapes import Box, Control, Disc, Drawing, Piece, Point, Polygon, Shape, Text
+from ...rendering.widgets import GOLD, INK, IVORY, LEGAL, MUTED, PLATE, PLATE_YS, SHADOW, SIDES, square, tag
+from . import text as wording
 from .board import Board, Cell, beside
 from .knowledge import OPEN, value_in
 from .state import NONE
-from .words import SLOTS, VALUES, game_of
+from .text import SLOTS, VALUES, game_of
 
 _WOOD, _WOOD_EDGE, _GRAIN, _NUMBER = "#ecd5a5", "#a97f48", "#d5b97f", "#84683a"
 _COIN_BACK, _COIN_RIM, _SUIT = "#b9762f", "#7d4a18", "#f4cd84"
@@ -27,12 +27,12 @@ class _Grid:
 
     def __init__(self, board: Board) -> None:
         self.rows, self.columns = (range(min(at), max(at) + 1) for at in zip(*board.places, *board.slots, strict=True))
-        self.cell = min(_LARGEST_CELL, scenery.PLAY_AREA // max(len(self.rows), len(self.columns)))
+        self.cell = min(_LARGEST_CELL, widgets.PLAY_AREA // max(len(self.rows), len(self.columns)))
         self.coin_radius = self.cell * 0.4
 
     def centre(self, cell: Cell) -> Point:
-        x = scenery.MIDDLE[0] + self.cell * (cell[1] - (self.columns[0] + self.columns[-1]) / 2)
-        return x, scenery.MIDDLE[1] + self.cell * (cell[0] - (self.rows[0] + self.rows[-1]) / 2)
+        x = widgets.MIDDLE[0] + self.cell * (cell[1] - (self.columns[0] + self.columns[-1]) / 2)
+        return x, widgets.MIDDLE[1] + self.cell * (cell[0] - (self.rows[0] + self.rows[-1]) / 2)
 
 
 def _beliefs(position: Position, seat: int | None) -> list[tuple[int | None, list[int]]]:
@@ -64,7 +64,7 @@ def _latest_turn(position: Position) -> tuple[int, int, int] | None:
 def _pawn_cell(position: Position) -> Cell:
     game, latest = game_of(position), _latest_turn(position)
     if latest and position.reason in game.own_reasons:
-        return game.board.slots[words.slots_shown(game, latest[2])[0]]
+        return game.board.slots[wording.slots_shown(game, latest[2])[0]]
     return game.board.places[int(position.state["pawn"])]
 
 
@@ -78,7 +78,7 @@ def _face(x: float, y: float, value: int, size: float) -> Shape:
         return Text(x, y, VALUES[value], size * (1 if value else 0.48), INK)
     angles = [step * math.tau / 20 for step in range(46)]
     edges = [[cmath.rect(size * (0.027 * angle + out), angle) for angle in angles] for out in (0.0, 0.095)]
-    return scenery.polygon((complex(x, y) + point for point in edges[0] + edges[1][::-1]), INK)
+    return widgets.polygon((complex(x, y) + point for point in edges[0] + edges[1][::-1]), INK)
 
 
 def _board(board: Board, grid: _Grid) -> list[Shape]:
@@ -96,7 +96,7 @@ def _board(board: Board, grid: _Grid) -> list[Shape]:
         for space in sorted(set(beside(slot)) & set(board.spaces)):
             start, end = complex(*grid.centre(space)), complex(*grid.centre(slot))
             spots = (0.39 + 0.08j, 0.39 - 0.08j, 0.47)
-            shapes.append(scenery.polygon((start + (end - start) * spot for spot in spots), _WOOD_EDGE))
+            shapes.append(widgets.polygon((start + (end - start) * spot for spot in spots), _WOOD_EDGE))
     return shapes
 
 
@@ -105,7 +105,7 @@ def _coin(slot: int, value: int | None, suspects: list[int], radius: float) -> l
     if value is None:
         shapes += [
             Disc(0, 0, radius - 3, _COIN_BACK),
-            scenery.star(0, 0, [radius * 0.68, radius * 0.42] * 12, _SUIT),
+            widgets.star(0, 0, [radius * 0.68, radius * 0.42] * 12, _SUIT),
             Disc(0, 0, radius * 0.34, _COIN_BACK, outline=2),
         ]
     else:
@@ -121,8 +121,8 @@ def _letter(slot: int, centre: Point, radius: float) -> list[Shape]:
 
 def _eye(x: float, y: float, side: int) -> list[Shape]:
     lid = [complex(across, 5 * (1 - (across / 8) ** 2)) for across in range(-8, 8, 2)]
-    white = scenery.polygon((complex(x, y) + point for point in lid + [-point for point in lid]), IVORY)
-    return [scenery.badge(x, y, 11, side), white, Disc(x, y, 3, INK)]
+    white = widgets.polygon((complex(x, y) + point for point in lid + [-point for point in lid]), IVORY)
+    return [widgets.badge(x, y, 11, side), white, Disc(x, y, 3, INK)]
 
 
 def _pawn(size: float) -> tuple[Shape, ...]:
@@ -144,7 +144,7 @@ def _plates(position: Position, seat: int | None) -> list[Shape]:
             shapes += [Text(534, y, "target", 15, MUTED, "end"), square((570, y + 2), 44, _WOOD_EDGE, 4)]
             shapes += [square((570, y - 1), 44, _WOOD, 4), _face(570, y - 1, target, 34)]
         if latest and latest[0] == owner:
-            die = (*scenery.blank_die((0, 0), 44), _face(0, -1, latest[1], 34))
+            die = (*widgets.blank_die((0, 0), 44), _face(0, -1, latest[1], 34))
             shapes += [Text(284, y, "roll", 15, MUTED, "end"), Piece(f"die {owner} {latest[1]}", 320, y, die)]
     return shapes
 
@@ -162,7 +162,7 @@ def _controls(position: Position, grid: _Grid) -> list[Control]:
         for slot in range(len(game.board.slots)):
             controls.append(Control(f"pick {SLOTS[slot]}", *on_slot(slot), selects=SLOTS[slot]))
     for action in position.legal_actions():
-        parts, label = words.action_parts(game, action), words.action_here(position, action)
+        parts, label = wording.action_parts(game, action), wording.action_here(position, action)
         if parts["type"] == "move":
             centre = grid.centre(game.board.spaces[action])
             marks = (square(centre, cell - 8, LEGAL, 6, outline=3), Disc(*centre, cell * 0.11, LEGAL))
@@ -183,7 +183,7 @@ def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> 
     board, near = game_of(position).board, seat or 0
     grid = _Grid(board)
     radius = grid.coin_radius
-    shapes = scenery.table(position, seat) + _plates(position, seat) + _board(board, grid)
+    shapes = widgets.background(position, seat) + _plates(position, seat) + _board(board, grid)
     for event in events:
         for slot in event.get("slots", [event.get("slot")]):
             if slot is not None:
@@ -215,13 +215,13 @@ def text(position: Position, seat: int | None) -> str:
     ]
     lines += ["", f"Coins: {'  '.join(coins)}   (the pawn is in brackets)"]
     for owner in (seat or 0, 1 - (seat or 0)):
-        line = f"{scenery.seat_name(owner, seat)}: {scenery.standing(position, owner)}"
+        line = f"{widgets.seat_name(owner, seat)}: {widgets.standing(position, owner)}"
         if state["targets"][owner] != NONE:
             line += f", target {VALUES[state['targets'][owner]]}"
         if position.seat == owner:
             line += f", roll {VALUES[state['roll']]}"
             if state["holding"] != NONE:
-                held = words.slots_shown(game_of(position), int(state["holding"]))
+                held = wording.slots_shown(game_of(position), int(state["holding"]))
                 line += f", holding {SLOTS[held[0]]} and {SLOTS[held[1]]}"
         lines.append(line)
     return "\n".join(lines) + "\n"

@@ -1,0 +1,167 @@
+"""Users' own code as agents: functions, objects with `predict`, and objects with `act`."""
+
+import copy
+import inspect
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from ..core.batch_record import PLAYS_RANDOM, RAISES, UNLIMITED
+from ..core.compiling import Array
+from ..core.game import Game
+from ..core.game_batch import GameBatch
+from ..core.position import View, action_number
+from ..utils import checks
+from .agent import Agent, AgentError
+
+_TRAINING_PARTS = ("env", "rollout_buffer", "replay_buffer", "_logger", "_vec_normalize_env")
+"""Of an SB3 model: large or impossible to pickle, and not needed to play."""
+
+
+class UserAgent(Agent):
+    takes_mask = True
+
+    def __init__(self, code: Any) -> None:
+        name = getattr(code, "name", None)
+        if not isinstance(name, str) or not name:
+            name = getattr(code, "__name__", type(code).__name__)
+        super().__init__(str(name)[: checks.MAX_NAME_LENGTH])
+        self.code = code
+
+    @property
+    def samples(self) -> bool | None:
+        return None
+
+    @property
+    def digest(self) -> None:
+        return None
+
+    def frozen(self) -> Self:
+        agent = super().frozen()
+        try:
+            agent.code = _copy(self.code)
+        except Exception as error:
+            raise ValueError(
+                f"{self.name!r} can't be copied ({error}); wrap it in a function to use it as it stands"
+            ) from error
+        return agent
+
+    def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+        illegal = PLAYS_RANDOM if games.helps_maskless_agents and not self.takes_mask else games.illegal_for_agents
+        for row in rows.tolist():
+            decisions = 0
+            while games.status["actor"][row] == seat and decisions < limit:
+                decisions += 1
+                try:
+                    answer = self._ask(games, row, seat)
+                except Exception as error:
+                    raise AgentError(f"agent {self.name!r} raised {type(error).__name__}: {error}") from error
+                try:
+                    action = action_number(answer, self.game.action_count)
+                except ValueError as error:
+                    raise AgentError(f"agent {self.name!r} returned an illegal action: {error}") from None
+                if not games.play_action(row, action, illegal):
+                    if illegal == RAISES:
+                        advice = "use its mask" if self.takes_mask else "it takes no mask, so set illegal='random'"
+                        raise AgentError(f"agent {self.name!r} returned the illegal action {action}; {advice}")
+                    games.illegal_counts[seat] += 1
+
+    @abstractmethod
+    def _ask(self, games: GameBatch, row: int, seat: int) -> Any: ...
+
+    def _look(self, games: GameBatch, row: int, seat: int) -> tuple[Array, Array]:
+        observations, masks = games.observe(games.rows[row : row + 1], seat, self.game)
+        return observations[0], masks[0].view(bool)
+
+
+def _copy(code: Any) -> Any:
+    """A deep copy, less what can't be copied of an SB3 model or policy: its training parts and last distribution."""
+    if hasattr(code, "set_parameters"):
+        twin = copy.copy(code)
+        vars(twin).update(dict.fromkeys(_TRAINING_PARTS), policy=_copy(code.policy))
+        return twin
+    distribution = getattr(getattr(code, "action_dist", None), "distribution", None)
+    return copy.deepcopy(code, {id(distribution): None})
+
+
+class FunctionAgent(UserAgent):
+    def _ask(self, games: GameBatch, row: int, seat: int) -> Any:
+        return self.code(*self._look(games, row, seat))
+
+
+class ViewAgent(UserAgent):
+    def _ask(self, games: GameBatch, row: int, seat: int) -> Any:
+        return self.code.act(View(games, row, games.draw_seed(row, seat), self.game))
+
+
+class PredictAgent(UserAgent):
+    def __init__(self, code: Any) -> None:
+        super().__init__(code)
+        if getattr(getattr(code, "_vec_normalize_env", None), "norm_obs", False):
+            raise ValueError(
+                f"{self.name} was trained under VecNormalize, which we apply only for a plain MlpPolicy; wrap it in a"
+                " function (obs, mask) that normalises the observation"
+            )
+        parameters = inspect.signature(code.predict).parameters
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        keywords = ("state", "episode_start", "deterministic", "action_masks")
+        self._keywords = [keyword for keyword in keywords if takes_any or keyword in parameters]
+        self.takes_mask = "action_masks" in self._keywords
+
+    @property
+    def samples(self) -> bool:
+        return not self.deterministic
+
+    def bind(self, game: Game) -> Self:
+        agent = super().bind(game)
+        shape = getattr(getattr(self.code, "observation_space", None), "shape", None)
+        if shape is not None and tuple(shape) != agent.game.layout.shape:
+            raise ValueError(
+                f"{self.name} takes observations of shape {tuple(shape)}, but {game.id} with"
+                f" observation={agent.game.observation!r} has shape {agent.game.layout.shape}"
+            )
+        return agent
+
+    def _ask(self, games: GameBatch, row: int, seat: int) -> Any:
+        observation, mask = self._look(games, row, seat)
+        game_number = int(games.records["game_number"][row])
+        remembered_game, state = games.memory.states.get((row, seat), (None, None))
+        is_new = remembered_game != game_number
+        offered = {
+            "state": None if is_new else state,
+            "episode_start": np.array([is_new]),
+            "deterministic": self.deterministic,
+            "action_masks": mask,
+        }
+        action, state = self.code.predict(observation, **{keyword: offered[keyword] for keyword in self._keywords})
+        games.memory.states[row, seat] = game_number, state
+        return action
+
+
+class ActorCriticAgent(PredictAgent):
+    """An SB3 policy that only torch can run. We mask it and draw its action, so that it follows the env's seed."""
+
+    def __init__(self, code: Any) -> None:
+        super().__init__(code)
+        self.takes_mask = True
+
+    @property
+    def _policy(self) -> Any:
+        return getattr(self.code, "policy", self.code)
+
+    def frozen(self) -> Self:
+        agent = super().frozen()
+        agent._policy.set_training_mode(False)
+        return agent
+
+    def _ask(self, games: GameBatch, row: int, seat: int) -> Any:
+        observation, mask = self._look(games, row, seat)
+        policy = self._policy
+        with checks.import_extra("torch", "train").no_grad():
+            logits = policy.get_distribution(policy.obs_to_tensor(observation)[0]).distribution.logits[0].cpu().numpy()
+        if np.isnan(logits).any():
+            raise ValueError("its network gave NaN")
+        if not self.deterministic:
+            logits = logits + np.random.default_rng(games.draw_seed(row, seat)).gumbel(size=len(logits))
+        return np.flatnonzero(mask)[logits[mask].argmax()]

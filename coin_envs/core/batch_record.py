@@ -1,0 +1,52 @@
+"""The record of one game: a game in play, and the random streams that live outside its rules."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from .compiling import record
+from .status import CHANCE_KINDS
+from .streams import STREAM
+
+# Opponents that the loop plays itself. With NO_BOT it stops at seat 1's decisions.
+NO_BOT = 0
+RANDOM = 1
+GREEDY = 2
+CAUTIOUS = 3
+
+# What an illegal action does.
+ILLEGAL_MODES = ("forfeit", "raise", "random")
+FORFEITS, RAISES, PLAYS_RANDOM = range(3)
+
+# What a learner's step did, as bit flags.
+TERMINATED = 1
+TRUNCATED = 2
+WON = 4
+ILLEGAL = 8
+DEALT = 16
+ENDED = TERMINATED | TRUNCATED
+REASON_SHIFT = 5  # The bits above these say why a game ended
+
+UNSCRIPTED = -1
+UNLIMITED = 2**62
+
+
+@functools.cache
+def batch_record(state: np.dtype[Any]) -> np.dtype[Any]:
+    return record(
+        deals=STREAM,  # Seeds each game's streams, so no deal depends on how earlier games were played
+        dice=STREAM,
+        choices=(STREAM, 2),  # For each seat's agent
+        opponent_draw=np.float64,  # Picks this game's opponent from a pool
+        game_number=np.int64,
+        logged=np.int32,
+        dice_used=np.int32,
+        dice_scripted=np.int32,
+        last_action=np.int16,
+        scripted=(np.int16, CHANCE_KINDS),
+        first=np.int8,  # Who starts every game here, or UNSCRIPTED
+        keeps_script=np.bool_,  # The script is for the next deal, not left over from the last
+        reported=np.bool_,  # The learner has been told of the game's end
+        state=state,
+    )

@@ -1,0 +1,52 @@
+"""What an env shows beside its observations: events in words, and pictures."""
+
+from typing import Any
+
+from ..core.game_batch import GameBatch
+from ..core.position import Position
+from ..rendering.narration import Narrator
+from ..utils import checks
+
+RENDER_MODES = ("ansi", "rgb_array", "human")
+RENDER_FPS = 2
+
+
+class Renderer:
+    def __init__(self, games: GameBatch, render_mode: str | None) -> None:
+        self._tables = games
+        self.render_mode = None if render_mode is None else checks.one_of("render_mode", render_mode, RENDER_MODES)
+        self._followed: dict[int, tuple[int, Narrator]] = {}
+        self._window: Any = None
+
+    def events(self, row: int, seat: int) -> list[dict[str, Any]]:
+        """What the seat has seen since its last decision, starting with what that decision did."""
+        game_number = int(self._tables.records["game_number"][row])
+        if row not in self._followed or self._followed[row][0] != game_number:
+            self._followed[row] = game_number, Narrator(self._tables.game)
+        narrator = self._followed[row][1]
+        narrator.catch_up(self._tables, row)
+        return narrator.news(seat)
+
+    def render(self, row: int, seat: int) -> Any:
+        """A table from one seat's view: text, an image, or None once it is in the window."""
+        if self.render_mode is None:
+            return None
+        position = Position.at(self._tables, row)
+        if self.render_mode == "ansi":
+            return position.game.picture.text(position, seat)
+        from ..rendering import pygame_renderer  # Imports pygame
+
+        drawing = position.game.picture.draw(position, seat)
+        if self.render_mode == "rgb_array":
+            return pygame_renderer.to_array(drawing)
+        self._window = self._window or pygame_renderer.Window(position.game.title, RENDER_FPS)
+        self._window.show(drawing)
+        return None
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.close()
+            self._window = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_window": None}

@@ -1,0 +1,71 @@
+"""Draws a whole Tactical Game from what the seat to act knows."""
+
+from ...core.bits import holds
+from ...core.compiling import Record, compiled
+from ...core.streams import below
+from .board import is_setting_up, look_around, put, rank_of, sight_of, turned
+from .layouts import COINS
+from .rules import await_placement, list_actions, place_on_free_file, start
+from .state import NONE, PACE
+
+_ATTEMPTS = 32
+
+
+@compiled
+def resample(state: Record, rules: Record, seat: int, stream: Record, drawn: Record) -> None:
+    start(drawn, rules)
+    if is_setting_up(state):
+        for number in range(COINS if seat == 1 else 0):
+            place_on_free_file(drawn, rules, below(stream, rules.size - number))
+    for number in range(COINS):
+        own, enemy = state.coins[seat, number], state.coins[1 - seat, number]
+        own_copy, enemy_copy = drawn.coins[seat, number], drawn.coins[1 - seat, number]
+        put(drawn, rules, seat, number, own.square)
+        own_copy.gone, own_copy.may_move, own_copy.attacks_left = own.gone, own.may_move, own.attacks_left
+        enemy_copy.gone, enemy_copy.seen_square, enemy_copy.seen_turn = enemy.gone, enemy.seen_square, enemy.seen_turn
+        if enemy.visible:
+            put(drawn, rules, 1 - seat, number, turned(rules, enemy.seen_square))
+    drawn.placed = state.placed
+    if is_setting_up(state):
+        await_placement(drawn, rules)
+        return
+
+    drawn.held_centre = state.held_centre
+    drawn.status.first, drawn.status.turn = state.status.first, state.status.turn
+    for attempt in range(_ATTEMPTS + 1):
+        # Coins drawn first can take all of a later one's squares. The last attempt lets any coin go any distance.
+        if _scatter(state, rules, seat, stream, drawn, attempt < _ATTEMPTS):
+            break
+    look_around(drawn, rules)  # The opponent is taken to remember only what it now sees
+    list_actions(drawn, rules)
+
+
+@compiled
+def _scatter(state: Record, rules: Record, seat: int, stream: Record, drawn: Record, within_reach: bool) -> bool:
+    """Put each unseen enemy coin on a square out of sight that it has had time to get to."""
+    for number in range(COINS):
+        if not state.coins[1 - seat, number].visible:
+            put(drawn, rules, 1 - seat, number, NONE)
+    for number in range(COINS):
+        enemy = state.coins[1 - seat, number]
+        if enemy.visible or enemy.gone:
+            continue
+        hidden = rules.board & ~sight_of(drawn, rules, seat) & ~drawn.occupied[seat]
+        # This turn is the seat's own, so the enemy has had every other one before it.
+        steps = PACE * ((state.status.turn - enemy.seen_turn + 1) // 2)
+        chosen, candidates = NONE, 0
+        for square in range(rules.last_square + 1):
+            if not holds(hidden, square) or holds(rules.far_row, turned(rules, square)):
+                continue
+            if enemy.seen_square == NONE:
+                distance = rank_of(turned(rules, square))
+            else:
+                distance = rules.distances[enemy.seen_square, square]
+            if distance <= steps or not within_reach:
+                candidates += 1
+                if below(stream, candidates) == 0:
+                    chosen = square
+        if chosen == NONE:
+            return False
+        put(drawn, rules, 1 - seat, number, turned(rules, chosen))
+    return True

@@ -1,0 +1,226 @@
+"""The Tactical Game in words. A `seat` of None is an onlooker who sees everything, in seat 0's frame."""
+
+from typing import Any, cast
+
+from ...core.position import Position
+from ...core.status import DIE, FIRST
+from ...rendering import phrases
+from ...rendering.phrases import Event, Voice, listed
+from .game import Tactical
+from .layouts import COINS, STRIDE
+from .state import END_TURN, FIRST_ATTACK, FIRST_MOVE, FIRST_PUSH, KINDS, NONE, OFFSET_COUNT, OFFSETS, SIGHT
+
+FILES = "abcdefgh"
+
+Square = list[int]
+"""Rank and file, in the viewer's frame."""
+
+_PLURALS = ("pennies", "nickels", "dimes")
+
+
+def game_of(position: Position) -> Tactical:
+    return cast(Tactical, position.game)
+
+
+def coin_name(coin: int) -> str:
+    return f"{KINDS[coin // 2]} {coin}"
+
+
+def square_name(square: Square) -> str:
+    return f"{FILES[square[1]]}{square[0] + 1}"
+
+
+def is_setting_up(position: Position) -> bool:
+    return bool(position.state["placed"] < 2 * COINS)
+
+
+def square_seen(position: Position, owner: int, coin: int, seat: int | None) -> Square | None:
+    """Where the viewer sees a coin; None if it is off the board or out of sight."""
+    record = position.state["coins"][owner, coin]
+    square = int(record["square"])
+    if square == NONE or not (seat in (None, owner) or record["visible"]):
+        return None
+    return list(divmod(square if owner == (seat or 0) else int(position.game.rules["last_square"][0]) - square, STRIDE))
+
+
+def action_parts(game: Tactical, action: int) -> dict[str, Any]:
+    if action < FIRST_MOVE:
+        return {"type": "place", "file": action}
+    if action < FIRST_ATTACK:
+        coin, offset = divmod(action - FIRST_MOVE, OFFSET_COUNT)
+        return {"type": "move", "coin": coin, "offset": list(OFFSETS[offset])}
+    if action < END_TURN:
+        coin, target = divmod(action - (FIRST_ATTACK if action < FIRST_PUSH else FIRST_PUSH), COINS)
+        return {"type": "attack" if action < FIRST_PUSH else "push", "coin": coin, "target": target}
+    return {"type": "end_turn"}
+
+
+def action_words(game: Tactical, action: int) -> str:
+    parts = action_parts(game, action)
+    if parts["type"] == "place":
+        return f"place on file {FILES[parts['file']]}"
+    if parts["type"] == "move":
+        ways = zip(parts["offset"], (("back", "forward"), ("left", "right")), strict=True)
+        return f"move {coin_name(parts['coin'])} " + " ".join(f"{way[by > 0]} {abs(by)}" for by, way in ways if by)
+    if parts["type"] == "end_turn":
+        return "end turn"
+    return f"{parts['type']} {coin_name(parts['target'])} with {coin_name(parts['coin'])}"
+
+
+def destination(position: Position, action: int) -> Square:
+    """The square that a legal placement or move goes to, or that an attack is aimed at, in its seat's frame."""
+    parts, seat = action_parts(game_of(position), action), position.seat
+    if parts["type"] == "place":
+        return [0, parts["file"]]
+    owner, coin = (seat, parts["coin"]) if parts["type"] == "move" else (1 - seat, parts["target"])
+    square = square_seen(position, owner, coin, seat)
+    assert square is not None
+    return [at + by for at, by in zip(square, parts.get("offset", (0, 0)), strict=True)]
+
+
+def action_here(position: Position, action: int) -> str:
+    """A legal action as its seat would say it at the table."""
+    parts = action_parts(game_of(position), action)
+    if parts["type"] == "place":
+        return f"place {coin_name(int(position.state['placed']) % COINS)} on {square_name([0, parts['file']])}"
+    if parts["type"] == "move":
+        return f"move {coin_name(parts['coin'])} to {square_name(destination(position, action))}"
+    return action_words(game_of(position), action)
+
+
+def prompt(position: Position) -> str:
+    """What the seat to act is asked to do."""
+    if is_setting_up(position):
+        return f"Place {coin_name(int(position.state['placed']) % COINS)} on your back row."
+    if position.state["held_centre"]:
+        return "You hold the centre: end your turn still holding it, and you win."
+    return "Choose a coin to move or attack with, or end your turn."
+
+
+def events(before: Position, step: int, after: Position, seat: int | None) -> list[Event]:
+    """What a seat saw of one step. An attack is told with its roll."""
+    if is_setting_up(before):
+        return _setup_events(before, after, seat)
+    status = before.state["status"]
+    if before.is_chance and status["chance"] == FIRST:
+        return [phrases.first_event(step, seat)]
+    voice = Voice((int(status["first"]) + before.turn) % 2, seat)
+    parts, seen = action_parts(game_of(before), step), []
+    if before.is_chance and status["chance"] == DIE:
+        seen = [_attack_event(before, before.game.die[step], after, voice), *_sight_events(before, after, seat)]
+    elif parts["type"] == "move":
+        seen = _move_events(before, parts["coin"], after, voice)
+    # Told alike whether a turn was ended or ran out of actions, which in fog is a secret.
+    for turn in range(before.turn, after.turn - after.done):
+        ender = Voice((int(status["first"]) + turn) % 2, seat)
+        seen.append(ender.event("end_turn", f"{ender.whose} turn ends"))
+    return [*seen, phrases.end_event(after, seat)] if after.done else seen
+
+
+def _setup_events(before: Position, after: Position, seat: int | None) -> list[Event]:
+    owner, coin = divmod(int(before.state["placed"]), COINS)
+    voice, seen = Voice(owner, seat), []
+    if voice.is_private and (square := square_seen(after, owner, coin, seat)):
+        text = f"{voice.does('place')} {coin_name(coin)} on {square_name(square)}"
+        seen.append(voice.event("place", text, coin=coin, square=square))
+    if not is_setting_up(after):
+        enemies = [square_seen(after, 1 - (seat or 0), number, seat) for number in range(COINS)]
+        seen.append({"type": "line_up", "enemies": enemies, "text": "All twelve coins stand."})
+    return seen
+
+
+def _move_events(before: Position, coin: int, after: Position, voice: Voice) -> list[Event]:
+    start, end = (square_seen(position, voice.actor, coin, voice.listener) for position in (before, after))
+    if start and end:
+        way = f"from {square_name(start)} to {square_name(end)}"
+    elif start:
+        way = f"from {square_name(start)} out of sight"
+    elif end:
+        way = f"into sight on {square_name(end)}"
+    else:
+        return []
+    moved = voice.event("move", f"{voice.whose} {coin_name(coin)} moves {way}", coin=coin, start=start, end=end)
+    return [moved, *_sight_events(before, after, voice.listener)] if voice.is_private else [moved]
+
+
+def _attack_event(before: Position, roll: int, after: Position, voice: Voice) -> Event:
+    # No range is longer than sight, so both seats see both coins.
+    parts, seat, victim = action_parts(game_of(before), int(before.state["attack"])), voice.listener, 1 - voice.actor
+    coin, target = parts["coin"], parts["target"]
+    aim, now = (square_seen(position, victim, target, seat) for position in (before, after))
+    result = "removed" if after.state["coins"][victim, target]["gone"] else "missed" if now == aim else "pushed"
+    told = "a miss" if result == "missed" else f"a hit, pushed to {square_name(now)}" if now else "a hit, removed"
+    verb = "tries to push" if parts["type"] == "push" else "attacks"
+    return voice.event(
+        "attack",
+        f"{voice.whose} {coin_name(coin)} {verb} {Voice(victim, seat).whose} {coin_name(target)} and rolls {roll}:"
+        f" {told}",
+        coin=coin,
+        target=target,
+        start=square_seen(before, voice.actor, coin, seat),
+        end=aim,
+        push=parts["type"] == "push",
+        roll=roll,
+        result=result,
+        pushed_to=now if result == "pushed" else None,
+    )
+
+
+def _sight_events(before: Position, after: Position, seat: int | None) -> list[Event]:
+    """Enemy coins that stood still, but came into or went out of sight as the seat's own moved or fell."""
+    if seat is None or not game_of(before).fog:
+        return []
+    enemy, seen = Voice(1 - seat, seat), []
+    for coin in range(COINS):
+        was, now = (square_seen(position, enemy.actor, coin, seat) for position in (before, after))
+        name = f"{enemy.whose} {coin_name(coin)}"
+        if now and not was:
+            seen.append(enemy.event("sighted", f"you sight {name} on {square_name(now)}", coin=coin, square=now))
+        elif was and not now and not after.state["coins"][enemy.actor, coin]["gone"]:
+            text = f"you lose sight of {name} on {square_name(was)}"
+            seen.append(enemy.event("lost_sight", text, coin=coin, square=was))
+    return seen
+
+
+def ending(position: Position, seat: int | None) -> str:
+    def reason(winner: Voice, loser: Voice) -> str:
+        if position.reason == "far_row":
+            return f"one of {winner.whose} coins reached the far row"
+        if position.reason == "centre":
+            return f"{winner.whose} coins controlled the centre at the start and the end of a turn"
+        pairs_gone = position.state["coins"]["gone"][loser.actor].reshape(-1, 2).all(axis=1)
+        return f"both of {loser.whose} {_PLURALS[pairs_gone.argmax()]} are gone"
+
+    return phrases.ending(position, seat, reason)
+
+
+def hints(position: Position, seat: int) -> dict[str, dict[str, float]]:
+    """This game has none of its own: its odds are on the board."""
+    return {}
+
+
+def summary(game: Tactical) -> str:
+    if game.fog:
+        return "You see only the enemy coins that are near your own."
+    if game.size < STRIDE:
+        return "The quick game: a small board, and a fight from the first turn."
+    return "Reach the far row, hold the centre, or take a pair of coins."
+
+
+def rules(game: Tactical) -> list[str]:
+    ranges = listed(f"{kind} {longest}" for kind, longest in zip(KINDS, game.options["ranges"], strict=True))
+    control = "a coin of yours there and no enemy" if game.options["centre"] == "contested" else "a coin of yours there"
+    placing = "you place in secret" if game.options["setup"] == "choose" else "start at random"
+    fog = f"You see only enemy coins within {SIGHT} squares of one of yours. A faded coin is where you last saw it."
+    return [
+        "Win by reaching the far row; by removing both enemy coins of one kind; or by controlling the four centre"
+        f" squares ({control}) at both the start and the end of your turn.",
+        f"You have two pennies (1¢), two nickels (5¢) and two dimes (10¢), which {placing} on your back row.",
+        "In your turn each coin may move or attack, once, in any order. A move is one or two king's steps over empty"
+        " squares.",
+        f"An attack hits on a roll of 3 or more from the next square, and 5 or more from farther. Ranges: {ranges}.",
+        "A hit removes the coin, but a penny may choose to push it one square instead. A nickel may still move after"
+        " it attacks. A dime may attack twice.",
+        *[fog] * game.fog,
+        f"After {game.max_turns} turns in all, the game stops with no winner.",
+    ]

@@ -1,9 +1,0 @@
-"""The OpenSpiel bridge. After importing this, `pyspiel.load_game` takes our ids."""
-
-from . import checks
-
-checks.import_extra("pyspiel", "openspiel")
-
-from .envs.openspiel_agents import AgentBot, AgentPolicy  # noqa: E402 (it imports pyspiel, and registers the ids)
-
-__all__ = ["AgentBot", "AgentPolicy"]

@@ -1,0 +1,119 @@
+"""Points in a game that never change, so that OpenSpiel's states can share them and a clone costs nothing."""
+
+import functools
+import hashlib
+import json
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from ..agents.solving import recalling
+from ..core.game import Game
+from ..core.position import Position, Simulation
+from ..registry import make_game
+
+_NODES_KEPT = 2**16  # Solvers walk a small game's tree again and again
+
+_Lines: TypeAlias = "tuple[_Lines | None, str]"
+"""The earlier lines, and the last."""
+
+
+class Resample(NamedTuple):
+    """In place of a step: the secrets are drawn again from what the seat to act knows."""
+
+    seed: int
+
+
+class Node:
+    __slots__ = ("_blank", "_memories", "_places", "_words", "legal", "parent", "reward", "seat", "step")
+
+    def __init__(self, position: Position, parent: "Node | None" = None, step: int | Resample = 0) -> None:
+        self.parent, self.step = parent, step
+        self.seat = position.seat
+        self.legal = tuple(position.legal_actions())
+        self.reward = 0.0 if self.legal else position.reward(0)
+        self._blank: Position = parent._blank if parent else position
+        # A record is nearly all zeros.
+        words = position.games.records.view(np.uint64)
+        self._places = words.nonzero()[0].astype(np.uint32)
+        self._words = words[self._places]
+        self._memories: list[tuple[_Lines, str] | None] = [None, None]
+        """For each seat once asked for: its information state, and its observation's hash."""
+
+    @property
+    def game(self) -> Game:
+        return self._blank.game
+
+    def position(self) -> Position:
+        """A copy of the game here, in the mode that recalls most."""
+        position = self._blank.clone()
+        words = position.games.records.view(np.uint64)
+        words[:] = 0
+        words[self._places] = self._words
+        return position
+
+    def information_state(self, seat: int) -> str:
+        """A line for each step at which the seat acted or saw something."""
+        unread = []
+        node: Node | None = self
+        while node is not None and node._memories[seat] is None:
+            unread.append(node)
+            node = node.parent
+        for node in reversed(unread):
+            node._memories[seat] = node._remember(seat)
+        memory = self._memories[seat]
+        assert memory is not None
+        earlier, line = memory[0]
+        lines = [line]
+        while earlier is not None:
+            earlier, line = earlier
+            lines.append(line)
+        return "\n".join(reversed(lines))
+
+    def _remember(self, seat: int) -> tuple[_Lines, str]:
+        position = self.position()
+        sight = hashlib.blake2b(position.observe(seat).tobytes(), digest_size=8).hexdigest()
+        if self.parent is None or (isinstance(self.step, Resample) and seat != self.seat):
+            return (None, f"Seat {seat} #{sight}"), sight
+        memory = self.parent._memories[seat]
+        assert memory is not None
+        if isinstance(self.step, Resample):
+            return memory
+        # Events hold what leaves no mark on the observation, such as a miss; the hash holds what words leave out.
+        news = [f"[{self.step}]"] if self.parent.seat == seat else []
+        news += [event["text"] for event in self.game.text.events(self.parent.position(), self.step, position, seat)]
+        if sight != memory[1]:
+            news.append(f"#{sight}")
+        return ((memory[0], " ".join(news)), sight) if news else memory
+
+    def steps(self) -> list[int | Resample]:
+        steps, node = [], self
+        while node.parent is not None:
+            steps.append(node.step)
+            node = node.parent
+        return steps[::-1]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _replay, (self.game.id, json.dumps(self.game.options), self.steps())
+
+
+@functools.lru_cache(maxsize=16)
+def root(id: str, options_json: str) -> Node:
+    return Node(Position(recalling(make_game(id, **json.loads(options_json)))))
+
+
+@functools.lru_cache(maxsize=_NODES_KEPT)
+def child(node: Node, step: int | Resample) -> Node:
+    position = node.position()
+    if isinstance(step, Resample):
+        position = Simulation.draw(position.games, 0, node.seat, step.seed)
+    else:
+        position.advance(step)
+    return Node(position, node, step)
+
+
+def _replay(id: str, options_json: str, steps: list[int | Resample]) -> Node:
+    return functools.reduce(child, steps, root(id, options_json))

@@ -1,0 +1,42 @@
+"""The wrapper that saves a record of each game."""
+
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+
+from ..core.compiling import Array
+from ..envs.single import CoinEnv
+from ..utils import checks
+from ..utils.files import StrPath, output_folder
+from .game_record import GameRecord
+
+
+class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Saves each episode in `folder` as it ends, for `coin-envs replay`. Several envs may share a folder."""
+
+    def __init__(self, env: gym.Env[Any, Any], folder: StrPath) -> None:
+        inner = getattr(env, "unwrapped", None)
+        if not isinstance(inner, CoinEnv):
+            raise ValueError(f"RecordGames wraps our envs from gym.make, not {checks.shown(env)}")
+        gym.utils.RecordConstructorArgs.__init__(self, folder=folder)
+        gym.Wrapper.__init__(self, env)
+        self.folder = output_folder("folder", folder).absolute()
+        self._batch = inner.batch
+        self._is_logging = False  # A game that was dealt before the first reset has no log
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        self._batch.games.keep_logs()
+        start = self.env.reset(seed=seed, options=options)
+        self._is_logging = True
+        return start
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        if (terminated or truncated) and self._is_logging:
+            record = GameRecord.from_batch(self._batch.games, 0, names=("learner", self._batch.opponents.name(0)))
+            record.save_in(self.folder)
+        return observation, reward, terminated, truncated, info
+
+    def action_masks(self) -> Array:
+        masks: Array = self.env.get_wrapper_attr("action_masks")()
+        return masks

@@ -1,0 +1,116 @@
+"""Renders a drawing with pygame: to an array, which needs no display, or in a window."""
+
+import contextlib
+import functools
+import io
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .shapes import Box, Disc, Drawing, Piece, Polygon, Shape, Text
+
+with contextlib.redirect_stdout(io.StringIO()):  # pygame greets on import
+    import pygame
+
+_SCALE = 2  # Painted this much larger and then shrunk, which smooths every edge
+_CAPITAL_HEIGHT = 0.72  # Of the font's size
+_ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}
+
+
+def to_array(drawing: Drawing) -> NDArray[np.uint8]:
+    """Height x width x RGB."""
+    pixels = bytearray(pygame.image.tobytes(_surface(drawing), "RGB"))
+    return np.frombuffer(pixels, np.uint8).reshape(drawing.height, drawing.width, 3)
+
+
+class Window:
+    """Shows drawings, at most `fps` a second. Once its user has closed it, it shows no more."""
+
+    def __init__(self, title: str, fps: float) -> None:
+        self._title, self._fps = title, fps
+        self._clock = pygame.time.Clock()
+        self._window: pygame.Window | None = None
+        self._is_closed = False
+
+    def show(self, drawing: Drawing) -> None:
+        if self._is_closed:
+            return
+        pygame.display.init()
+        if self._window is None:
+            self._window = pygame.Window(self._title, (drawing.width, drawing.height))
+        self._window.get_surface().blit(_surface(drawing), (0, 0))
+        self._window.flip()
+        for event in pygame.event.get():
+            if event.type == pygame.WINDOWCLOSE and event.window is self._window:
+                self.close()
+        self._clock.tick(self._fps)
+
+    def close(self) -> None:
+        self._is_closed = True
+        if self._window is not None:
+            self._window.destroy()
+            self._window = None
+
+
+def _surface(drawing: Drawing) -> pygame.Surface:
+    large = pygame.Surface((drawing.width * _SCALE, drawing.height * _SCALE), depth=32)
+    _paint(large, drawing.shapes, 0j)
+    _paint(large, (mark for control in drawing.controls if control.after is None for mark in control.marks), 0j)
+    return pygame.transform.smoothscale(large, (drawing.width, drawing.height))
+
+
+def _paint(surface: pygame.Surface, shapes: Iterable[Shape], origin: complex) -> None:
+    for shape in shapes:
+        if isinstance(shape, Piece):
+            _paint(surface, shape.shapes, origin + complex(shape.x, shape.y))
+        elif isinstance(shape, Text):
+            _write(surface, shape, origin)
+        elif pygame.Color(shape.colour).a == 255:
+            _fill(surface, shape, origin)
+        else:  # pygame's shapes don't blend, so a clear one is painted on a layer of its own
+            left, top, right, bottom = _bounds(shape)
+            corner = complex(math.floor(left + origin.real), math.floor(top + origin.imag))
+            layer = pygame.Surface(_pixel(complex(right - left + 2, bottom - top + 2)), pygame.SRCALPHA)
+            _fill(layer, shape, origin - corner)
+            surface.blit(layer, _pixel(corner))
+
+
+def _pixel(point: complex) -> tuple[int, int]:
+    return round(point.real * _SCALE), round(point.imag * _SCALE)
+
+
+def _bounds(shape: Box | Disc | Polygon) -> tuple[float, float, float, float]:
+    if isinstance(shape, Box):
+        return shape.x, shape.y, shape.x + shape.width, shape.y + shape.height
+    if isinstance(shape, Disc):
+        return shape.x - shape.radius, shape.y - shape.radius, shape.x + shape.radius, shape.y + shape.radius
+    xs, ys = zip(*shape.points, strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def _fill(surface: pygame.Surface, shape: Box | Disc | Polygon, origin: complex) -> None:
+    if isinstance(shape, Polygon):
+        pygame.draw.polygon(surface, shape.colour, [_pixel(origin + complex(*point)) for point in shape.points])
+        return
+    corner, outline = _pixel(origin + complex(shape.x, shape.y)), round(shape.outline * _SCALE)
+    if isinstance(shape, Disc):
+        pygame.draw.circle(surface, shape.colour, corner, shape.radius * _SCALE, outline)
+    else:
+        size = _pixel(complex(shape.width, shape.height))
+        pygame.draw.rect(surface, shape.colour, (corner, size), outline, round(shape.radius * _SCALE))
+
+
+def _write(surface: pygame.Surface, text: Text, origin: complex) -> None:
+    image, ascent = _lettering(text.text, round(text.size * _SCALE), text.colour)
+    x, baseline = _pixel(origin + complex(text.x, text.y + text.size * _CAPITAL_HEIGHT / 2))
+    surface.blit(image, (x - image.get_width() * _ANCHORS[text.anchor], baseline - ascent))
+
+
+@functools.lru_cache(maxsize=512)
+def _lettering(text: str, size: int, colour: str) -> tuple[pygame.Surface, int]:
+    # The font is not kept: it would not outlive a `pygame.quit()` elsewhere in the user's program.
+    pygame.font.init()
+    font = pygame.font.Font(pygame.font.get_default_font(), size)
+    return font.render(text, True, colour), font.get_ascent()

@@ -1,0 +1,76 @@
+"""A joblib backend for a Dask cluster.
+
+joblib's own waits for ever on a job that keeps killing its workers, runs everything locally if the cluster has one
+thread, and leaves large arguments on a single worker, to be lost with it.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from typing import Any
+
+from joblib.parallel import ParallelBackendBase
+
+from ..version import __version__
+from . import checks
+
+_CONNECT_SECONDS = 3
+_WAIT_FOR_WORKERS_SECONDS = 20
+
+
+class _Backend(ParallelBackendBase):  # type: ignore[misc]
+    supports_retrieve_callback = True
+
+    def __init__(self, client: Any) -> None:
+        super().__init__(nesting_level=0)
+        self.client = client
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return max(2, sum(self.client.nthreads().values()))
+
+    def submit(self, job: Callable[[], Any], callback: Callable[[Any], None]) -> Any:
+        future = self.client.submit(job, pure=False)
+        future.add_done_callback(callback)
+        return future
+
+    apply_async = submit  # Its name before joblib 1.5
+
+    def retrieve_result_callback(self, future: Any) -> Any:
+        return future.result()
+
+
+@contextlib.contextmanager
+def connect(address: str) -> Iterator[ParallelBackendBase]:
+    """A backend for the cluster with this scheduler. Leaving the block cancels any jobs that are left."""
+    distributed = checks.import_extra("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(f"no Dask scheduler answers at {address} ({error})") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS_SECONDS)
+        except TimeoutError:
+            raise ConnectionError(f"the Dask scheduler at {address} has no workers") from None
+        _check_versions(client)
+        try:
+            yield _Backend(client)
+        except distributed.KilledWorker as error:
+            raise ChildProcessError("one job's Dask worker died each time, perhaps for lack of memory") from error
+        except CancelledError as error:
+            raise ConnectionError(f"the Dask scheduler at {address} went away, or cancelled a job") from error
+
+
+def _check_versions(client: Any) -> None:
+    """Another version could play other games from the same seeds."""
+
+    def installed() -> str:  # Nested, so that it travels as code to a machine that lacks this module
+        try:
+            return str(__import__("coin_envs").__version__)
+        except ImportError:
+            return "none"
+
+    found = {"scheduler": client.run_on_scheduler(installed), **client.run(installed, on_error="ignore")}
+    for place, version in found.items():
+        if version != __version__:
+            raise ValueError(f"the Dask cluster needs coin-envs {__version__} throughout, but {place} has {version}")

@@ -1,0 +1,95 @@
+"""Runs independent jobs in this process, in worker processes or on a Dask cluster, with the same results."""
+
+import contextlib
+import pickle
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
+from typing import Any, TypeVar
+
+from . import checks
+
+MAX_JOBS = 1024
+
+_Result = TypeVar("_Result")
+
+
+def run_jobs(
+    function: Callable[..., _Result],
+    argument_tuples: Iterable[tuple[Any, ...]],
+    jobs: int = 1,
+    scheduler: str | None = None,
+    on_done: Callable[[int, _Result], None] | None = None,
+) -> Iterator[_Result]:
+    """Yield `function(*arguments)` for each tuple, in order.
+
+    `jobs` counts worker processes, and 1 means none. With `scheduler`, a Dask address, that cluster's workers do the
+    work instead. They may share no folder with this process, and a job whose worker dies there is run again.
+    `on_done(index, result)` is called here as each job finishes, which may be out of order.
+    """
+    jobs = checks.whole_number("jobs", jobs, 1, MAX_JOBS)
+    if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
+        raise ValueError(f"scheduler must be a Dask address, as in tcp://HOST:PORT, not {checks.shown(scheduler)}")
+    if jobs == 1 and scheduler is None:
+        finished = ((index, function(*arguments)) for index, arguments in enumerate(argument_tuples))
+        return _in_order(finished, on_done)
+    return _in_order(_from_workers(function, argument_tuples, jobs, scheduler), on_done)
+
+
+def _in_order(
+    finished: Iterator[tuple[int, _Result]], on_done: Callable[[int, _Result], None] | None
+) -> Iterator[_Result]:
+    early: dict[int, _Result] = {}
+    due = 0
+    for index, result in finished:
+        if on_done is not None:
+            on_done(index, result)
+        early[index] = result
+        while due in early:
+            yield early.pop(due)
+            due += 1
+
+
+def _from_workers(
+    function: Callable[..., _Result], argument_tuples: Iterable[tuple[Any, ...]], jobs: int, scheduler: str | None
+) -> Iterator[tuple[int, _Result]]:
+    import joblib
+
+    from . import dask_backend
+
+    calls = (
+        joblib.delayed(_run_parcel)(index, _parcel(function, arguments))
+        for index, arguments in enumerate(argument_tuples)
+    )
+    with contextlib.ExitStack() as stack:
+        backend = "loky" if scheduler is None else stack.enter_context(dask_backend.connect(scheduler))
+        parallel = joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1)
+        try:
+            finished = parallel(calls)
+            stack.callback(_abandon, finished)
+            for item in finished:  # noqa: UP028 (`yield from` would close it before `_abandon` can)
+                yield item
+        except BrokenExecutor as error:
+            raise ChildProcessError("a worker process died, perhaps for lack of memory; try fewer jobs") from error
+
+
+def _abandon(finished: Any) -> None:
+    """Stop any jobs that are left, without joblib's advice to have asked for fewer."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        finished.close()
+
+
+def _parcel(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
+    """A job as plain bytes. joblib would turn large arrays read-only, and Numba compile anew for those."""
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps((function, arguments)))
+    except (pickle.PicklingError, TypeError, RuntimeError) as error:
+        raise ValueError(f"a job can't be sent to a worker ({error}); use jobs=1 and no scheduler") from error
+
+
+def _run_parcel(index: int, parcel: bytes) -> tuple[int, Any]:
+    function, arguments = pickle.loads(parcel)
+    return index, function(*arguments)

@@ -1,0 +1,40 @@
+"""`coin-envs play --terminal`."""
+
+import io
+import re
+
+import pytest
+from commands import output_of
+
+import coin_envs
+from coin_envs.records.game_record import GameRecord
+from coin_envs.records.scenes import Story
+
+
+@pytest.mark.parametrize("id", coin_envs.IDS)
+def test_a_game_is_played_to_its_end_in_words_and_a_typo_gets_a_new_prompt(tmp_path, monkeypatch, capsys, id):
+    answers, printed = [], []
+
+    def person(question):
+        """Mistypes each move, and then types the one that the reply suggests."""
+        printed.extend(capsys.readouterr().out.splitlines())
+        if "again" in question:
+            return "n"
+        suggested = re.match(r"That is not a legal move. One is '(.*?)'", printed[-1])
+        answers.append(suggested[1].upper() if suggested else "mvoe")
+        return answers[-1]
+
+    monkeypatch.setattr("builtins.input", person)
+    output_of(capsys, "play", id.lower(), "--terminal", "--seed", 1, "--record", tmp_path)
+    (path,) = tmp_path.iterdir()
+    end = Story.of(GameRecord.load(path), 0).scenes[-1]
+    assert end.position.done
+    assert end.told()[-1] in printed
+    assert 2 * answers.count("mvoe") == len(answers) == 2 * path.read_text().count('"seat": 0')
+
+
+def test_hints_and_rules_are_at_hand_and_the_end_of_input_quits(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO("hint\nrules\n"))
+    printed = output_of(capsys, "play", "WhichCoin-v0", "--terminal", "--first", "you")
+    for expected in ("Value, from -1", "Where your coin is: A 17%", "coins lie face down"):
+        assert expected in printed

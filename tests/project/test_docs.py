@@ -1,0 +1,98 @@
+"""The docs' snippets run, and their tables and links are true."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import typer
+from doc_tables import GAME_PAGES, config_table, observation_table
+
+import coin_envs
+from coin_envs.commands.main import app as coin_envs_app
+from coin_envs.records.game_record import GameRecord
+from coin_training.commands.main import app as coin_train_app
+from coin_training.settings.config import load_config, presets
+
+ROOT = Path(__file__).parents[2]
+PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+
+
+def text(page):
+    return PAGES[page].read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text(page), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_the_snippets_run(tmp_path, monkeypatch, page):
+    """As they stand, but for the length of training."""
+    monkeypatch.chdir(tmp_path)
+    scope = {}
+    for snippet in blocks(page, "python"):
+        exec(re.sub(r"\b\d+_000_000\b|\b\d00_000\b", "2_000", snippet), scope)
+    assert "coin_envs" in scope or "coin_training" in scope
+
+
+@pytest.mark.parametrize(
+    ("id", "games"), [(id, 400 if "Mini" in id else 100 if "Which" in id else 24) for id in coin_envs.IDS]
+)
+def test_the_monte_carlo_bot_beats_random(id, games):
+    scope = {}
+    exec(blocks("agents.md", "python")[-1].partition("\n\n\nprint")[0], scope)
+    assert coin_envs.evaluate(id, scope["MonteCarlo"](), "random", games).low > 0.5
+
+
+def test_the_commands_have_the_flags_that_the_docs_give_them():
+    apps = {"coin-envs": coin_envs_app, "coin-train": coin_train_app}
+    lines = [
+        line for page in PAGES for line in re.findall(r"(?:^|\$ |`)(coin-(?:envs|train) [^`\n]+)", text(page), re.M)
+    ]
+    assert len(lines) > 20
+    for line in lines:
+        program, name, *words = shlex.split(line, comments=True)
+        flags = {
+            flag
+            for parameter in typer.main.get_command(apps[program]).commands[name].params
+            for flag in (*parameter.opts, *parameter.secondary_opts)
+        }
+        assert {word for word in words if word.startswith("--")} <= flags, line
+
+
+def test_the_sample_files_read(tmp_path):
+    (tmp_path / "game.json").write_text(blocks("formats.md", "json")[0])
+    assert GameRecord.load(tmp_path / "game.json").steps == (0, 0, 1, 2)
+    (tmp_path / "mine.toml").write_text(blocks("training.md", "toml")[0])
+    assert load_config(tmp_path / "mine.toml").options["centre"] == "any"
+
+
+@pytest.mark.parametrize("page", GAME_PAGES)
+def test_a_games_page_has_the_codes_tables_and_the_usual_headings(page):
+    id, layouts = GAME_PAGES[page]
+    assert observation_table(id, layouts) in text(page)
+    names, covered = coin_envs.describe(id), []
+    for first, last, *words in re.findall(r"^\| (\d+)-(\d+) \| (.*) \| (.*) \|$", text(page), re.MULTILINE):
+        assert words == [names.action_words(int(first)), names.action_words(int(last))]
+        covered += range(int(first), int(last) + 1)
+    assert covered == list(range(names.action_count))
+    headings = ["Rules", "Readings", "Options", "Observations", "Actions", "The bots"]
+    assert re.findall(r"^## (.*)", text(page), re.MULTILINE) == headings
+
+
+def test_every_key_and_preset_is_listed():
+    assert config_table() in text("training.md")
+    assert [name for name in presets() if f"`{name}`" not in text("training.md") + text("strength.md")] == []
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_its_links_lead_somewhere_and_the_readme_leads_to_it(page):
+    for link in re.findall(r'(?:\]\(|src=")(?!https:)([^)"]+)', text(page)):
+        file, _, anchor = link.partition("#")
+        target = PAGES[page].parent / (file or page)
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], link
+    assert page == "README.md" or f"(docs/{page})" in text("README.md")

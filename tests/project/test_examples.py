@@ -1,0 +1,37 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+import coin_envs
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    def run(name, *arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr("sys.argv", [name, *map(str, arguments)])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def score_against_random(printed):
+    return float(re.search(r"Against random: ([\d.]+)", printed)[1])
+
+
+def test_the_self_play_loop_learns_and_saves_an_agent(run):
+    assert score_against_random(run("sb3_self_play.py", 100_000)) > 0.6
+    assert coin_envs.load_agent("my-agent.safetensors", "WhichCoin-v0").origin.id == "WhichCoin-v0"
+
+
+def test_the_pettingzoo_loop_ends_in_the_champions_win(run):
+    assert re.search(r"player_0: win .* reward \+1", run("pettingzoo_loop.py"))
+
+
+def test_the_single_file_ppo_learns(run):
+    assert score_against_random(run("single_file_ppo.py", 150_000)) > 0.7

@@ -1,0 +1,182 @@
+"""A run resumes, however it was stopped."""
+
+import errno
+import itertools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import killed_runs
+import numpy as np
+import pytest
+import safetensors.numpy
+from commands import output_of
+from sample_games import small_network
+from stable_baselines3.common.callbacks import BaseCallback
+from tiny_runs import TINY, TINY_FLAGS, train, weights
+
+import coin_envs
+import coin_training
+from coin_envs.agents.agent_file import write_agent
+from coin_training.commands import main as cli
+from coin_training.settings.config import load_config
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+
+
+class Probe(BaseCallback):
+    """Keeps the model's state at the start of each rollout."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = {}
+
+    def _on_rollout_start(self):
+        model = self.model
+        self.seen[model.num_timesteps] = {
+            "weights": [parameter.detach().numpy().tobytes() for parameter in model.policy.parameters()],
+            "average": model.snapshot("average").digest,
+            "optimiser": [
+                {name: value.numpy().tobytes() for name, value in model.policy.optimizer.state[parameter].items()}
+                for parameter in model.policy.parameters()
+                if model.policy.optimizer.state.get(parameter)
+            ],
+            "pool": model.league.action_probabilities(),
+            "deals": model.games.state().tobytes(),
+        }
+
+    def _on_step(self):
+        model = self.model
+        self.seen[max(self.seen)]["schedules"] = model.policy.optimizer.param_groups[0]["lr"], model.ent_coef
+        return True
+
+
+def resume(folder, callback=None):
+    return coin_training.resume(folder, callback, progress_bar=False)
+
+
+def assert_whole(folder, steps):
+    run = resume(folder)
+    assert (run.finished, run.steps) == (True, steps)
+    curve = [point["steps"] for point in json.loads((folder / "run.json").read_text())["curve"]]
+    assert curve == sorted(set(curve))
+    for spec in (folder, folder / "model.zip", *(folder / "snapshots").iterdir()):
+        coin_envs.load_agent(spec, run.id)
+    assert not list(folder.rglob("*.partial"))
+
+
+def test_it_keeps_the_steps_optimiser_schedules_and_pool_and_deals_new_games(tmp_path):
+    straight, resumed = Probe(), Probe()
+    train(tmp_path / "straight", callback=straight, averaging=0.5)
+    stopped = train(tmp_path / "stopped", callback=lambda point: point.steps < 1024, averaging=0.5)
+    assert resume(stopped, resumed).steps == TINY["total_steps"]
+    assert list(resumed.seen) == [1024, 1280, 1536, 1792]
+    for part in ("weights", "average", "optimiser", "pool"):
+        assert resumed.seen[1024][part] == straight.seen[1024][part]
+    assert {"512", "1024"} < resumed.seen[1024]["pool"].keys()
+    assert resumed.seen[1280]["schedules"] == straight.seen[1280]["schedules"] != straight.seen[256]["schedules"]
+    assert resumed.seen[1024]["deals"] not in {seen["deals"] for seen in straight.seen.values()}
+
+
+def test_a_finished_run_is_only_scored_again(tmp_path):
+    run = train(tmp_path)
+    kept = weights(run)
+    assert (resume(run).score, weights(run)) == (run.score, kept)
+
+
+def test_a_named_opponent_may_have_gone(tmp_path):
+    rival = write_agent(tmp_path / "rival.safetensors", small_network("WhichCoin-v0"))
+    stopped = train(tmp_path / "run", callback=lambda point: False, **{"league.agents": [str(rival)]})
+    rival.unlink()
+    assert resume(stopped).finished
+
+
+@posix_only
+def test_ctrl_c_leaves_a_run_that_resumes(tmp_path):
+    program = "from coin_training.cli import main; main()"
+    flags = ["run", "which-coin", "--out", str(tmp_path), *TINY_FLAGS, "--set=total_steps=1e9"]
+    with subprocess.Popen([sys.executable, "-c", program, *flags], stderr=subprocess.PIPE, text=True) as process:
+        while not (tmp_path / "checkpoint.safetensors").exists():
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(0.05)
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=60)[1].endswith(f"coin-train resume {tmp_path}\n")
+    assert process.returncode == 130
+    reached = max(int(path.stem) for path in (tmp_path / "snapshots").iterdir())
+    assert reached < resume(tmp_path, lambda point: False).steps <= reached + TINY["snapshot_every"]
+
+
+@posix_only
+def test_so_does_kill_9_in_the_middle_of_any_write(tmp_path):
+    subprocess.run([sys.executable, killed_runs.__file__, tmp_path], check=True)
+    unborn, *killed, _unharmed = sorted(tmp_path.glob("killed-*"))
+    assert len(killed) >= 10
+    for folder in killed:
+        assert list(folder.rglob("*.partial"))
+        assert_whole(folder, killed_runs.STEPS)
+    assert train(unborn).finished  # It died writing its config, so its folder is still free
+
+
+@pytest.mark.parametrize("writes", [1, 4, 6, 7, 8, 11])
+def test_so_does_a_full_disk(tmp_path, monkeypatch, writes):
+    count = itertools.count()
+
+    def fsync(descriptor):
+        if next(count) >= writes:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=f"No space left.*{tmp_path.name}"):
+        patch.setattr(os, "fsync", fsync)
+        train(tmp_path, total_steps=1024)
+    assert_whole(tmp_path, 1024)
+
+
+def test_a_run_in_progress_is_not_resumed_twice(tmp_path):
+    def intrude(point):
+        with pytest.raises(ValueError, match="in use"):
+            resume(tmp_path)
+        return False
+
+    assert train(tmp_path, callback=intrude).steps == 512
+
+
+def test_a_damaged_or_newer_checkpoint_is_refused_by_name_and_nothing_is_lost(tmp_path):
+    run = train(tmp_path, callback=lambda point: False)
+    checkpoint, kept = tmp_path / "checkpoint.safetensors", weights(run)
+    newer = safetensors.numpy.save({"a": np.zeros(1)}, {"coin_training": '{"format_version": 2}'})
+    for content, cause in ((checkpoint.read_bytes()[:-9], "not a whole checkpoint"), (newer, "format version 2")):
+        checkpoint.write_bytes(content)
+        with pytest.raises(ValueError, match=f"checkpoint.safetensors: .*{cause}"):
+            resume(tmp_path)
+        assert (weights(run), load_config(tmp_path / "config.toml").total_steps) == (kept, TINY["total_steps"])
+
+
+def test_stopped_seeds_resume_as_a_whole(tmp_path, monkeypatch, capsys):
+    folder, replace = tmp_path / "seeds", os.replace
+
+    def interrupt_the_second(source, target):
+        if Path(target).parts[-2:] == ("seed-1", "model.zip"):
+            raise KeyboardInterrupt
+        replace(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match=r"resume .*seeds$"):
+        patch.setattr(Path, "replace", interrupt_the_second)
+        coin_training.train_seeds("which-coin", range(3), folder, TINY, jobs=1, progress_bar=False)
+    assert not (folder / "seed-2" / "best.safetensors").exists()
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 1)
+    result = json.loads(output_of(capsys, "resume", str(folder), "--json", main=cli.main))
+    assert [(run["seed"], run["finished"]) for run in result["runs"]] == [(0, True), (1, True), (2, True)]
+    assert json.loads((folder / "seeds.json").read_text())["score"] == result["score"]
+    assert weights(folder / "seed-2") == weights(train(tmp_path / "alone", seed=2))
+
+
+def test_a_missing_snapshot_is_named(tmp_path):
+    run = train(tmp_path / "run")
+    shutil.rmtree(run.folder / "snapshots")
+    with pytest.raises(FileNotFoundError, match=r"snapshots.*needs this snapshot"):
+        coin_training.resume(run, progress_bar=False)

@@ -1,0 +1,88 @@
+import codecs
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import coin_envs
+from coin_training.settings.config import load_config, preset_for
+
+CLEAN = 'id = "WhichCoin-v0"\ntotal_steps = 1000000\n\n[league]\nlatest = 0.25\n'
+
+
+def read(tmp_path, content):
+    path = tmp_path / "mine.toml"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return load_config(path)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        codecs.BOM_UTF8 + CLEAN.encode(),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16-be"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.replace("1000000", "1e6"),
+        CLEAN.replace("1000000", "1_000_000"),
+        CLEAN.replace("WhichCoin", "whichcoin"),
+    ],
+)
+def test_a_config_reads_the_same_however_it_was_saved(tmp_path, content):
+    config = read(tmp_path, content)
+    assert config == read(tmp_path, CLEAN)
+    assert (config.total_steps, config.league.latest) == (1_000_000, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("total_step = 5\nn_envs = -1", "unknown key 'total_step' (did you mean 'total_steps'?)"),
+        (CLEAN + "priorty = 1", "did you mean 'league.priority'"),
+        ("latest = 0.1\n" + CLEAN, "did you mean 'league.latest'"),
+        (CLEAN + "[options]\nmax_turn = 5", "did you mean 'max_turns'"),
+        (CLEAN.replace("1000000", "1.5"), "total_steps"),
+        (CLEAN.replace("1000000", "true"), "total_steps"),
+        (CLEAN.replace("0.25", "nan"), "league.latest"),
+        (CLEAN.replace("WhichCoin", "Chess"), "TacticalGame-v0"),
+        ("total_steps = 5", "id: it is missing"),
+        ("format_version = 2\nnew_key = 1\n" + CLEAN, "format version 2"),
+        ('base = "which"', "which-coin"),
+        ('observation = "history"\nn_envs = 65536\n' + CLEAN, "GB"),
+        (CLEAN.replace("0.25", "0\nbots = []"), "no opponent"),
+        (CLEAN[:10], "Unterminated string"),
+        (b"id = '\xe9'", "UTF-8"),
+        pytest.param("#" * (2**20 + 1), "1 MB", id="too-large"),
+        pytest.param("a = " + "[" * 100_000, "nest", id="too-deep"),
+    ],
+)
+def test_a_bad_config_names_the_file_and_the_cause(tmp_path, content, message):
+    with pytest.raises(ValueError, match=r"mine\.toml.*" + re.escape(message)):
+        read(tmp_path, content)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, len(CLEAN)), st.integers(0, 12), st.binary(max_size=8))
+def test_a_damaged_config_is_read_or_refused_by_name(tmp_path_factory, start, length, junk):
+    damaged = CLEAN.encode()[:start] + junk + CLEAN.encode()[start + length :]
+    try:
+        assert read(tmp_path_factory.getbasetemp(), damaged).id in coin_envs.IDS
+    except ValueError as error:
+        assert "mine.toml" in str(error)
+
+
+def test_overrides_may_be_dotted_or_nested_and_beat_the_base(tmp_path):
+    dotted = load_config("tactical", {"league.latest": 0.1, "options.ranges": (1, 1, 2), "total_steps": 2e3})
+    nested = load_config("tactical", {"league": {"latest": 0.1}, "options": {"ranges": [1, 1, 2]}, "total_steps": 2000})
+    assert dotted == nested
+    assert (dotted.options["ranges"], dotted.league.bots) == ([1, 1, 2], load_config("tactical").league.bots)
+    assert read(tmp_path, 'base = "tactical"\ntotal_steps = 7') == load_config("tactical", {"total_steps": 7})
+
+
+@pytest.mark.parametrize("id", coin_envs.IDS)
+def test_each_id_has_a_preset_and_a_longer_one_for_its_champion(id):
+    standard, champion = load_config(preset_for(id)), load_config(f"{preset_for(id)}-champion")
+    assert standard.id == champion.id == id
+    assert champion.total_steps > standard.total_steps

@@ -1,0 +1,1 @@
+"""The learning algorithms, and the league of opponents."""

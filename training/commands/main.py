@@ -1,0 +1,158 @@
+"""The `coin-train` command."""
+
+import contextlib
+import dataclasses
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from coin_envs.commands import console
+from coin_envs.registry import id_in_any_case
+from coin_envs.utils import checks
+
+if TYPE_CHECKING:
+    from ..runs.seeds import SeedRuns
+    from ..runs.single import Run
+
+_INTERRUPTED = 130
+
+app = console.new_app("Train agents for coin-envs by self-play, and find their weaknesses.")
+
+Seed = Annotated[int | None, typer.Option(help="Instead of the config's seed, which is 0 unless it says otherwise.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in total_steps=1e6 or options.max_turns=50."),
+]
+
+
+@app.command()
+def run(
+    source: Annotated[str, typer.Argument(metavar="PRESET|FILE", help="One of `coin-train presets`, or a TOML file.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new or empty folder; else one under runs/.")
+    ] = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    seeds: Annotated[str | None, typer.Option(help="Train several seeds side by side, as in 0-4 or 1,5,7.")] = None,
+    jobs: Annotated[int | None, typer.Option(help="With --seeds: processes; one for each core by default.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster.")] = None,
+    as_json: console.JsonFlag = False,
+) -> None:
+    """Train an agent, and score it against greedy."""
+    from ..settings.config import load_config
+
+    overrides = console.read_settings(settings)
+    config = load_config(source, overrides, seed)  # A mistake is reported before the wait for torch
+    if seed is not None and seeds is not None:
+        raise ValueError("give --seed or --seeds, not both")
+    if jobs is not None and seeds is None:
+        raise ValueError("--jobs needs --seeds; for one run's threads, use --set threads=N")
+    chosen = [config.seed] if seeds is None else _read_seeds(seeds)
+    with _training() as training:
+        if seeds is None and scheduler is None:
+            _report(training.train(source, out, seed, overrides), as_json)
+            return
+        _report_seeds(training.train_seeds(source, chosen, out, overrides, jobs=jobs, scheduler=scheduler), as_json)
+
+
+@app.command()
+def resume(folder: Annotated[Path, typer.Argument(metavar="DIR")], as_json: console.JsonFlag = False) -> None:
+    """Take a run on from its last checkpoint, or each of the runs of --seeds."""
+    with _training() as training:
+        resume_seeds = training.resume_seeds  # Names the extra if it is missing, as the import below would not
+        from ..runs.folder import RunFolder
+
+        if RunFolder(folder).seeds.exists():
+            _report_seeds(resume_seeds(folder), as_json)
+        else:
+            _report(training.resume(folder), as_json)
+
+
+@app.command()
+def exploit(
+    id: console.IdArgument,
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="A built-in name, run folder, agent file or SB3 zip.")],
+    steps: Annotated[float | None, typer.Option(metavar="N", help="As many as the id's preset by default.")] = None,
+    games: Annotated[
+        int | None, typer.Option(metavar="N", help="Fresh games for the score; 20,000 by default.")
+    ] = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the best response as an agent file.")] = None,
+    as_json: console.JsonFlag = False,
+) -> None:
+    """Train a fresh agent against a frozen one. Its score is a lower bound on what can be taken from that agent."""
+    id, overrides = id_in_any_case(id), console.read_settings(settings)
+    overrides |= {} if games is None else {"final_games": games}
+    with _training() as training:
+        result = training.exploit(id, agent, steps, seed, overrides, out)
+    if as_json:
+        print(json.dumps(result.to_dict()))
+        return
+    print(f"A best response trained for {result.steps:,} steps against {console.printable(agent)} on {id}")
+    manner = "taking its likeliest action" if result.deterministic else "sampling its actions"
+    print(f"scores {_score(result)} over {result.games:,} fresh games, {manner}.\n{result.note}")
+
+
+@app.command()
+def presets() -> None:
+    """List the presets."""
+    from ..settings import config
+
+    for name in config.presets():
+        preset = config.load_config(name)
+        print(f"{name:<26}{preset.id:<20}{preset.total_steps:>13,} steps")
+
+
+@contextlib.contextmanager
+def _training() -> Iterator[Any]:
+    try:
+        yield sys.modules[__name__.partition(".")[0]]
+    except KeyboardInterrupt as interrupt:
+        print(f"Stopped; {console.printable(interrupt)}" if interrupt.args else "Stopped.", file=sys.stderr)
+        raise typer.Exit(_INTERRUPTED) from None
+
+
+def _read_seeds(text: str) -> list[int]:
+    from ..settings.config import MAX_SEEDS
+
+    seeds: list[int] = []
+    for part in text.split(","):
+        found = re.fullmatch(r"\s*(\d{1,18})(?:-(\d{1,18}))?\s*", part)
+        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
+        if not span or len(seeds) + len(span) > MAX_SEEDS:
+            raise ValueError(f"--seeds takes up to {MAX_SEEDS:,} seeds, as in 0-4 or 1,5,7; not {checks.shown(text)}")
+        seeds += span
+    return seeds
+
+
+def _score(result: Any) -> str:
+    return f"{result.score:.3f} (95% interval {result.low:.3f} to {result.high:.3f})"
+
+
+def _report(result: "Run", as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(dataclasses.asdict(result), default=str))
+        return
+    print(f"Trained for {result.steps:,} steps in {result.seconds:.0f} s.")
+    print(f"Score against greedy: {_score(result)} over {result.games:,} fresh games.")
+    arguments = "".join(f", {name}={value!r}" for name, value in result.options.items())
+    print(f'Load it with: gym.make("coin_envs:{result.id}", opponent={json.dumps(str(result.folder))}{arguments})')
+
+
+def _report_seeds(result: "SeedRuns", as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(dataclasses.asdict(result), default=str))
+        return
+    for each in result.runs:
+        print(f"Seed {each.seed}: {_score(each)} in {console.printable(each.folder)}")
+    print(f"Mean score against greedy over {len(result.runs)} seeds: {_score(result)}")
+
+
+def main() -> None:
+    console.run(app)

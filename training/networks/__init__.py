@@ -1,0 +1,1 @@
+"""The architectures that the config key `network` chooses from."""

@@ -1,0 +1,107 @@
+"""A run folder's files. Each is written atomically, and the checkpoint last, so a run resumes after any stop."""
+
+import contextlib
+import importlib.metadata
+import itertools
+import json
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import tomli_w
+
+from coin_envs import __version__
+from coin_envs.agents.agent_file import SUFFIX
+from coin_envs.agents.loading import BEST_AGENT, SNAPSHOTS
+from coin_envs.utils import files, formats
+
+from ..settings.config import MAX_CONFIG_BYTES, Config, load_config
+
+FORMAT_VERSION = 1
+_LOCK = ".lock"
+_LIBRARIES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
+
+
+class RunFolder:
+    def __init__(self, path: files.StrPath) -> None:
+        self.path = files.user_path(path)
+        self.config = self.path / "config.toml"
+        self.summary = self.path / "run.json"
+        self.checkpoint = self.path / f"checkpoint{SUFFIX}"
+        self.best = self.path / BEST_AGENT
+        self.model = self.path / "model.zip"
+        self.curve = self.path / "learning-curve.png"
+        self.tensorboard = self.path / "tensorboard"
+        self.seeds = self.path / "seeds.json"
+        """Only in a folder that holds a run for each of several seeds."""
+
+    @staticmethod
+    def unused(name: str) -> Path:
+        """Make a new folder under `runs/`."""
+        for number in itertools.count(1):
+            path = Path("runs") / (name if number == 1 else f"{name}-{number}")
+            path.parent.mkdir(exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                path.mkdir()
+                break
+        return path
+
+    def snapshot(self, steps: int) -> Path:
+        return self.path / SNAPSHOTS / f"{steps:012d}{SUFFIX}"
+
+    def opponent(self, number: int) -> Path:
+        """The run's own copy of one of `league.agents`, so that it resumes after the original has gone."""
+        return self.path / "opponents" / f"{number}{SUFFIX}"
+
+    def check_free(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise FileExistsError(f"{self.path} is a file, not a folder")
+        if any(entry.name != _LOCK and entry.suffix != files.PARTIAL_SUFFIX for entry in self.path.glob("*")):
+            is_ours = self.config.exists() or self.seeds.exists()
+            advice = f", or go on with `coin-train resume {self.path}`" if is_ours else ""
+            raise FileExistsError(
+                f"{self.path} is not empty, and a run overwrites nothing: choose another folder{advice}"
+            )
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes out. The system lifts the lock if this one is killed."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / _LOCK)
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise ValueError(f"{self.path} is in use by another training process") from None
+        try:
+            for leftover in self.path.rglob(f".*{files.PARTIAL_SUFFIX}"):
+                leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def write_config(self, config: Config) -> None:
+        files.write_atomically(self.config, tomli_w.dumps(config.model_dump(exclude_none=True)))
+
+    def read_config(self) -> Config:
+        if self.seeds.is_file():
+            raise ValueError(f"{self.path} holds the runs of several seeds: use resume_seeds")
+        if not self.config.is_file():
+            raise ValueError(f"{self.path} is not a run folder: it has no {self.config.name}")
+        return load_config(self.config)
+
+    def write_summary(self, config: Config, **fields: Any) -> None:
+        versions = {"coin-envs": __version__, "python": platform.python_version()}
+        versions |= {library: importlib.metadata.version(library) for library in _LIBRARIES}
+        summary = {"format_version": FORMAT_VERSION, "id": config.id, "seed": config.seed, "versions": versions}
+        files.write_atomically(self.summary, json.dumps(summary | fields, indent=2) + "\n")
+
+    def read_summary(self) -> dict[str, Any]:
+        if not self.summary.exists():
+            return {}
+        text = files.read_text(self.summary, MAX_CONFIG_BYTES, "a run's summary")
+        with formats.blaming(self.summary):
+            summary = formats.load_json(text)
+            formats.check_version(summary.get("format_version") if isinstance(summary, dict) else None, FORMAT_VERSION)
+        return dict(summary)

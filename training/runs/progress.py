@@ -1,0 +1,69 @@
+"""The terminal's side of a run: a progress bar, and Ctrl-C."""
+
+import contextlib
+import multiprocessing
+import signal
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+_LINES = 10  # Of progress, where there can be no bar
+
+
+class ProgressBar:
+    def __init__(self, label: str, total_steps: int, is_shown: bool, opponent: str = "greedy") -> None:
+        self.is_interrupted = False
+        self._opponent = opponent
+        self._label, self._total_steps = label, total_steps
+        self._console = Console(stderr=True, quiet=not is_shown, markup=False, highlight=False)
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeRemainingColumn(elapsed_when_finished=True),
+            TextColumn("{task.fields[score]}"),
+            console=self._console,
+            # Bars from several worker processes would overwrite each other.
+            disable=not (is_shown and self._console.is_terminal and multiprocessing.parent_process() is None),
+        )
+        self._task = self._bar.add_task(label, total=total_steps, score="")
+        self._lines_printed = 0
+
+    def show(self, steps: int, score: float | None) -> None:
+        text = "" if score is None else f"{score:.3f} against {self._opponent}"
+        self._bar.update(self._task, completed=steps, score=text)
+        if self._bar.disable and score is not None and steps * _LINES // self._total_steps > self._lines_printed:
+            self._lines_printed = steps * _LINES // self._total_steps
+            self._console.print(f"{self._label}: {steps:,} of {self._total_steps:,} steps, {text}", soft_wrap=True)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Show the bar. A first Ctrl-C only sets `is_interrupted`, and is raised once the block has saved its work."""
+
+        def interrupt(*_details: Any) -> None:
+            if self.is_interrupted:
+                raise KeyboardInterrupt
+            self.is_interrupted = True
+
+        with contextlib.ExitStack() as stack:
+            if threading.current_thread() is threading.main_thread():
+                stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, interrupt) or signal.SIG_DFL)
+            if not self._bar.disable:
+                stack.enter_context(self._bar)
+            yield
+        if self.is_interrupted:
+            raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

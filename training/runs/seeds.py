@@ -1,0 +1,134 @@
+"""Several seeds of one config, side by side: in worker processes, or on a Dask cluster."""
+
+import json
+import statistics
+import tempfile
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import joblib
+from pydantic import BaseModel, Field, StrictInt
+from scipy import stats
+
+from coin_envs.agents.agent import Agent
+from coin_envs.evaluation.intervals import LEVEL
+from coin_envs.utils import checks, files, formats
+from coin_envs.utils.jobs import MAX_JOBS, run_jobs
+
+from ..settings.config import MAX_CONFIG_BYTES, MAX_SEEDS, Config, load_config
+from .folder import RunFolder
+from .single import Run, continue_run, folder_for, kept_agents, lay_out, league_agents
+
+FORMAT_VERSION = 1
+
+
+class _Summary(BaseModel):
+    seeds: list[StrictInt] = Field(min_length=1, max_length=MAX_SEEDS)
+
+
+@dataclass(frozen=True)
+class SeedRuns:
+    """The runs' mean score against `greedy`, with Student's 95% interval over the seeds."""
+
+    folder: Path
+    runs: list[Run]
+    score: float
+    low: float
+    high: float
+
+
+def train_seeds(
+    preset_or_file: files.StrPath,
+    seeds: Sequence[int],
+    out: files.StrPath | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress_bar: bool = True,
+) -> SeedRuns:
+    """Train each seed on one thread, into `seed-N` inside one new folder. `jobs` is by default one for each core."""
+    if isinstance(seeds, Sized):
+        checks.whole_number("the number of seeds", len(seeds), 1, MAX_SEEDS)
+    seeds = checks.whole_numbers("seeds", seeds, 0, checks.MAX_SEED)
+    if len(set(seeds)) != len(seeds):
+        raise ValueError(f"seeds must all differ, not {checks.shown(seeds)}")
+    jobs = _job_count(jobs, seeds)
+    configs = [load_config(preset_or_file, overrides, seed).model_copy(update={"threads": 1}) for seed in seeds]
+    agents = league_agents(configs[0])
+    parent = RunFolder(folder_for(preset_or_file, out))
+    parent.check_free()
+    work = [(lay_out(_path_of(parent, config.seed), config, agents), config, agents) for config in configs]
+    _write_summary(parent, seeds=seeds)
+    return _train_all(parent, work, jobs, scheduler, progress_bar)
+
+
+def resume_seeds(folder: files.StrPath, *, jobs: int | None = None, progress_bar: bool = True) -> SeedRuns:
+    """Take each run of `train_seeds` on from its last checkpoint, on this machine."""
+    parent = RunFolder(folder)
+    text = files.read_text(parent.seeds, MAX_CONFIG_BYTES, "a list of seeds")
+    with formats.blaming(parent.seeds):
+        seeds = formats.parse(_Summary, formats.load_json(text), FORMAT_VERSION).seeds
+    folders = [RunFolder(_path_of(parent, seed)) for seed in seeds]
+    work = [(each, config := each.read_config(), kept_agents(each, config)) for each in folders]
+    return _train_all(parent, work, _job_count(jobs, seeds), None, progress_bar)
+
+
+def _job_count(jobs: int | None, seeds: Sized) -> int:
+    return min(joblib.cpu_count(), len(seeds)) if jobs is None else checks.whole_number("jobs", jobs, 1, MAX_JOBS)
+
+
+def _path_of(parent: RunFolder, seed: int) -> Path:
+    return parent.path / f"seed-{seed}"
+
+
+def _write_summary(parent: RunFolder, **fields: Any) -> None:
+    files.write_atomically(parent.seeds, json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2))
+
+
+def _train_all(
+    parent: RunFolder,
+    work: Sequence[tuple[RunFolder, Config, Sequence[Agent]]],
+    jobs: int,
+    scheduler: str | None,
+    progress_bar: bool,
+) -> SeedRuns:
+    paths = [folder.path for folder, *_ in work]
+
+    def bring_home(index: int, result: tuple[Run, dict[str, bytes]]) -> None:
+        for name, content in result[1].items():
+            files.write_atomically(paths[index] / name, content)
+        result[1].clear()
+
+    arguments = [(None if scheduler else folder.path.absolute(), *rest, progress_bar) for folder, *rest in work]
+    try:
+        results = list(run_jobs(_train_one, arguments, jobs, scheduler, bring_home))
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"go on with: coin-train resume {parent.path}") from None
+    runs = [replace(run, folder=path) for (run, _), path in zip(results, paths, strict=True)]
+    scores = [run.score for run in runs]
+    score, low, high = _mean_and_interval(scores)
+    _write_summary(parent, seeds=[run.seed for run in runs], scores=scores, score=score, low=low, high=high)
+    return SeedRuns(parent.path, runs, score, low, high)
+
+
+def _train_one(
+    path: Path | None, config: Config, agents: Sequence[Agent], progress_bar: bool
+) -> tuple[Run, dict[str, bytes]]:
+    """With no path, the worker shares no folder with the caller, and sends the run's files back."""
+    if path is not None:
+        return continue_run(RunFolder(path), config, agents, progress_bar), {}
+    with tempfile.TemporaryDirectory() as scratch:
+        run = continue_run(lay_out(Path(scratch), config, agents), config, agents, progress_bar=False)
+        written = sorted(file for file in run.folder.rglob("*") if file.is_file())
+        return run, {file.relative_to(scratch).as_posix(): file.read_bytes() for file in written}
+
+
+def _mean_and_interval(scores: Sequence[float]) -> tuple[float, float, float]:
+    mean = statistics.fmean(scores)
+    if len(scores) == 1:
+        return mean, 0.0, 1.0  # One seed says nothing of how seeds vary
+    reach = float(stats.t.ppf((1 + LEVEL) / 2, len(scores) - 1) * stats.sem(scores))
+    return mean, max(0.0, mean - reach), min(1.0, mean + reach)

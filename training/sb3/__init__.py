@@ -1,0 +1,1 @@
+"""Parts for a user's own Stable-Baselines3 loop."""

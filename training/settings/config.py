@@ -1,0 +1,219 @@
+"""Training configs: TOML files, presets and overrides, resolved and checked."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from coin_envs.core.game import Game
+from coin_envs.evaluation.limits import MAX_GAMES
+from coin_envs.registry import IDS, game_class, id_in_any_case, make_game
+from coin_envs.utils import checks, files, formats
+
+FORMAT_VERSION = 1
+MAX_CONFIG_BYTES = files.MEGABYTE
+MAX_STEPS = 10**12
+MAX_SEEDS = 1000
+_MAX_ROLLOUT_BYTES = 8 * 2**30
+
+
+def _whole(value: Any) -> Any:
+    """A count may be written as 1e6, or come from NumPy."""
+    return int(value) if isinstance(value, np.integer) or (isinstance(value, float) and value.is_integer()) else value
+
+
+Count = Annotated[int, BeforeValidator(_whole)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, frozen=True)
+
+
+class LeagueConfig(_Table):
+    latest: float = Field(
+        default=0.5, ge=0, le=1, description="The share of games against the learner's latest weights"
+    )
+    both_seats: bool = Field(default=True, description="In those games, learn from both seats")
+    bots: list[str] = Field(default=["greedy", "random"], description="Built-in opponents")
+    agents: list[str] = Field(default=[], description="More opponents: any spec that the command line takes")
+    snapshots: Count = Field(
+        default=16, ge=0, le=1000, description="The most snapshots in the pool; the easiest is dropped"
+    )
+    reserved: float = Field(
+        default=0.0, ge=0, le=1, description="The share of the other games that is kept for the bots and agents"
+    )
+    priority: float = Field(default=2.0, ge=0, le=10, description="An opponent's weight is its score to this power")
+
+
+class Config(_Table):
+    format_version: Count = Field(default=FORMAT_VERSION, description="Of this file")
+    id: str = Field(description="The env id")
+    observation: str | None = Field(default=None, description="The observation mode; the id's default if left out")
+    seed: Count = Field(
+        default=0, ge=0, lt=2**63, description="With the same config and machine, it gives the same run"
+    )
+    total_steps: Count = Field(default=1_000_000, ge=1, le=MAX_STEPS, description="Decisions to learn from")
+    threads: Count = Field(default=1, ge=1, le=256, description="Torch's threads")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        default="auto",
+        description="Of the matrix products; `auto` is bfloat16 on a CPU with AVX-512 BF16",
+    )
+    layers: list[Annotated[Count, Field(ge=1, le=2048)]] = Field(
+        default=[128, 128], min_length=1, max_length=8, description="The widths of the shared ReLU trunk"
+    )
+    n_envs: Count = Field(default=1024, ge=1, le=checks.MAX_ENVS, description="Games played at once")
+    n_steps: Count = Field(default=32, ge=1, le=4096, description="Steps in each of them between updates")
+    batch_size: Count = Field(default=2048, ge=2, le=2**20, description="The minibatch")
+    n_epochs: Count = Field(default=2, ge=1, le=100, description="Passes over each rollout")
+    learning_rate: float = Field(default=2e-3, gt=0, le=1, description="At the start; it falls linearly to zero")
+    ent_coef: float = Field(default=0.03, ge=0, le=10, description="The entropy bonus at the start")
+    final_ent_coef: float | None = Field(default=None, ge=0, le=10, description="And at the end; unchanged if left out")
+    barrier_coef: float = Field(default=0.0, ge=0, le=10, description="A pull towards all legal actions, at the start")
+    barrier_span: float = Field(
+        default=1 / 3, gt=0, le=1, description="The share of the run over which it falls to zero"
+    )
+    plain_start: float = Field(
+        default=0.0, ge=0, le=1, description="This first share of the run is plain self-play, with no stand-off costs"
+    )
+    kl_coef: float = Field(
+        default=0.0, ge=0, le=100, description="Magnetic mirror descent's KL penalty to the rollout policy"
+    )
+    clip_range: float = Field(default=0.2, gt=0, le=10, description="PPO's clip")
+    vf_coef: float = Field(default=0.5, ge=0, le=100, description="The value loss's weight")
+    max_grad_norm: float = Field(default=0.5, gt=0, description="The gradient's clip")
+    gamma: float = Field(default=1.0, gt=0, le=1, description="The discount for each of a seat's decisions")
+    gae_lambda: float = Field(default=0.9, ge=0, le=1, description="GAE's lambda")
+    unfinished_penalty: float = Field(
+        default=0.0, ge=0, le=1, description="What an unfinished game costs both seats in training"
+    )
+    turn_cost: float = Field(default=0.0, ge=0, le=1, description="What each turn costs both seats in training")
+    averaging: float = Field(
+        default=0.0, ge=0, le=1, description="Snapshots hold a moving average of the weights over this share of the run"
+    )
+    snapshot_every: Count | None = Field(
+        default=None,
+        ge=1,
+        le=MAX_STEPS,
+        description="Steps between snapshots and checkpoints; a 25th of the run if left out",
+    )
+    eval_games: Count = Field(default=2000, ge=2, le=MAX_GAMES, description="Games against `greedy` for each snapshot")
+    final_games: Count = Field(
+        default=20_000,
+        ge=2,
+        le=MAX_GAMES,
+        description="Fresh games for the run's score, and for choosing the best agent",
+    )
+    options: dict[str, Any] = Field(default={}, description="The game's rule options")
+    league: LeagueConfig = LeagueConfig()
+
+    def game(self) -> Game:
+        return make_game(self.id, self.observation, **self.options)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if "observation" in self.options or "id" in self.options:
+            raise ValueError("id and observation are top-level keys, not options")
+        size = self.n_envs * self.n_steps * self.game().observation_size * 4
+        if size > _MAX_ROLLOUT_BYTES:
+            raise ValueError(f"n_envs x n_steps observations take {size / 2**30:.0f} GB; the limit is 8")
+        if self.league.latest == 0 and not (self.league.bots or self.league.agents):
+            raise ValueError(
+                "the league has no opponent to start with: set league.latest, league.bots or league.agents"
+            )
+        return self
+
+
+def presets() -> dict[str, Path]:
+    folder = Path(str(resources.files("coin_training.configs")))
+    return {path.stem: path for path in sorted(folder.glob("*.toml"), key=lambda path: path.stem)}
+
+
+def preset_for(id: str) -> str:
+    """An id's standard preset: the one that its others are built on, and so the one with the shortest name."""
+    id = id_in_any_case(id) if isinstance(id, str) else id
+    checks.one_of("the id", id, IDS)
+    return min((name for name in presets() if load_config(name).id == id), key=len)
+
+
+def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = None, seed: int | None = None) -> Config:
+    """A preset or a file, with overrides whose keys may be dotted."""
+    if overrides is not None and not isinstance(overrides, Mapping):
+        raise ValueError(f"overrides must be a dict, not {checks.shown(overrides)}")
+    changes = dict(_flattened(overrides or {}))
+    _check_keys(changes)
+    changes |= {} if seed is None else {"seed": seed}
+    settings = _read(source) | changes
+    with formats.blaming(f"{os.fspath(source)}{' with its overrides' if changes else ''}"):
+        if isinstance(settings.get("id"), str):
+            settings["id"] = id_in_any_case(settings["id"])
+        config = formats.validate(Config, _nested(settings))
+    game = config.game()
+    options = {name: value for name, value in game.options.items() if value is not None}
+    return config.model_copy(update={"observation": game.observation, "options": options})
+
+
+def _read(source: files.StrPath) -> dict[str, Any]:
+    if not isinstance(source, str | os.PathLike):
+        raise ValueError(f"a config must be a preset's name or a file's path, not {checks.shown(source)}")
+    known = presets()
+    path = known[source.lower()] if isinstance(source, str) and source.lower() in known else files.user_path(source)
+    if not path.exists():
+        raise ValueError(
+            f"there is no preset or file {os.fspath(source)!r}{checks.suggestion(source, known)};"
+            f" the presets are {', '.join(known)}"
+        )
+    text = files.read_text(path, MAX_CONFIG_BYTES, "a config")
+    with formats.blaming(path):
+        try:
+            settings = dict(_flattened(tomllib.loads(text)))
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
+        formats.check_version(_whole(settings.get("format_version", FORMAT_VERSION)), FORMAT_VERSION)
+        base = settings.pop("base", None)
+        _check_keys(settings)
+        return settings if base is None else _read(checks.one_of("base", str(base).lower(), known)) | settings
+
+
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif prefix == "options." or str(key).startswith("options."):
+            yield f"{prefix}{key}", _whole(value)
+        else:
+            yield f"{prefix}{key}", list(value) if isinstance(value, tuple) else value
+
+
+def _nested(settings: Mapping[str, Any]) -> dict[str, Any]:
+    tables: dict[str, Any] = {}
+    for key, value in settings.items():
+        table, _, name = key.partition(".")
+        if name:
+            tables.setdefault(table, {})[name] = value
+        else:
+            tables[key] = value
+    return tables
+
+
+def _check_keys(settings: Mapping[str, Any]) -> None:
+    """Unknown keys come before any other fault: a misspelt key is often the cause of the rest."""
+    known = {name: name for name in Config.model_fields if name not in ("league", "options")}
+    known |= {name: f"league.{name}" for name in LeagueConfig.model_fields}
+    known |= {name: f"options.{name}" for id in IDS for name in game_class(id).defaults}
+    faults = []
+    for key in settings:
+        if key in ("league", "options"):
+            faults.append(f"{key} must be a table")
+        elif key not in known.values() and not key.startswith("options."):
+            nearest = difflib.get_close_matches(key.rpartition(".")[-1][:100], known, n=1)
+            faults.append(
+                f"unknown key {checks.shown(key)}" + (f" (did you mean {known[nearest[0]]!r}?)" if nearest else "")
+            )
+    if faults:
+        raise ValueError("; ".join(faults[:5]))
