@@ -3,15 +3,18 @@
 import ast
 import contextlib
 import io
+import json
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ..utils import checks
 from ..utils.escaping import printable as printable
+from ..utils.output import safe_standard_streams
 
 
 def count(text: str | int) -> int:
@@ -86,8 +89,34 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None] | None]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
+def save_and_show(result: Any, out: Path | None, as_json: bool, show: Callable[[Any], None]) -> None:
+    """Save a result, and then print it. Neither is lost if the other fails.
+
+    Args:
+        result: Has `to_dict()`, and `save(folder)` if `out` is given.
+        out: The folder to save in, or None.
+        as_json: Print one JSON object instead of calling `show`.
+        show: Prints the result for people.
+    """
+    try:
+        written = [] if out is None else result.save(out)
+    finally:
+        if as_json:
+            print(json.dumps(result.to_dict()))
+        else:
+            show(result)
+    if written:
+        print(f"Wrote to {printable(out)}: {', '.join(path.name for path in written)}", file=sys.stderr)
+
+
 def run(app: typer.Typer) -> None:
-    """Run a command. A user's mistake gets one line and a non-zero exit status, and no traceback."""
+    """Run a command. A user's mistake gets one line and a non-zero exit status, and no traceback.
+
+    The command goes on if its standard output or error is closed, as by `| head`.
+
+    Args:
+        app: The program, from `new_app`.
+    """
 
     def show_warning(message: Warning | str, *_details: Any, **_more: Any) -> None:
         print(f"warning: {printable(message)}", file=sys.stderr)
@@ -96,6 +125,7 @@ def run(app: typer.Typer) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal can't encode must not cost the results
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        with safe_standard_streams():
+            app()
     except (ValueError, OSError, checks.MissingExtraError) as error:
         sys.exit(f"error: {printable(error)}")

@@ -1,7 +1,5 @@
 """`coin-envs tournament`."""
 
-import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -55,13 +53,7 @@ def tournament(
             progress=progress,
             **options,
         )
-    if as_json:
-        print(json.dumps(result.to_dict()))
-    else:
-        _show(result)
-    if out is not None:
-        names = ", ".join(path.name for path in result.save(out))
-        print(f"Wrote to {console.printable(out)}: {names}", file=sys.stderr)
+    console.save_and_show(result, out, as_json, _show)
 
 
 def _show(result: "TournamentResult") -> None:

@@ -33,8 +33,6 @@ class _Backend(ParallelBackendBase):  # type: ignore[misc]
         future.add_done_callback(callback)
         return future
 
-    apply_async = submit  # Its name before joblib 1.5
-
     def retrieve_result_callback(self, future: Any) -> Any:
         return future.result()
 

@@ -17,8 +17,17 @@ StrPath = str | os.PathLike[str]
 
 
 def user_path(path: StrPath) -> Path:
-    """A path that a user gave, with `~` expanded."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for a name like ~x)
+    """Expand `~` in a path that a user gave. Doing so twice changes nothing.
+
+    Args:
+        path: The path as given. `./~` means a folder of that name.
+
+    Returns:
+        The path that it means.
+    """
+    expanded = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for a name like ~x)
+    # Path drops the dot of `./~`, which would then be taken for the home folder.
+    return expanded if os.path.expanduser(expanded) == str(expanded) else expanded.absolute()  # noqa: PTH111
 
 
 def output_folder(name: str, folder: Any) -> Path:

@@ -1,7 +1,10 @@
 """Runs independent jobs in this process, in worker processes or on a Dask cluster, with the same results."""
 
 import contextlib
+import os
 import pickle
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
@@ -10,6 +13,7 @@ from typing import Any, TypeVar
 from . import checks
 
 MAX_JOBS = 1024
+_WATCH_SECONDS = 0.2
 
 _Result = TypeVar("_Result")
 
@@ -21,11 +25,18 @@ def run_jobs(
     scheduler: str | None = None,
     on_done: Callable[[int, _Result], None] | None = None,
 ) -> Iterator[_Result]:
-    """Yield `function(*arguments)` for each tuple, in order.
+    """Call a function once for each tuple of arguments.
 
-    `jobs` counts worker processes, and 1 means none. With `scheduler`, a Dask address, that cluster's workers do the
-    work instead. They may share no folder with this process, and a job whose worker dies there is run again.
-    `on_done(index, result)` is called here as each job finishes, which may be out of order.
+    Args:
+        function: The job. It and its arguments must be picklable by cloudpickle, unless it runs in this process.
+        argument_tuples: The arguments of each call.
+        jobs: Worker processes; 1 means none. They stop when this process does, even if it is killed.
+        scheduler: A Dask address, whose cluster then does the work. Its workers may share no folder with this
+            process, and a job whose worker dies there is run again.
+        on_done: Called here with each job's index and result as it finishes, which may be out of order.
+
+    Returns:
+        An iterator over the results, in the order of the arguments.
     """
     jobs = checks.whole_number("jobs", jobs, 1, MAX_JOBS)
     if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
@@ -63,7 +74,8 @@ def _from_workers(
     )
     with contextlib.ExitStack() as stack:
         backend = "loky" if scheduler is None else stack.enter_context(dask_backend.connect(scheduler))
-        parallel = joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1)
+        watchdog = {"initializer": _stop_with_parent, "initargs": (os.getpid(),)} if scheduler is None else {}
+        parallel = joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1, **watchdog)
         try:
             finished = parallel(calls)
             stack.callback(_abandon, finished)
@@ -71,6 +83,17 @@ def _from_workers(
                 yield item
         except BrokenExecutor as error:
             raise ChildProcessError("a worker process died, perhaps for lack of memory; try fewer jobs") from error
+
+
+def _stop_with_parent(parent: int) -> None:
+    """End this worker once its parent has gone. After `kill -9`, the parent has had no chance to stop it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _abandon(finished: Any) -> None:

@@ -1,5 +1,6 @@
 import os
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -100,3 +101,17 @@ def test_an_address_where_nothing_answers_is_named():
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "coin-envs[dask]" in run_command("evaluate", ID, "greedy", "random", "--scheduler", "inproc://unused")
+
+
+def test_workers_stop_when_their_parent_is_killed():
+    program = """
+import time
+from coin_envs.utils.jobs import run_jobs
+
+list(run_jobs(lambda: (print("working", flush=True), time.sleep(100)), [()], jobs=2))
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
+        assert parent.stdout.readline() == b"working\n"
+        parent.kill()
+        # The pipe ends only once every process that inherited it has gone: the busy worker, and the idle one.
+        assert parent.communicate(timeout=60)[0] == b""

@@ -1,0 +1,70 @@
+"""Losing standard output or error never costs a command its work."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from commands import run_command
+
+from coin_envs.utils.output import safe_stderr
+
+PROGRAM = """
+import pathlib, sys
+from coin_envs.commands import console
+
+app = console.new_app("")
+
+@app.command()
+def work(path: str):
+    for stream in (sys.stdout, sys.stderr):
+        print("x" * 100_000, file=stream, flush=True)
+        print("left in the buffer", end="", file=stream)
+    with console.progress_bar("steps"), open(path, "w") as file:
+        file.write(str(file.fileno()))
+
+console.run(app)
+"""
+
+
+@pytest.fixture
+def broken_pipe():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as stream:
+        yield stream
+
+
+@pytest.mark.parametrize("redirection", ["", ">&- 2>&-"], ids=["broken", "closed"])
+def test_a_command_goes_on_and_succeeds(tmp_path, broken_pipe, redirection):
+    command = ["bash", "-c", f'"$@" {redirection}', "-", sys.executable, "-c", PROGRAM, tmp_path / "done"]
+    assert subprocess.run(command, stdout=broken_pipe, stderr=broken_pipe).returncode == 0
+    assert int((tmp_path / "done").read_text()) > 2
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")  # noqa: PTH110
+def test_output_lost_to_a_full_disk_is_an_error_once_the_work_is_saved(tmp_path, monkeypatch):
+    with open("/dev/full", "w") as full:  # noqa: PTH123
+        monkeypatch.setattr(sys, "stdout", full)
+        error = run_command("tournament", "WhichCoinMini-v0", "greedy", "random", "--games=2", "--out", tmp_path)
+    assert "No space left" in error and "standard output" in error
+    assert json.loads((tmp_path / "tournament.json").read_text())["games"] == 2
+
+
+def test_a_result_that_cannot_be_saved_is_still_printed(tmp_path, capsys):
+    (tmp_path / "tournament.json").mkdir()
+    error = run_command("tournament", "WhichCoinMini-v0", "greedy", "random", "--games=2", "--json", "--out", tmp_path)
+    assert "tournament.json" in error
+    assert json.loads(capsys.readouterr().out)["games"] == 2
+
+
+def test_progress_output_survives_any_standard_error(monkeypatch, broken_pipe):
+    closed, working = io.StringIO(), io.StringIO()
+    closed.close()
+    for stream in (None, closed, broken_pipe, working):
+        monkeypatch.setattr(sys, "stderr", stream)
+        print("progress", file=safe_stderr(), flush=True)
+        assert not safe_stderr().isatty()
+    assert working.getvalue() == "progress\n"
