@@ -33,7 +33,7 @@ console.run(app)
 def broken_pipe():
     reader, writer = os.pipe()
     os.close(reader)
-    with open(writer, "w") as stream:
+    with os.fdopen(writer, "w") as stream:
         yield stream
 
 

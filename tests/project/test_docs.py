@@ -41,7 +41,7 @@ def test_the_snippets_run(tmp_path, monkeypatch, page):
 )
 def test_the_monte_carlo_bot_beats_random(id, games):
     scope = {}
-    exec(blocks("agents.md", "python")[-1].partition("\n\n\nprint")[0], scope)
+    exec(blocks("search.md", "python")[-1].partition("\n\n\nprint")[0], scope)
     assert coin_envs.evaluate(id, scope["MonteCarlo"](), "random", games).low > 0.5
 
 

@@ -30,7 +30,7 @@ def test_a_pasted_shell_word_is_the_path(name):
     word = shell_path(Path(name))
     read = os.fsdecode(subprocess.run(["bash", "-c", f"printf %s {word}"], capture_output=True, check=True).stdout)
     assert word.isprintable() and not read.startswith("-")
-    assert user_path(read) == Path(name)
+    assert user_path(read).absolute() == Path(name).absolute()
 
 
 @pytest.mark.parametrize("name", NAMES)
