@@ -11,6 +11,7 @@ from .version import __version__
 if TYPE_CHECKING:
     from .agents.agent import AgentError
     from .agents.loading import load_agent
+    from .agents.policy import Policy
     from .agents.pool import OpponentPool
     from .core.position import View
     from .envs.description import describe
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "AgentError": "agents.agent",
     "OpponentPool": "agents.pool",
+    "Policy": "agents.policy",
     "RecordGames": "records.wrapper",
     "SelfPlay": "envs.self_play",
     "View": "core.position",
@@ -38,6 +40,7 @@ __all__ = [
     "IDS",
     "AgentError",
     "OpponentPool",
+    "Policy",
     "RecordGames",
     "SelfPlay",
     "View",

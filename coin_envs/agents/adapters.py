@@ -14,6 +14,7 @@ from ..core.game_batch import GameBatch
 from ..core.position import View, action_number
 from ..utils import checks
 from .agent import Agent, AgentError
+from .policy import copy_of, name_of
 
 _TRAINING_PARTS = ("env", "rollout_buffer", "replay_buffer", "_logger", "_vec_normalize_env")
 """Of an SB3 model: large or impossible to pickle, and not needed to play."""
@@ -23,10 +24,7 @@ class UserAgent(Agent):
     takes_mask = True
 
     def __init__(self, code: Any) -> None:
-        name = getattr(code, "name", None)
-        if not isinstance(name, str) or not name:
-            name = getattr(code, "__name__", type(code).__name__)
-        super().__init__(str(name)[: checks.MAX_NAME_LENGTH])
+        super().__init__(name_of(code))
         self.code = code
 
     @property
@@ -39,12 +37,7 @@ class UserAgent(Agent):
 
     def frozen(self) -> Self:
         agent = super().frozen()
-        try:
-            agent.code = _copy(self.code)
-        except Exception as error:
-            raise ValueError(
-                f"{self.name!r} can't be copied ({error}); wrap it in a function to use it as it stands"
-            ) from error
+        agent.code = copy_of(self.name, self.code, _copy)
         return agent
 
     def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:

@@ -3,7 +3,7 @@
 import copy
 import hashlib
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -25,6 +25,12 @@ class Agent(ABC):
 
     bot = NO_BOT
     """The agent's number, if the compiled loop can play it unaided."""
+    gives_probabilities = False
+    """Whether `action_probabilities` works."""
+    names_observation = False
+    """Whether its file or class names its observation mode, which no caller may then change."""
+    shape: tuple[int, ...] | None = None
+    """The shape of the observations that it takes, if it takes only one."""
     game: Game
     """The rules, in the agent's own observation mode."""
 
@@ -33,15 +39,26 @@ class Agent(ABC):
         self.observation: str | None = None
         self.deterministic = False
         self.rng = np.random.default_rng()
-        """For `predict` and `act`. In a game, choices follow the game's seed instead."""
+        """For `predict` and `act`. In an env or a match, choices follow the game's seed instead."""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
 
     def bind(self, game: Game) -> Self:
-        """This agent, ready to play these rules in its own observation mode."""
+        """A copy that is ready to play these rules, in its own observation mode or else the one that fits its shape."""
+        mode = self.observation
+        if mode not in game.modes:
+            fitting = [each for each in game.modes if self.shape and game.layout_of(each).shape == self.shape]
+            mode = fitting[0] if len(fitting) == 1 else None
         agent = copy.copy(self)
-        agent.game = game.with_observation(self.observation if self.observation in game.modes else None)
+        agent.game = game.with_observation(mode)
+        return agent
+
+    def with_observation(self, mode: str) -> Self:
+        """A copy that takes this observation mode, unless it names its own."""
+        agent = copy.copy(self)
+        if not self.names_observation:
+            agent.observation = mode
         return agent
 
     def frozen(self) -> Self:
@@ -62,10 +79,17 @@ class Agent(ABC):
     def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
         """In each of these games, act for as long as the seat is to act, but at most `limit` times."""
 
-    def action_probabilities(self, games: GameBatch, rows: Array, seat: int) -> Array:
-        """The chance of each action, at games where the seat is to act."""
-        raise ValueError(
-            f"the action probabilities of {self.name!r} are unknown; only the bots and networks give theirs"
+    def action_probabilities(self, games: GameBatch, rows: Array, seat: int, remember: bool = False) -> Array:
+        """The probability of each action, in games where the seat is to act.
+
+        An agent with a memory reads the one that `games` keeps. With `remember` it also updates that, as if it had
+        made this decision.
+        """
+        raise self.unknown_probabilities()
+
+    def unknown_probabilities(self) -> ValueError:
+        return ValueError(
+            f"the action probabilities of {self.name!r} are unknown; only the bots, networks and a Policy give theirs"
         )
 
     def values(self, games: GameBatch, rows: Array, seat: int) -> Array | None:
@@ -79,7 +103,8 @@ class Agent(ABC):
         seed = int(self.rng.integers(2**63)) if seed is None else checks.seed_or_entropy(seed)
         agent = self if self.game.key == position.game.key else self.bind(position.game)
         trial = View(position.games, 0, seed, agent.game).sample().games
-        trial.memory = position.games.memory
+        # The trial takes over the position's memory, so that an agent that chooses again goes on from it.
+        trial.memory, trial.records["game_number"] = position.games.memory, position.games.records["game_number"]
         agent.play(trial, trial.rows, position.seat, limit=1)
         return int(trial.records["last_action"][0])
 
@@ -87,54 +112,3 @@ class Agent(ABC):
         if not isinstance(view, View):
             raise ValueError(f"act takes the View that an env hands to a bot, not {checks.shown(view)}")
         return self.choose(view.sample(), int(view.rng.integers(2**63)))
-
-
-class Predictor(Agent):
-    """An agent that needs only an observation and a mask, and so has MaskablePPO's `predict`."""
-
-    @abstractmethod
-    def _probabilities(self, observations: Array, masks: Array, deterministic: bool) -> Array:
-        """For a checked batch of flattened observations."""
-
-    def action_probabilities(self, games: GameBatch, rows: Array, seat: int) -> Array:
-        observations, masks = games.observe(rows, seat, self.game)
-        return self._probabilities(observations.reshape(len(rows), -1), masks.view(bool), self.deterministic)
-
-    def probabilities(self, observation: Any, action_masks: Any = None, deterministic: bool = False) -> Array:
-        """The chance of each action, for one observation or a batch."""
-        observations, batch = self._batch(observation)
-        shape = (len(observations), self.game.action_count)
-        masks = np.ones(shape, bool) if action_masks is None else checks.array("action_masks", action_masks)
-        if masks.dtype.kind not in "biuf" or masks.size != shape[0] * shape[1] or masks.shape[-1] != shape[1]:
-            raise ValueError(f"action_masks must be booleans of shape {(*batch, shape[1])}, not {masks.shape}")
-        if not (((masks == 0) | (masks == 1)).all() and masks.any(axis=-1).all()):
-            raise ValueError("action_masks must hold only 0 and 1, and allow at least one action in each row")
-        greedily = checks.flag("deterministic", deterministic) or self.deterministic
-        probabilities = self._probabilities(observations, np.array(masks.reshape(shape), bool, order="C"), greedily)
-        return probabilities.reshape(*batch, shape[1])
-
-    def predict(
-        self,
-        observation: Any,
-        state: Any = None,
-        episode_start: Any = None,
-        deterministic: bool = False,
-        action_masks: Any = None,
-    ) -> tuple[Array, Any]:
-        totals = self.probabilities(observation, action_masks, deterministic).cumsum(axis=-1)
-        draws = self.rng.random((*totals.shape[:-1], 1)) * totals[..., -1:]
-        return np.asarray((totals > draws).argmax(axis=-1)), state
-
-    def _batch(self, observation: Any) -> tuple[Array, tuple[int, ...]]:
-        shape = self.game.layout.shape
-        given = checks.array("the observation", observation)
-        if given.dtype.kind not in "biuf" or shape not in (given.shape, given.shape[1:]):
-            raise ValueError(
-                f"{self.name!r} takes numbers of shape {shape} (observation={self.game.observation!r}), or a batch of"
-                f" them; not {given.dtype} of shape {given.shape}"
-            )
-        with np.errstate(over="ignore"):
-            observations = np.array(given.reshape(-1, self.game.observation_size), np.float32, order="C")
-        if not np.isfinite(observations).all():
-            raise ValueError("the observation holds NaN or infinity")
-        return observations, given.shape[: -len(shape)]

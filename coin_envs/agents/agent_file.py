@@ -1,7 +1,6 @@
 """Our agent format: a safetensors file whose metadata says what the weights are for. See `docs/formats.md`."""
 
 import json
-import math
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -101,12 +100,8 @@ def read_agent_file(path: Path, name: str) -> NetworkAgent:
             )
         metadata = formats.parse(_Metadata, formats.load_json(text), FORMAT_VERSION)
         network = _network(tensors, metadata.architecture)
-        if math.prod(metadata.observation_shape) != network.inputs:
-            raise ValueError(
-                f"its {network.inputs} inputs don't fit its observation_shape {metadata.observation_shape}"
-            )
-    origin = Origin(metadata.id, metadata.options, metadata.observation)
-    agent = NetworkAgent(name, network, tuple(metadata.observation_shape), origin)
+        origin = Origin(metadata.id, metadata.options, metadata.observation)
+        agent = NetworkAgent(name, network, tuple(metadata.observation_shape), origin)
     agent.deterministic = metadata.deterministic
     return agent
 

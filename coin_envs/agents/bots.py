@@ -5,7 +5,8 @@ import numpy as np
 from ..core.batch_record import CAUTIOUS, GREEDY, RANDOM, UNLIMITED
 from ..core.compiling import Array
 from ..core.game_batch import GameBatch
-from .agent import Agent, Predictor
+from .agent import Agent
+from .policy import PolicyAgent
 
 
 class _Bot(Agent):
@@ -13,18 +14,26 @@ class _Bot(Agent):
         games.game.loop.play_bot(*games.arrays(), rows, seat, self.bot, limit)
 
 
-class RandomAgent(_Bot, Predictor):
+class RandomAgent(_Bot, PolicyAgent):
     bot = RANDOM
 
-    def _probabilities(self, observations: Array, masks: Array, deterministic: bool) -> Array:
+    @property
+    def samples(self) -> bool:
+        return True
+
+    def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
+        return action_masks / np.sum(action_masks, axis=1, keepdims=True), memory
+
+    def _legal_decision(self, observations: Array, masks: Array, memory: Array, likeliest: bool) -> tuple[Array, Array]:
         # It has no likeliest action, so it stays random for SB3's helpers, which ask for determinism by default.
-        return np.asarray(masks / masks.sum(axis=1, keepdims=True))
+        return self.decide(observations, masks, memory)
 
 
 class GreedyAgent(_Bot):
     bot = GREEDY
+    gives_probabilities = True
 
-    def action_probabilities(self, games: GameBatch, rows: Array, seat: int) -> Array:
+    def action_probabilities(self, games: GameBatch, rows: Array, seat: int, remember: bool = False) -> Array:
         probabilities = np.zeros((len(rows), games.game.action_count))
         games.game.loop.bot_probabilities(games.records, games.game.rules, games.weights, rows, self.bot, probabilities)
         return probabilities

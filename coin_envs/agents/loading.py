@@ -1,13 +1,15 @@
 """Turns any agent spec into an agent."""
 
-import copy
 import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..core.batch_record import UNLIMITED
+from ..core.compiling import Array
 from ..core.game import Game
+from ..core.game_batch import GameBatch
 from ..registry import make_game
 from ..utils import checks
 from ..utils.files import user_path
@@ -15,12 +17,34 @@ from .adapters import ActorCriticAgent, FunctionAgent, PredictAgent, ViewAgent
 from .agent import Agent
 from .bots import CautiousAgent, GreedyAgent, RandomAgent
 from .network_agent import NetworkAgent
+from .policy import Policy, UserPolicyAgent
 from .search import DEFAULT_BUDGET, MAX_BUDGET, SearchAgent
 
-BUILT_IN = ("random", "greedy", "cautious", "search", "search:N", "champion")
+SHIPPED = ("champion", "grandmaster")
+BUILT_IN = ("random", "greedy", "cautious", "search", "search:N", *SHIPPED)
 BEST_AGENT = "best.safetensors"
 SNAPSHOTS = "snapshots"
-CHAMPIONS = Path(__file__).with_name("champions")
+
+
+class ShippedAgent(Agent):
+    """`champion` or `grandmaster` before there is a game. Binding it reads that id's file."""
+
+    gives_probabilities = names_observation = True
+
+    def bind(self, game: Game) -> Agent:  # type: ignore[override]
+        path = shipped_file(self.name, game.id)
+        if not path.is_file():
+            raise ValueError(f"{game.id} has no {self.name}")
+        agent = _from_path(str(path), self.name)
+        agent.deterministic |= self.deterministic
+        return agent.bind(game)
+
+    def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+        self.bind(games.game).play(games, rows, seat, limit)
+
+
+def shipped_file(name: str, id: str) -> Path:
+    return Path(__file__).with_name(f"{name}s") / f"{id}.safetensors"
 
 
 def load_agent(
@@ -31,48 +55,48 @@ def load_agent(
     deterministic: bool = False,
     **rule_options: Any,
 ) -> Agent:
-    """An agent for an id, from any spec that `docs/agents.md` lists.
+    """Load an agent for an id.
 
-    `seed` fixes its `predict`. `observation` is its mode, unless its file names one.
+    Args:
+        spec: Any spec that `docs/agents.md` lists.
+        id: The env id.
+        seed: Fixes the draws of its `predict`. In an env, it follows the env's seed instead.
+        observation: Its observation mode, unless its file or class names one.
+        deterministic: Whether a network always takes its likeliest action.
+        **rule_options: The game's rule options.
+
+    Returns:
+        The agent, which is itself a spec. Networks and `random` have `predict` and `decide`.
     """
     game = make_game(id, observation, **rule_options)
-    agent = copy.copy(read_agent(spec, game))
-    if observation is not None and getattr(agent, "origin", None) is None:
-        agent.observation = observation
-    if observation is not None and isinstance(agent, SearchAgent) and agent.guide is not None:
-        agent.guide = copy.copy(agent.guide)
-        agent.guide.observation = agent.guide.origin.observation if agent.guide.origin else observation
-    agent.deterministic |= checks.flag("deterministic", deterministic)
+    agent = read_agent(spec)
+    agent = agent_for(agent.with_observation(observation) if observation else agent, game, deterministic=deterministic)
+    agent.observation = agent.game.observation
     agent.rng = np.random.default_rng(checks.seed_or_entropy(seed))
-    return agent.bind(game)
+    return agent
 
 
-def agent_for(spec: Any, game: Game) -> Agent:
-    return read_agent(spec, game).bind(game)
+def agent_for(spec: Any, game: Game, *, in_game_mode: bool = False, deterministic: bool = False) -> Agent:
+    """An agent that is bound to a game. With `in_game_mode`, one with no mode takes the game's if that fits."""
+    agent = read_agent(spec)
+    if in_game_mode and agent.observation is None and agent.shape in (None, game.layout.shape):
+        agent = agent.with_observation(game.observation)
+    agent = agent.bind(game)
+    agent.deterministic |= checks.flag("deterministic", deterministic)
+    return agent
 
 
-def agent_in_mode(spec: Any, game: Game, deterministic: bool = False) -> Agent:
-    """An agent in the game's observation mode, unless its file names another or it was loaded with one."""
-    observation = None if isinstance(spec, Agent) else game.observation
-    return load_agent(spec, game.id, None, observation, deterministic, **game.options)
-
-
-def freeze(spec: Any) -> Agent | str:
-    """A spec that won't change, and needs no file of the user's. Champions stay names until there is a game."""
-    if isinstance(spec, str) and spec.lower().rsplit(":", 1)[-1] == "champion":
-        return spec
-    return read_agent(spec, None).frozen()
-
-
-def read_agent(spec: Any, game: Game | None) -> Agent:
-    """The agent that a spec names, not yet bound to a game. Only a champion needs `game`."""
+def read_agent(spec: Any) -> Agent:
+    """The agent that a spec names, not yet bound to a game."""
     if isinstance(spec, Agent):
         return spec
     if isinstance(spec, str):
-        return _built_in(spec, game) or _from_path(spec)
+        return _built_in(spec) or _from_path(spec)
     if isinstance(spec, os.PathLike):
         return _from_path(os.fsdecode(spec))
     if not isinstance(spec, type):
+        if callable(getattr(spec, "decide", None)) and (isinstance(spec, Policy) or not _is_older_kind(spec)):
+            return UserPolicyAgent(spec)
         if callable(getattr(spec, "predict", None)):
             from . import sb3
 
@@ -84,12 +108,17 @@ def read_agent(spec: Any, game: Game | None) -> Agent:
         if callable(spec):
             return FunctionAgent(spec)
     raise ValueError(
-        f"an agent must be one of {', '.join(BUILT_IN)}; a path; a function (obs, mask); or an object with predict or"
-        f" act; not {checks.shown(spec)}"
+        f"an agent must be one of {', '.join(BUILT_IN)}; a path; a Policy; a function (obs, mask); or an object with"
+        f" predict or act; not {checks.shown(spec)}"
     )
 
 
-def _built_in(spec: str, game: Game | None) -> Agent | None:
+def _is_older_kind(spec: Any) -> bool:
+    """An object that also has `predict` or `act`, or is callable, may have a `decide` that means something else."""
+    return callable(spec) or any(callable(getattr(spec, name, None)) for name in ("predict", "act"))
+
+
+def _built_in(spec: str) -> Agent | None:
     name = spec.lower()
     if name == "random":
         return RandomAgent(name)
@@ -99,9 +128,8 @@ def _built_in(spec: str, game: Game | None) -> Agent | None:
         return CautiousAgent(name)
     if name == "search":
         return SearchAgent(name, DEFAULT_BUDGET)
-    if name == "champion":
-        assert game is not None
-        return _from_path(str(CHAMPIONS / f"{game.id}.safetensors"), name)
+    if name in SHIPPED:
+        return ShippedAgent(name)
     if name.startswith("search:"):
         _, budget, *guide_spec = spec.split(":", 2)
         if not (budget.isascii() and budget.isdigit() and len(budget) < 20):
@@ -110,8 +138,8 @@ def _built_in(spec: str, game: Game | None) -> Agent | None:
             return SearchAgent(name, int(budget))
         if guide_spec[0].lower().startswith("search:"):
             raise ValueError("in search:N:AGENT, the agent must be a network, and not another search")
-        guide = read_agent(guide_spec[0], game)
-        if not isinstance(guide, NetworkAgent):
+        guide = read_agent(guide_spec[0])
+        if not isinstance(guide, NetworkAgent | ShippedAgent):
             raise ValueError(f"in search:N:AGENT, the agent must be a network, and {guide.name!r} is not")
         return SearchAgent(f"search:{budget}:{guide.name}", int(budget), guide)
     return None

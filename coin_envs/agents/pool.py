@@ -11,7 +11,7 @@ from ..core.compiling import Array
 from ..core.game import Game
 from ..utils import checks
 from .agent import Agent
-from .loading import agent_for, freeze
+from .loading import agent_for, read_agent
 
 MAX_POOL_SIZE = 10_000
 
@@ -96,6 +96,6 @@ class OpponentPool:
 
     @staticmethod
     def _member(agent: Any, name: str | None, weight: float, founding: bool) -> Member:
-        weight, spec = checks.positive_number("weight", weight), freeze(agent)
-        own_name = spec if isinstance(spec, str) else spec.name
+        weight, spec = checks.positive_number("weight", weight), read_agent(agent).frozen()
+        own_name = spec.name
         return Member(own_name if name is None else checks.agent_name(name), spec, weight, founding)

@@ -1,7 +1,7 @@
 """`search` and `search:N`."""
 
 import hashlib
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..utils import checks
 from .agent import Agent
-from .network_agent import NetworkAgent
 
 DEFAULT_BUDGET = 400
 MAX_BUDGET = 1_000_000
@@ -24,7 +23,7 @@ _NO_NETWORK = np.zeros(1, forward.PLAN), np.empty(0, np.float32), np.empty(0, np
 class SearchAgent(Agent):
     """`budget` simulations for each decision, guided by `greedy` or by a network's policy and value."""
 
-    def __init__(self, name: str, budget: int = DEFAULT_BUDGET, guide: NetworkAgent | None = None) -> None:
+    def __init__(self, name: str, budget: int = DEFAULT_BUDGET, guide: Any = None) -> None:
         super().__init__(name)
         self.budget = checks.whole_number("the search budget", budget, 1, MAX_BUDGET)
         self.guide = guide
@@ -33,6 +32,11 @@ class SearchAgent(Agent):
         agent = super().bind(game)
         agent.guide = self.guide and self.guide.bind(game)
         agent.game = agent.guide.game if agent.guide else game.with_observation(None)
+        return agent
+
+    def with_observation(self, mode: str) -> Self:
+        agent = super().with_observation(mode)
+        agent.guide = self.guide and self.guide.with_observation(mode)
         return agent
 
     @property

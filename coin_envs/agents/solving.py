@@ -1,7 +1,6 @@
 """What the exact solver and the OpenSpiel bridge both need: perfect recall, and known action probabilities."""
 
 from ..core.game import Game
-from ..core.game_batch import GameBatch
 from .agent import Agent
 
 PERFECT_RECALL = "history"
@@ -15,6 +14,5 @@ def recalling(game: Game) -> Game:
 
 def require_probabilities(agent: Agent) -> None:
     """Let an agent with unknown probabilities refuse now, and not in the middle of a long walk."""
-    trial = GameBatch(agent.game, 1)
-    trial.deal(trial.rows)
-    agent.action_probabilities(trial, trial.rows, int(trial.status["actor"][0]))
+    if not agent.gives_probabilities:
+        raise agent.unknown_probabilities()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..agents.agent import Agent
-from ..agents.loading import agent_in_mode
+from ..agents.loading import agent_for
 from ..core.batch_record import ILLEGAL_MODES
 from ..core.compiling import Array
 from ..registry import game_class, make_game
@@ -38,7 +38,7 @@ class Arena:
         return {**self.game.options, "first": self.first, "illegal": self.illegal}
 
     def agent(self, spec: Any, deterministic: bool) -> Agent:
-        return agent_in_mode(spec, self.game, deterministic)
+        return agent_for(spec, self.game, in_game_mode=True, deterministic=deterministic)
 
     def play(
         self,

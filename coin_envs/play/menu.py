@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..agents.agent import Agent
-from ..agents.loading import BUILT_IN, agent_for, agent_in_mode
+from ..agents.loading import BUILT_IN, agent_for
 from ..agents.network_agent import NetworkAgent
 from ..core.game import Game
 from ..registry import IDS, make_game
@@ -39,7 +39,7 @@ class Menu:
             raise ValueError("options belong to one game: give its id too")
         chosen = make_game(id or _home_of(opponents), **(options or {}))
         for spec in opponents if id else opponents[:1]:
-            agent_in_mode(spec, chosen)  # For its error, or its warning
+            agent_for(spec, chosen, in_game_mode=True)  # For its error, or its warning
         self.default_id = chosen.id
         self.offers = {each: _offer(chosen if each == chosen.id else make_game(each), opponents) for each in IDS}
 
@@ -48,7 +48,7 @@ def _fitting(specs: Sequence[Any], game: Game) -> dict[str, Agent]:
     agents = {}
     for spec in specs:
         with contextlib.suppress(ValueError, OSError), warnings.catch_warnings(action="ignore"):
-            agent = agent_in_mode(spec, game)
+            agent = agent_for(spec, game, in_game_mode=True)
             agents[agent.name] = agent
     return agents
 

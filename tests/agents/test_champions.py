@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import coin_envs
-from coin_envs.agents.loading import CHAMPIONS
+from coin_envs.agents.loading import shipped_file
 from coin_envs.registry import SOLVABLE_ID
 
 TACTICAL_IDS = [id for id in coin_envs.IDS if id.startswith("Tactical")]
@@ -17,7 +17,7 @@ WAITERS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "waiters
 def test_each_id_has_its_own_under_2_mb_in_the_default_mode(id):
     origin, names = coin_envs.load_agent("champion", id).origin, coin_envs.describe(id)
     assert (origin.id, origin.options, origin.observation) == (id, names.options, names.mode)
-    assert (CHAMPIONS / f"{id}.safetensors").stat().st_size < 2_000_000
+    assert (shipped_file("champion", id)).stat().st_size < 2_000_000
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_a_named_opponent_may_have_gone(tmp_path):
 
 @posix_only
 def test_ctrl_c_leaves_a_run_that_resumes(tmp_path):
-    program = "from coin_training.cli import main; main()"
+    program = "from coin_training.commands.main import main; main()"
     flags = ["run", "which-coin", "--out", str(tmp_path), *TINY_FLAGS, "--set=total_steps=1e9"]
     with subprocess.Popen([sys.executable, "-c", program, *flags], stderr=subprocess.PIPE, text=True) as process:
         while not (tmp_path / "checkpoint.safetensors").exists():

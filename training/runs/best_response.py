@@ -8,7 +8,7 @@ from stable_baselines3.common.logger import Logger
 
 import coin_envs
 from coin_envs.agents.agent_file import output_file, write_agent
-from coin_envs.agents.loading import agent_in_mode
+from coin_envs.agents.loading import agent_for
 from coin_envs.evaluation.results import agent_fields
 from coin_envs.utils import checks
 from coin_envs.utils.files import StrPath
@@ -72,7 +72,7 @@ def exploit(
         raise ValueError(f"overrides must be a dict, not {checks.shown(overrides)}")
     changes = {**_FOR_SCORE_ALONE, **(overrides or {}), **({} if steps is None else {"total_steps": steps})}
     config = load_config(preset_for(id), changes, seed)
-    target = agent_in_mode(agent, config.game())
+    target = agent_for(agent, config.game(), in_game_mode=True)
     league = League(config.league, {_TARGET: target})
     bar = ProgressBar(f"{config.id} best response", config.total_steps, progress_bar, opponent="the agent")
 

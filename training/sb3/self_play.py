@@ -30,7 +30,7 @@ class SelfPlayCallback(BaseCallback):
     def _on_step(self) -> bool:
         if self.num_timesteps // self.every > self._snapshots_due:
             self._snapshots_due = self.num_timesteps // self.every
-            snapshot = read_agent(self.model, None)
+            snapshot = read_agent(self.model)
             snapshot.observation = self.training_env.get_attr("observation_mode", 0)[0]  # A model names none
             self.pool.add(snapshot, name=f"step-{self.num_timesteps}")
         self._share()

@@ -1,0 +1,239 @@
+"""Agents that give probabilities for a batch of observations, and leave the drawing and playing to the engine."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from ..core.batch_record import UNLIMITED
+from ..core.compiling import Array
+from ..core.game import Game
+from ..core.game_batch import GameBatch
+from ..utils import checks
+from .agent import Agent, AgentError
+
+MAX_MEMORY_SIZE = 2**20
+
+
+class Policy(ABC):
+    """The base class for a policy of your own. An instance can be used wherever an agent is asked for.
+
+    Attributes:
+        observation: The observation mode that it takes; None for the id's default.
+        memory_size: How many numbers it remembers between its decisions in a game.
+    """
+
+    observation: str | None = None
+    memory_size: int = 0
+
+    @abstractmethod
+    def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
+        """Weigh the actions in all the games that wait on this policy.
+
+        Args:
+            observations: float32, of shape (n, ...).
+            action_masks: The legal actions, as booleans of shape (n, actions).
+            memory: float32, of shape (n, memory_size): what it returned at its last decision in each game, or zeros.
+
+        Returns:
+            The probabilities, of shape (n, actions), and the new memory. The engine applies the mask, renormalises,
+            and draws the action with the game's seed.
+        """
+
+
+class PolicyAgent(Agent):
+    """An agent that has `decide`, and with it batched play, a memory, and MaskablePPO's `predict`."""
+
+    gives_probabilities = True
+    memory_size = 0
+
+    @abstractmethod
+    def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
+        """As `Policy.decide`."""
+
+    @property
+    def samples(self) -> bool:
+        return not self.deterministic
+
+    def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+        for _ in range(limit):
+            if not len(rows := games.waiting(rows, seat)):
+                return
+            probabilities = self.action_probabilities(games, rows, seat, remember=True)
+            games.game.loop.play_probabilities(*games.arrays(), rows, probabilities)
+
+    def action_probabilities(self, games: GameBatch, rows: Array, seat: int, remember: bool = False) -> Array:
+        probabilities, memory = self._legal_decision(*self.inputs(games, rows, seat), self.deterministic)
+        if remember:
+            games.memory.write(games.records, rows, seat, memory)
+        return probabilities
+
+    def inputs(self, games: GameBatch, rows: Array, seat: int) -> tuple[Array, Array, Array]:
+        """The arguments of `decide`, in games where the seat is to act."""
+        observations, masks = games.observe(rows, seat, self.game)
+        return observations, masks.view(bool), games.memory.read(games.records, rows, seat, self.memory_size)
+
+    def _legal_decision(self, observations: Array, masks: Array, memory: Array, likeliest: bool) -> tuple[Array, Array]:
+        """`decide`'s answer, checked, with float64 probabilities that sum to 1 over the legal actions."""
+        given, new_memory = self.decide(observations, masks, memory)
+        if given.shape != masks.shape or new_memory.shape != memory.shape:
+            raise AgentError(
+                f"agent {self.name!r} must return probabilities of shape {masks.shape} and a memory of shape"
+                f" {memory.shape}, not {given.shape} and {new_memory.shape}"
+            )
+        probabilities = np.zeros(masks.shape)
+        np.copyto(probabilities, given, where=masks)
+        totals = probabilities.sum(axis=1, keepdims=True)
+        if not (np.isfinite(totals).all() and probabilities.min(initial=0) >= 0):
+            raise AgentError(f"agent {self.name!r} gave a legal action a probability that is negative, NaN or infinite")
+        if not totals.all():
+            raise AgentError(f"agent {self.name!r} gave no probability to any legal action; apply its mask")
+        if likeliest:
+            return np.eye(masks.shape[1])[probabilities.argmax(axis=1)], new_memory
+        probabilities /= totals
+        return probabilities, new_memory
+
+    def probabilities(self, observation: Any, action_masks: Any = None, deterministic: bool = False) -> Array:
+        """The probability of each action. An agent with a memory gives that of a game's first decision.
+
+        Args:
+            observation: One observation, or a batch.
+            action_masks: The legal actions for each; all of them if None.
+            deterministic: Put all of the probability on the likeliest action.
+
+        Returns:
+            An array of shape (actions,), or (n, actions) for a batch.
+        """
+        return self._predict(observation, None, None, deterministic, action_masks)[0]
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Array, Any]:
+        """Draw an action, as a Stable-Baselines3 model does.
+
+        Args:
+            observation: One observation, or a batch.
+            state: For an agent with a memory, the state that the last call returned; None at the start.
+            episode_start: Which of the games have just begun, and so forget their state.
+            deterministic: Take the likeliest action.
+            action_masks: The legal actions for each observation; all of them if None.
+
+        Returns:
+            The actions, and the state to pass next time.
+        """
+        probabilities, memory = self._predict(observation, state, episode_start, deterministic, action_masks)
+        totals = probabilities.cumsum(axis=-1)
+        draws = self.rng.random((*totals.shape[:-1], 1)) * totals[..., -1:]
+        return np.asarray((totals > draws).argmax(axis=-1)), (memory,) if self.memory_size else state
+
+    def _predict(
+        self, observation: Any, state: Any, episode_start: Any, deterministic: bool, action_masks: Any
+    ) -> tuple[Array, Array]:
+        observations, batch = self._batch(observation)
+        shape = (len(observations), self.game.action_count)
+        masks = np.ones(shape, bool) if action_masks is None else checks.array("action_masks", action_masks)
+        if masks.dtype.kind not in "biuf" or masks.size != shape[0] * shape[1] or masks.shape[-1] != shape[1]:
+            raise ValueError(f"action_masks must be booleans of shape {(*batch, shape[1])}, not {masks.shape}")
+        if not (((masks == 0) | (masks == 1)).all() and masks.any(axis=-1).all()):
+            raise ValueError("action_masks must hold only 0 and 1, and allow at least one action in each row")
+        likeliest = checks.flag("deterministic", deterministic) or self.deterministic
+        masks = np.array(masks.reshape(shape), bool, order="C")
+        memory = self._memory_from(state, episode_start, len(masks))
+        probabilities, memory = self._legal_decision(observations, masks, memory, likeliest)
+        return probabilities.reshape(*batch, shape[1]), memory
+
+    def _memory_from(self, state: Any, episode_start: Any, count: int) -> Array:
+        shape = (count, self.memory_size)
+        if state is None or not self.memory_size:
+            return np.zeros(shape, np.float32)
+        given = checks.array("state", state)
+        if given.dtype.kind != "f" or given.shape != (1, *shape):
+            raise ValueError(f"state must be None, or what predict last returned for these {count} observations")
+        memory = np.array(given[0], np.float32)
+        if episode_start is not None:
+            starts = checks.array("episode_start", episode_start)
+            if starts.size != count:
+                raise ValueError(f"episode_start must hold {count} booleans, not {starts.size}")
+            memory[starts.astype(bool).ravel()] = 0
+        return memory
+
+    def _batch(self, observation: Any) -> tuple[Array, tuple[int, ...]]:
+        shape = self.game.layout.shape
+        given = checks.array("the observation", observation)
+        if given.dtype.kind not in "biuf" or shape not in (given.shape, given.shape[1:]):
+            raise ValueError(
+                f"{self.name!r} takes numbers of shape {shape} (observation={self.game.observation!r}), or a batch of"
+                f" them; not {given.dtype} of shape {given.shape}"
+            )
+        with np.errstate(over="ignore"):
+            observations = np.array(given.reshape(-1, *shape), np.float32, order="C")
+        if not np.isfinite(observations).all():
+            raise ValueError("the observation holds NaN or infinity")
+        return observations, given.shape[: -len(shape)]
+
+
+class UserPolicyAgent(PolicyAgent):
+    """A user's `Policy`, or any other object with `decide`."""
+
+    def __init__(self, code: Any) -> None:
+        super().__init__(name_of(code))
+        self.code = code
+        self.observation = getattr(code, "observation", None)
+        self.names_observation = self.observation is not None
+        self.memory_size = checks.whole_number("memory_size", getattr(code, "memory_size", 0), 0, MAX_MEMORY_SIZE)
+
+    def bind(self, game: Game) -> Self:
+        if self.names_observation:
+            checks.one_of(f"the observation of {self.name!r} in {game.id}", self.observation, game.modes)
+        return super().bind(game)
+
+    def frozen(self) -> Self:
+        agent = super().frozen()
+        agent.code = copy_of(self.name, self.code, copy.deepcopy)
+        return agent
+
+    @property
+    def digest(self) -> None:
+        return None
+
+    def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
+        try:
+            answer = self.code.decide(observations, action_masks.copy(), memory)  # We go on to use the masks
+        except Exception as error:
+            raise AgentError(f"agent {self.name!r} raised {type(error).__name__}: {error}") from error
+        if not isinstance(answer, tuple | list) or len(answer) != 2:
+            raise AgentError(f"agent {self.name!r} must return (probabilities, memory), not {checks.shown(answer)}")
+        if answer[1] is None and not self.memory_size:
+            answer = answer[0], memory
+        try:
+            return _as_array(answer[0], np.float64), _as_array(answer[1], np.float32)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise AgentError(f"agent {self.name!r} must return arrays of numbers ({error})") from None
+
+
+def _as_array(values: Any, dtype: type[np.floating[Any]]) -> Array:
+    is_tensor = hasattr(values, "detach")
+    return np.asarray(values.detach().cpu().numpy() if is_tensor else values, dtype)
+
+
+def name_of(code: Any) -> str:
+    """The name of a user's object or function."""
+    name = getattr(code, "name", None)
+    if not isinstance(name, str) or not name:
+        name = getattr(code, "__name__", type(code).__name__)
+    return str(name)[: checks.MAX_NAME_LENGTH]
+
+
+def copy_of(name: str, code: Any, copier: Callable[[Any], Any]) -> Any:
+    """A copy of a user's object, or an error that names the agent."""
+    try:
+        return copier(code)
+    except Exception as error:
+        raise ValueError(f"{name!r} can't be copied ({error}); wrap it in a function to use it as it stands") from error
