@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from coin_envs.utils import checks
 
 if TYPE_CHECKING:
+    from .algorithms.recurrent_policy import MaskableLstmPolicy
+    from .algorithms.recurrent_ppo import MaskableRecurrentPPO
     from .runs.best_response import exploit
     from .runs.seeds import resume_seeds, train_seeds
     from .runs.single import Run, resume, train
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `coin-train --help` and a mistake in a config don't wait for torch.
 _HOMES = {
+    "MaskableLstmPolicy": "algorithms.recurrent_policy",
+    "MaskableRecurrentPPO": "algorithms.recurrent_ppo",
     "Run": "runs.single",
     "SelfPlayCallback": "sb3.self_play",
     "exploit": "runs.best_response",
@@ -27,6 +31,8 @@ _HOMES = {
 }
 
 __all__ = [
+    "MaskableLstmPolicy",
+    "MaskableRecurrentPPO",
     "Run",
     "SelfPlayCallback",
     "exploit",

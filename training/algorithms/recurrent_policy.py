@@ -1,0 +1,171 @@
+"""sb3-contrib's LSTM policies, with action masks. Users' zips name this module and its classes."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.distributions import make_masked_proba_distribution
+from sb3_contrib.common.recurrent.policies import (
+    RecurrentActorCriticCnnPolicy,
+    RecurrentActorCriticPolicy,
+    RecurrentMultiInputActorCriticPolicy,
+)
+from sb3_contrib.common.recurrent.type_aliases import RNNStates
+from torch.nn.utils.rnn import PackedSequence
+
+from .recurrent_buffer import Sequences
+
+
+class _Packed(NamedTuple):
+    """Stands in for `episode_starts` where the rows are packed sequences, within which no episode starts."""
+
+    batch_sizes: torch.Tensor
+
+
+class MaskableLstmPolicy(RecurrentActorCriticPolicy):
+    """RecurrentPPO's `MlpLstmPolicy`, whose methods also take `action_masks`. Subclass it for a policy of your own.
+
+    Args:
+        *arguments: As for sb3-contrib's `RecurrentActorCriticPolicy`.
+        **keywords: The same: `lstm_hidden_size`, `net_arch`, `features_extractor_class` and so on.
+    """
+
+    _action_masks: Any = None
+    _dropped_state: Any = None
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.action_dist = make_masked_proba_distribution(self.action_space)
+
+    def forward(  # type: ignore[override]
+        self,
+        obs: torch.Tensor,
+        lstm_states: RNNStates,
+        episode_starts: torch.Tensor,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, RNNStates]:
+        """Take one step of the actor and the critic.
+
+        Args:
+            obs: One observation for each env.
+            lstm_states: The actor's and the critic's states.
+            episode_starts: 1 where an episode starts, which clears the states.
+            deterministic: Take the likeliest legal action.
+            action_masks: True for each legal action; None allows all.
+
+        Returns:
+            The actions, the values, the actions' log probabilities and the next states.
+        """
+        with self._masking(action_masks):
+            return super().forward(obs, lstm_states, episode_starts, deterministic)
+
+    def get_distribution(  # type: ignore[override]
+        self, obs: torch.Tensor, lstm_states: Any, episode_starts: torch.Tensor, action_masks: Any = None
+    ) -> tuple[Any, Any]:
+        """Take one step of the actor.
+
+        Args:
+            obs: One observation for each env.
+            lstm_states: The actor's hidden and cell states.
+            episode_starts: 1 where an episode starts, which clears the states.
+            action_masks: True for each legal action; None allows all.
+
+        Returns:
+            The distribution over actions, and the next states.
+        """
+        with self._masking(action_masks):
+            return super().get_distribution(obs, lstm_states, episode_starts)
+
+    def evaluate_actions(
+        self,
+        obs: Any,
+        actions: torch.Tensor,
+        lstm_states: Any = None,
+        episode_starts: Any = None,
+        action_masks: Any = None,
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Judge actions that were taken earlier.
+
+        Args:
+            obs: A minibatch of the rollout buffer, which holds its own states; or padded sequences, as RecurrentPPO's.
+            actions: The action of each step.
+            lstm_states: For padded sequences, the states that they start from.
+            episode_starts: For padded sequences, 1 where an episode starts.
+            action_masks: True for each legal action; None allows all.
+
+        Returns:
+            Each step's value, its action's log probability, and its entropy.
+        """
+        if isinstance(obs, Sequences):
+            obs, lstm_states, episode_starts = obs.observations, obs.lstm_states, _Packed(obs.batch_sizes)
+        with self._masking(action_masks):
+            return super().evaluate_actions(obs, actions, lstm_states, episode_starts)
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, Any]:
+        """Choose a legal action for one observation or a batch.
+
+        sb3-contrib's maskable `evaluate_policy` never hands the state back. So if a caller starts every episode with
+        `state=None`, and goes on giving `episode_start` without a state, the policy keeps the state for it.
+
+        Args:
+            observation: One observation, or one for each env.
+            state: What the last call returned; None at first.
+            episode_start: True for each env whose episode starts here.
+            deterministic: Take the likeliest legal action.
+            action_masks: True for each legal action; None allows all.
+
+        Returns:
+            The actions, and the state for the next call.
+        """
+        kept, self._dropped_state = self._dropped_state, None
+        keeps = state is None and episode_start is not None
+        if keeps and kept is not None and kept[0].shape[1] == np.size(episode_start):
+            state = kept
+        elif keeps:
+            keeps = bool(np.all(episode_start))
+        with self._masking(action_masks):
+            actions, state = super().predict(observation, state, episode_start, deterministic)
+        if keeps:
+            self._dropped_state = state
+        return actions, state
+
+    @contextlib.contextmanager
+    def _masking(self, action_masks: Any) -> Iterator[None]:
+        """The stock methods all reach `_get_action_dist_from_latent`, but have no way to pass it the masks."""
+        outer = self._action_masks
+        self._action_masks = outer if action_masks is None else action_masks
+        try:
+            yield
+        finally:
+            self._action_masks = outer
+
+    def _get_action_dist_from_latent(self, latent_pi: torch.Tensor) -> Any:
+        distribution: Any = self.action_dist.proba_distribution(action_logits=self.action_net(latent_pi))
+        if self._action_masks is not None:
+            distribution.apply_masking(self._action_masks)
+        return distribution
+
+    @staticmethod
+    def _process_sequence(features: torch.Tensor, lstm_states: Any, episode_starts: Any, lstm: torch.nn.LSTM) -> Any:
+        if not isinstance(episode_starts, _Packed):
+            return RecurrentActorCriticPolicy._process_sequence(features, lstm_states, episode_starts, lstm)
+        outputs, lstm_states = lstm(PackedSequence(features, episode_starts.batch_sizes), lstm_states)
+        return outputs.data, lstm_states
+
+
+class MaskableCnnLstmPolicy(MaskableLstmPolicy, RecurrentActorCriticCnnPolicy):
+    """The same, with SB3's network for images as its default features extractor."""
+
+
+class MaskableMultiInputLstmPolicy(MaskableLstmPolicy, RecurrentMultiInputActorCriticPolicy):
+    """The same, for observations that are dicts."""
