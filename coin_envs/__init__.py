@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .agents.policy import Policy
     from .agents.pool import OpponentPool
     from .core.position import View
+    from .envs.batch import Batch, Step, make_batch
     from .envs.description import describe
     from .envs.self_play import SelfPlay
     from .evaluation.exact import exploitability
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
 # Imported on first use, so that registering the ids doesn't wait for Numba.
 _HOMES = {
     "AgentError": "agents.agent",
+    "Batch": "envs.batch",
+    "Step": "envs.batch",
+    "make_batch": "envs.batch",
     "OpponentPool": "agents.pool",
     "Policy": "agents.policy",
     "RecordGames": "records.wrapper",
@@ -39,10 +43,12 @@ _HOMES = {
 __all__ = [
     "IDS",
     "AgentError",
+    "Batch",
     "OpponentPool",
     "Policy",
     "RecordGames",
     "SelfPlay",
+    "Step",
     "View",
     "__version__",
     "aec_env",
@@ -50,6 +56,7 @@ __all__ = [
     "evaluate",
     "exploitability",
     "load_agent",
+    "make_batch",
     "tournament",
 ]
 

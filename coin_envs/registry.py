@@ -18,7 +18,7 @@ GAMES = {
 IDS = tuple(GAMES)
 SOLVABLE_ID = "WhichCoinMini-v0"
 """The id that is small enough for `exploitability`."""
-ENV_OPTIONS = ("opponent", "first", "illegal", "render_mode", "events", "state_in_info")
+ENV_OPTIONS = ("opponent", "first", "illegal", "render_mode", "events", "state_in_info", "threads")
 """The options of every env that leave its game as it is."""
 
 

@@ -9,8 +9,9 @@ from .compiling import record
 from .status import CHANCE_KINDS
 from .streams import STREAM
 
-# Opponents that the loop plays itself. With NO_BOT it stops at seat 1's decisions.
-NO_BOT = 0
+# Who plays seat 1 inside the loop.
+NO_OPPONENT = -1  # Nobody: the caller plays both seats
+NO_BOT = 0  # An agent that Python must call, so the loop stops at its decisions
 RANDOM = 1
 GREEDY = 2
 CAUTIOUS = 3
@@ -19,10 +20,13 @@ CAUTIOUS = 3
 ILLEGAL_MODES = ("forfeit", "raise", "random")
 FORFEITS, RAISES, PLAYS_RANDOM = range(3)
 
-# What a learner's step did, as bit flags.
+# When a finished game is dealt again.
+NEXT_STEP, SAME_STEP, NEVER = range(3)
+
+# What a caller's step did, as bit flags.
 TERMINATED = 1
 TRUNCATED = 2
-WON = 4
+WON = 4  # By seat 0
 ILLEGAL = 8
 DEALT = 16
 ENDED = TERMINATED | TRUNCATED

@@ -72,7 +72,7 @@ def _widening(dispatcher: Any) -> Any:
     return dispatcher
 
 
-def compiled(function: _Function, *, inline: bool = False) -> _Function:
+def compiled(function: _Function, *, inline: bool = False, nogil: bool = False) -> _Function:
     """Compile a function. It may not allocate: without Numba's reference counting, calls cost next to nothing."""
     # Cache files are named after this, and each game's copy of a generic loop needs its own.
     function.__qualname__ = f"{function.__module__}.{function.__name__}"
@@ -80,7 +80,7 @@ def compiled(function: _Function, *, inline: bool = False) -> _Function:
     numba.config.CACHE_DIR = folder or users_folder
     try:
         jit = numba.njit(
-            cache=folder is not None, forceinline=inline,
+            cache=folder is not None, forceinline=inline, nogil=nogil,
             error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True, _nrt=False,
         )  # fmt: skip
         return cast(_Function, _widening(jit(function)))
@@ -91,6 +91,11 @@ def compiled(function: _Function, *, inline: bool = False) -> _Function:
 def inlined(function: _Function) -> _Function:
     """Compile a function into each of its callers. Only for the path of every step: it makes compiling slower."""
     return compiled(function, inline=True)
+
+
+def without_gil(function: _Function) -> _Function:
+    """Compile a function that lets other threads run meanwhile."""
+    return compiled(function, nogil=True)
 
 
 @functools.cache

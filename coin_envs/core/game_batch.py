@@ -14,6 +14,7 @@ from .memory import Memory
 from .status import CHANCE_KINDS, FIRST, MAX_ACTIONS, OVER
 
 MAX_SCRIPTED_DICE = 1_000_000
+_COPY_SALT = np.uint64(0xC01D_D1CE_5EED_5A17)  # Or a copy given its original's seed would roll the original's dice
 
 Script = tuple[dict[int, int], list[int]]
 """Outcomes by kind of chance event, and the outcomes of the first rolls of the die."""
@@ -66,6 +67,34 @@ class GameBatch:
         """The arguments that the compiled loops open with; `game` is the same rules in another observation mode."""
         assert game is None or game.key == self.game.key, "an agent must be bound to the game that it plays"
         return self.records, (game or self.game).rules, self.dice, self.log, self.weights
+
+    def copy(self, rows: Array, seeds: Any, resample: bool = False) -> "GameBatch":
+        """A new batch of these games, with random streams from the seeds, and with no scripts or logs.
+
+        With `resample`, each game in play is drawn again from what its seat to act knows.
+        """
+        twin = GameBatch(self.game, len(rows))
+        twin.illegal_for_agents, twin.helps_maskless_agents = self.illegal_for_agents, self.helps_maskless_agents
+        twin.memory = self.memory.copy(rows)
+        actors = self.status["actor"][rows]
+        is_drawn = (actors != OVER) & resample
+        drawn, kept = is_drawn.nonzero()[0], (~is_drawn).nonzero()[0]
+        source = self.records.view(np.uint8).reshape(len(self.rows), -1)  # Bytes copy many times faster than fields
+        if len(drawn):
+            twin.records.view(np.uint8).reshape(len(rows), -1)[kept] = source[rows[kept]]
+        else:
+            twin.records = source.take(rows, axis=0).reshape(-1).view(self.records.dtype)
+        records = twin.records
+        for name in ("game_number", "first"):
+            records[name] = self.records[name][rows]
+        records["scripted"], records["dice_scripted"], records["logged"] = batch_record.UNSCRIPTED, 0, 0
+        records["scripted"][:, FIRST] = records["first"]
+        twin.seed(twin.rows, np.array(seeds, np.uint64) ^ _COPY_SALT)
+        self.game.loop.redraw_streams(records)
+        if len(drawn):
+            self.game.loop.resample_rows(self.records, self.game.rules, rows[drawn], drawn, records)
+            twin.memory.forget(drawn, 1 - actors[drawn])
+        return twin
 
     def keep_logs(self) -> None:
         """Log every game from the next deal on."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import batch_record
-from .compiling import Array, Record, compiled, inlined
+from .compiling import Array, Record, compiled, inlined, without_gil
 from .prefetch import prefetch
 from .status import CHANCE, CHANCE_KINDS, DIE, FIRST, FORFEIT, NOBODY, OVER, finish, is_legal, write_mask
 from .streams import below, next_bits, scramble, uniform, weighted
@@ -49,11 +49,16 @@ def act(game: Record, rules: Record, dice: Array, log: Array, action: int) -> No
     _roll(game, rules, dice, log)
 
 
-@inlined
-def _deal(game: Record, rules: Record, dice: Array, log: Array) -> None:
+@compiled
+def _draw_streams(game: Record) -> None:
     game.dice.key = next_bits(game.deals)
     for seat in range(2):
         game.choices[seat].key = next_bits(game.deals)
+
+
+@inlined
+def _deal(game: Record, rules: Record, dice: Array, log: Array) -> None:
+    _draw_streams(game)
     game.opponent_draw = uniform(game.deals)
     if not game.keeps_script:
         game.dice_scripted = 0
@@ -103,11 +108,8 @@ def observe(state: Record, rules: Record, seat: int, out: Array) -> None:
 
 @inlined
 def _move(game: Record, rules: Record, dice: Array, log: Array, action: int, illegal: int) -> int:
-    """The learner's part of a step. A reported game is dealt anew, and one that ended unreported waits."""
+    """Play the caller's action, legal or not, and return the flags. A finished game ignores it."""
     status = game.state.status
-    if game.reported:
-        _deal(game, rules, dice, log)
-        return batch_record.DEALT
     if status.actor == OVER:
         return 0
     flags = 0
@@ -123,14 +125,11 @@ def _move(game: Record, rules: Record, dice: Array, log: Array, action: int, ill
     return flags
 
 
-@inlined
-def _report(game: Record, rules: Record, flags: int, out: Array, mask: Array) -> int:
-    """Show seat 0 the game, or seat 1 if a learner plays that too and it is to act."""
+@compiled
+def _add_result(game: Record, flags: int) -> int:
+    """Add a finished game's result to the flags, once. One that ended as it was dealt waits for the next step."""
     status = game.state.status
-    seat = max(status.actor, 0)
-    observe(game.state, rules, seat, out)
-    write_mask(status, seat, mask)
-    if status.actor == OVER and not flags & batch_record.DEALT:
+    if status.actor == OVER and not game.reported and not flags & batch_record.DEALT:
         game.reported = True
         flags |= batch_record.TRUNCATED if status.winner == NOBODY else batch_record.TERMINATED
         flags |= status.reason << batch_record.REASON_SHIFT
@@ -139,52 +138,81 @@ def _report(game: Record, rules: Record, flags: int, out: Array, mask: Array) ->
     return flags
 
 
+@compiled
+def _shown_seat(game: Record) -> int:
+    """The seat to act, or seat 0 after the end."""
+    return int(game.state.status.actor == 1)
+
+
+@inlined
+def _show(game: Record, rules: Record, out: Array, mask: Array) -> None:
+    observe(game.state, rules, _shown_seat(game), out)
+    write_mask(game.state.status, _shown_seat(game), mask)
+
+
 @inlined
 def step_game(
     games: Array, rules: Array, dice: Array, log: Array, weights: Array,
-    row: int, action: int, illegal: int, bot: int, out: Array, mask: Array,
+    row: int, action: int, illegal: int, bot: int, redeal: int, out: Array, mask: Array,
 ) -> int:  # fmt: skip
-    """One learner's step. Without a bot, the caller plays the opponent and then calls `report`."""
-    game = games[row]
-    flags = _move(game, rules[0], dice[row], log[row], action, illegal)
-    if bot == batch_record.NO_BOT:
-        return flags
-    let_bot_play(game, rules[0], dice[row], log[row], weights, 1, bot, batch_record.UNLIMITED)
-    return _report(game, rules[0], flags, out, mask)
+    """One step of one game: the caller's action, the bot's reply, and the next observation. Returns the flags.
+
+    With NO_BOT it stops after the action. The caller then lets the opponent reply, and calls `report`.
+    """
+    game, flags = games[row], 0
+    while True:
+        if not game.reported:
+            flags = _move(game, rules[0], dice[row], log[row], action, illegal)
+        elif redeal != batch_record.NEVER:
+            _deal(game, rules[0], dice[row], log[row])
+            flags |= batch_record.DEALT
+        if bot == batch_record.NO_BOT:
+            return flags
+        if bot != batch_record.NO_OPPONENT:
+            let_bot_play(game, rules[0], dice[row], log[row], weights, 1, bot, batch_record.UNLIMITED)
+        flags = _add_result(game, flags)
+        if not (game.reported and redeal == batch_record.SAME_STEP):
+            break
+    _show(game, rules[0], out, mask)
+    return flags
 
 
-@compiled
+@without_gil
 def step(
-    games: Array, rules: Array, dice: Array, log: Array, weights: Array,
-    rows: Array, actions: Array, illegal: int, bot: int, out: Array, masks: Array, flags: Array,
+    games: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, actions: Array,
+    illegal: int, bot: int, redeal: int, out: Array, masks: Array, flags: Array, seats: Array,
 ) -> None:  # fmt: skip
     for index, row in enumerate(rows):
         prefetch(games[rows[min(index + _LOOK_AHEAD, len(rows) - 1)]])
-        flags[row] = step_game(games, rules, dice, log, weights, row, actions[row], illegal, bot, out[row], masks[row])
+        flags[row] = step_game(
+            games, rules, dice, log, weights, row, actions[row], illegal, bot, redeal, out[row], masks[row]
+        )
+        seats[row] = _shown_seat(games[row])
 
 
-@compiled
+@inlined
 def report_game(games: Array, rules: Array, row: int, flags: int, out: Array, mask: Array) -> int:
-    return _report(games[row], rules[0], flags, out, mask)
+    """The end of a step that NO_BOT stopped."""
+    _show(games[row], rules[0], out, mask)
+    return _add_result(games[row], flags)
 
 
-@compiled
-def report(games: Array, rules: Array, rows: Array, out: Array, masks: Array, flags: Array) -> None:
+@without_gil
+def report(games: Array, rules: Array, rows: Array, out: Array, masks: Array, flags: Array, seats: Array) -> None:
     for row in rows:
-        flags[row] = _report(games[row], rules[0], flags[row], out[row], masks[row])
+        flags[row] = report_game(games, rules, row, flags[row], out[row], masks[row])
+        seats[row] = _shown_seat(games[row])
 
 
 @compiled
 def first_refused(games: Array, actions: Array, action_count: int, illegal: int) -> int:
-    """The first game whose action must raise, or -1. Actions at games about to be dealt are ignored."""
+    """The first game whose action must raise, or -1. Actions in finished games are ignored."""
     for row in range(len(games)):
-        if not 0 <= actions[row] < action_count:
-            if not games[row].reported:
-                return row
-        elif illegal == batch_record.RAISES:
-            status = games[row].state.status
-            if not games[row].reported and status.actor != OVER and not is_legal(status, actions[row]):
-                return row
+        status = games[row].state.status
+        is_outside = not 0 <= actions[row] < action_count
+        is_refused = is_outside or (illegal == batch_record.RAISES and not is_legal(status, actions[row]))
+        if is_refused and status.actor != OVER:
+            return row
     return -1
 
 
@@ -267,7 +295,18 @@ def advance(games: Array, rules: Array, step: int) -> bool:
 def resample(games: Array, rules: Array, row: int, seat: int, drawn: Array) -> None:
     """Fill `drawn[0]` with a game that fits the seat's knowledge, using the seed that it has been given."""
     game = drawn[0]
-    game.dice.key = next_bits(game.deals)
-    for other in range(2):
-        game.choices[other].key = next_bits(game.deals)
+    _draw_streams(game)
     functions.resample(games[row].state, rules[0], seat, game.deals, game.state)
+
+
+@compiled
+def resample_rows(games: Array, rules: Array, rows: Array, places: Array, drawn: Array) -> None:
+    """`resample` each of these games for its seat to act, into these places of `drawn`."""
+    for index, row in enumerate(rows):
+        resample(games, rules, row, games[row].state.status.actor, drawn[places[index] :])
+
+
+@compiled
+def redraw_streams(games: Array) -> None:
+    for row in range(len(games)):
+        _draw_streams(games[row])

@@ -35,6 +35,11 @@ class Memory:
         numbers, vectors = self._vectors[size]
         numbers[rows, seat], vectors[rows, seat] = records["game_number"][rows], values
 
+    def forget(self, rows: Array, seats: Array) -> None:
+        """Wipe one seat's vectors in each of these games."""
+        for numbers, vectors in self._vectors.values():
+            numbers[rows, seats], vectors[rows, seats] = _NO_GAME, 0
+
     def copy(self, rows: Array | None = None) -> "Memory":
         """The policies' vectors, for a copy of the batch or of some of its games, whose game numbers are kept."""
         twin = Memory()

@@ -12,8 +12,8 @@ from ..core.compiling import Array
 from ..core.position import action_number
 from ..core.status import NOBODY, OVER
 from ..utils import checks
-from .batch import OUTCOMES, Setting
 from .common import metadata, observation_space_of, state_space_of
+from .stepper import OUTCOMES, Stepper
 
 PLAYERS = ("player_0", "player_1")
 
@@ -25,7 +25,7 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         if "opponent" in options:
             raise ValueError("a PettingZoo env takes no opponent: the caller plays both seats")
         super().__init__()
-        self.setting = Setting(game_id, 1, **options)
+        self.setting = Stepper(game_id, 1, True, opponent=None, **options)
         game = self.setting.game
         self.metadata = {**metadata(), "name": game.id, "is_parallelizable": False}
         self.render_mode = self.setting.renderer.render_mode

@@ -1,200 +1,262 @@
-"""A learner's side of a batch of games. Every env that has an opponent is an adapter over this."""
+"""`make_batch`: many games at once, with both seats open to the caller."""
 
-import warnings
-from collections.abc import Callable
-from typing import Any
+import copy
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.error import ResetNeeded
+from gymnasium import spaces
 
-from ..core import batch_record
+from ..core.batch_record import ILLEGAL, NEVER, SAME_STEP, TERMINATED, TRUNCATED
 from ..core.compiling import Array
-from ..core.game_batch import GameBatch, Script, read_script
-from ..core.status import NOBODY
-from ..registry import ENV_OPTIONS, game_class, make_game
+from ..core.status import OVER
 from ..utils import checks
-from .opponents import Opponents
-from .renderer import Renderer
+from .common import observation_space_of, state_space_of
+from .stepper import REWARDS, Frame, Stepper
+from .stepper import rewards_of as rewards_of
 
-OUTCOMES = {0: "win", 1: "loss", NOBODY: "unfinished"}
-"""For seat 0, by winner."""
-
-REWARDS = [
-    1.0 if flags & batch_record.WON else -1.0 if flags & batch_record.TERMINATED else 0.0 for flags in range(256)
-]
-"""For seat 0, by a step's flags."""
-_REWARD_ARRAY = np.array(REWARDS, np.float32)
+_REWARDS_BY_SEAT = np.array([(reward, 0.0 - reward) for reward in REWARDS], np.float32)
 
 
-def outcome_of(flags: int) -> str:
-    return OUTCOMES[0 if flags & batch_record.WON else 1 if flags & batch_record.TERMINATED else NOBODY]
+class Step(NamedTuple):
+    """What `Batch.reset`, `step` and `current` return. Each array has a row for each game, and is yours to keep.
+
+    Attributes:
+        seat: Who is to act, 0 or 1. It is 0 in a finished game.
+        observation: That seat's observation.
+        action_mask: That seat's legal actions, as booleans. It is never empty: a finished game allows every action.
+        rewards: Of shape (games, 2), by seat: +1 and -1 where this step ended a game with a winner, and otherwise 0.
+        terminated: Whether this step ended the game with a winner.
+        truncated: Whether this step ended the game at `max_turns`.
+    """
+
+    seat: Array
+    observation: Array
+    action_mask: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
 
 
-def _by_flags(ending: Callable[[int], str | None]) -> Array:
-    """A table to look a step's flags up in, with None where the game goes on."""
-    return np.array([ending(flags) if flags & batch_record.ENDED else None for flags in range(len(REWARDS))], object)
+class Batch:
+    """Many games of one id, stepped together. `make_batch` makes one.
 
+    Attributes:
+        num_games: How many games it holds.
+        autoreset: Whether a finished game is dealt again in the step that ends it.
+        observation_space: The space of one game's observation.
+        action_space: The space of one game's action.
+        state_space: The space of one game's `state`.
+    """
 
-_OUTCOME_ARRAY = _by_flags(outcome_of)
+    def __init__(self, stepper: Stepper, autoreset: bool) -> None:
+        self._stepper = stepper
+        self._flags = np.zeros(stepper.count, np.uint8)
+        self.num_games = stepper.count
+        self.autoreset = autoreset
+        self.observation_space = observation_space_of(stepper.game)
+        self.action_space = spaces.Discrete(stepper.game.action_count)
+        self.state_space = state_space_of(stepper.game)
 
+    def __repr__(self) -> str:
+        return f"<Batch of {self.num_games} games of {self._stepper.game.id}>"
 
-def rewards_of(flags: Array) -> Array:
-    return _REWARD_ARRAY.take(flags)
+    def reset(self, seed: Any = None, options: Any = None) -> Step:
+        """Deal every game.
 
+        Args:
+            seed: Game `i` gets the deals of `seed + i`. A list gives each game its own. With None, each game goes on
+                with its own stream of deals.
+            options: A script, such as `{"first": 0, "dice": [3, 1]}`, for all games; or a list with one for each.
 
-class Setting:
-    """The options that every form of env takes, and the games that they lead to."""
+        Returns:
+            The first decision of each game.
+        """
+        stepper, rows = self._stepper, self._stepper.games.rows
+        seeds = stepper.seeds(seed)
+        if isinstance(options, list | tuple):
+            if len(options) != self.num_games:
+                raise ValueError(f"options must be one dict, or a list of {self.num_games}; not of {len(options)}")
+            for row, script in enumerate([stepper.script(each) for each in options]):
+                stepper.games.set_script(rows[row : row + 1], script)
+            options = None
+        stepper.reset(rows, seeds, stepper.script(options))
+        self._flags = np.zeros(self.num_games, np.uint8)
+        return self.current()
 
-    def __init__(
-        self,
-        id: str,
-        count: int,
-        /,
-        *,
-        first: int | None = None,
-        illegal: str = "forfeit",
-        render_mode: str | None = None,
-        events: bool = False,
-        state_in_info: bool = False,
-        **game_options: Any,
-    ) -> None:
-        self.count = checks.whole_number("the number of envs", count, 1, checks.MAX_ENVS)
-        for name in game_options:
-            checks.one_of(f"an option of {id}", name, (*ENV_OPTIONS, "observation", *game_class(id).defaults))
-        self.game = make_game(id, **game_options)
-        self.illegal = batch_record.ILLEGAL_MODES.index(checks.one_of("illegal", illegal, batch_record.ILLEGAL_MODES))
-        self.events = checks.flag("events", events)
-        self.state_in_info = checks.flag("state_in_info", state_in_info)
-        self._check_room(f"observation={self.game.observation!r}", self.game.observation_size)
-        self._check_room("events=True", self.game.max_steps * self.events)
-        self.games = GameBatch(self.game, self.count, first, logs=self.events)
-        self.games.helps_maskless_agents = self.illegal == batch_record.PLAYS_RANDOM
-        self.renderer = Renderer(self.games, render_mode)
-        self._seeded = np.zeros(self.count, bool)
-        self._has_warned = False
+    def step(self, actions: Any) -> Step:
+        """Play one action in each game for its seat to act. Any opponents then reply.
 
-    def _check_room(self, purpose: str, numbers: int) -> None:
-        if self.count * numbers > checks.MAX_BATCH_NUMBERS:
+        Args:
+            actions: A whole number for each game. Those for finished games are ignored.
+
+        Returns:
+            The results, and each game's next decision. With `autoreset`, that belongs to a new game where one ended.
+        """
+        stepper = self._stepper
+        frame = stepper.advance(stepper.checked(actions), SAME_STEP if self.autoreset else NEVER)
+        self._flags = frame.flags
+        if np.count_nonzero(frame.flags & ILLEGAL):
+            stepper.warn_of_illegal_action()
+        return _step_of(frame)
+
+    def current(self) -> Step:
+        """Look at the games without changing them.
+
+        Returns:
+            Each game's decision as it stands, with no rewards and no endings.
+        """
+        return _step_of(self._stepper.current())
+
+    def observe(self, seat: Any, mode: str | None = None) -> Array:
+        """What a seat sees, whether or not it is to act.
+
+        Args:
+            seat: 0 or 1, or an array with a seat for each game.
+            mode: An observation mode of the id. The default is the batch's own.
+
+        Returns:
+            An observation for each game.
+        """
+        stepper, games = self._stepper, self._stepper.games
+        stepper.check_ready()
+        game = stepper.game if mode is None else stepper.game.with_observation(mode)
+        seats = checks.array("seat", seat)
+        if seats.ndim == 0:
+            return games.observe(games.rows, checks.whole_number("seat", seats.item(), 0, 1), game)[0]
+        if seats.dtype.kind not in "iu" or seats.shape != (self.num_games,) or ((seats < 0) | (seats > 1)).any():
+            raise ValueError(f"seat must be 0 or 1, or {self.num_games} of those; not {checks.shown(seat)}")
+        observations = np.empty((self.num_games, *game.layout.shape), np.float32)
+        for each in range(2):
+            rows = games.rows[seats == each]
+            observations[rows] = games.observe(rows, each, game)[0]
+        return observations
+
+    def state(self) -> Array:
+        """The true positions, secrets included, for a critic.
+
+        Returns:
+            A row of `state_space` for each game, from seat 0's side.
+        """
+        self._stepper.check_ready()
+        return self._stepper.games.full_states(self._stepper.games.rows)
+
+    def turns(self) -> Array:
+        """How far the games have come.
+
+        Returns:
+            The turns that both seats together have completed in each game.
+        """
+        self._stepper.check_ready()
+        return self._stepper.games.status["turn"].astype(np.int64)
+
+    def finished(self) -> Array:
+        """Which games are over.
+
+        An opponent can end a game before your first decision. The next step then gives its result, whatever its action.
+
+        Returns:
+            A boolean for each game.
+        """
+        self._stepper.check_ready()
+        return np.asarray(self._stepper.games.status["actor"] == OVER)
+
+    def copy(self, rows: Any, seed: Any = None) -> "Batch":
+        """Copy some games, secrets included, with fresh dice.
+
+        Args:
+            rows: The games' indices, repeats allowed; or a boolean for each game.
+            seed: Copy `i` rolls the dice of `seed + i`. With a list, copies that share a seed share their dice.
+
+        Returns:
+            A new batch without autoreset. Each game keeps its opponent, if it has one, with that opponent's memory.
+        """
+        return self._branch(rows, seed, resample=False)
+
+    def sample(self, rows: Any, seed: Any = None) -> "Batch":
+        """Copy some games, with their secrets drawn again from what the seat to act knows. This is for search.
+
+        Args:
+            rows: The games' indices, repeats allowed; or a boolean for each game.
+            seed: As for `copy`. It also fixes the secrets that are drawn.
+
+        Returns:
+            A new batch without autoreset. Each game keeps its opponent, if it has one, but not that opponent's memory.
+        """
+        return self._branch(rows, seed, resample=True)
+
+    def _branch(self, rows: Any, seed: Any, resample: bool) -> "Batch":
+        twin = copy.copy(self)  # The spaces are slow to build
+        twin._stepper = self._stepper.copy(self._rows(rows), seed, resample)
+        twin.num_games, twin.autoreset = twin._stepper.count, False
+        twin._flags = np.zeros(twin.num_games, np.uint8)
+        return twin
+
+    def _rows(self, rows: Any) -> Array:
+        given = checks.array("rows", rows)
+        if given.dtype == bool and given.shape == (self.num_games,):
+            return given.nonzero()[0]
+        is_whole = given.dtype.kind in "iu" or not given.size
+        if given.ndim != 1 or not is_whole or ((given < 0) | (given >= self.num_games)).any():
             raise ValueError(
-                f"{purpose} takes {numbers:,} numbers an env, and a batch may hold {checks.MAX_BATCH_NUMBERS:,}: use at"
-                f" most {checks.MAX_BATCH_NUMBERS // numbers:,} envs, not {self.count:,}, or a lower max_turns"
+                f"rows must be a list of whole numbers from 0 to {self.num_games - 1}, or {self.num_games} booleans;"
+                f" not {checks.shown(rows)}"
             )
+        return given.astype(np.int64)
 
-    def script(self, options: Any) -> Script:
-        """Check the options of a `reset`."""
-        script = read_script(self.game, options)
-        self._check_room("the list of dice", len(script[1]))
-        return script
+    def set_opponent(self, opponent: Any) -> None:
+        """Choose who plays seat 1, from each game's next deal.
 
-    def deal(self, rows: Array, seeds: list[int | None], script: Script) -> None:
-        """Start new games. A table with no seed goes on with its own stream, or at first takes a fresh one."""
-        wanted = [index for index, seed in enumerate(seeds) if seed is not None or not self._seeded[rows[index]]]
-        if wanted:
-            self.games.seed(rows[wanted], [checks.seed_or_entropy(seeds[index]) for index in wanted])
-            self._seeded[rows] = True
-        self.games.set_script(rows, script)
-        self.games.deal(rows)
+        Args:
+            opponent: Any agent spec, an `OpponentPool`, or None for you to play both seats.
+        """
+        self._stepper.opponents.change(opponent)
 
-    def extras(self, row: int, seat: int = 0) -> dict[str, Any]:
-        """The keys of `info` that options turn on."""
-        extras: dict[str, Any] = {}
-        if self.events:
-            extras["events"] = self.renderer.events(row, seat)
-        if self.state_in_info:
-            extras["state"] = self.games.full_states(self.games.rows[row : row + 1])[0]
-        return extras
+    def set_opponents(self, opponents: Mapping[str, Any], weights: Mapping[str, float] | None = None) -> None:
+        """Draw seat 1's player from several, with the game's seed, from each game's next deal.
 
-    def refusal(self, row: int, action: int) -> ValueError:
-        status = self.games.status[row]
-        where = f" in env {row}" if self.count > 1 else ""
-        return ValueError(
-            f"action {action} is illegal{where}; the legal ones are {status['legal'][: status['legal_count']].tolist()}"
-        )
+        It is cheap to call often. Loaded agents are used as they are, and a spec that the last call had is not loaded
+        again. Each agent is called once for all the games that wait on it.
 
-    def warn_of_illegal_action(self) -> None:
-        if not self._has_warned:
-            self._has_warned = True
-            effect = "lost the game" if self.illegal == batch_record.FORFEITS else "was replaced by a random legal one"
-            warnings.warn(
-                f"An illegal action {effect}. Choose from env.action_masks() or info['action_mask'], as in"
-                " env.action_space.sample(info['action_mask']) or with MaskablePPO. For algorithms without masks,"
-                " illegal='random' plays a random legal action instead. This warning is given once.",
-                stacklevel=4,
-            )
+        Args:
+            opponents: An agent spec for each name. Where it is None, you play both seats.
+            weights: For each name, its share of the games, which may be 0. The default is equal shares.
+        """
+        self._stepper.opponents.change_lineup(opponents, weights)
+
+    def opponent_names(self) -> Array:
+        """Who plays seat 1. With `autoreset`, ask before the step whose results you want to attribute.
+
+        Returns:
+            A name for each game in play, as an array of objects. It is None where no opponent was set.
+        """
+        self._stepper.check_ready()
+        return self._stepper.opponents.names(self._stepper.games.rows)
 
 
-class Batch(Setting):
-    """The learner is seat 0 in every game, and opponents play seat 1."""
+def _step_of(frame: Frame) -> Step:
+    flags = frame.flags
+    return Step(
+        frame.seats,
+        frame.observations,
+        frame.masks.view(bool),
+        _REWARDS_BY_SEAT.take(flags, axis=0),
+        (flags & TERMINATED).astype(bool),
+        (flags & TRUNCATED).astype(bool),
+    )
 
-    def __init__(self, id: str, count: int, /, *, opponent: Any = "greedy", **options: Any) -> None:
-        super().__init__(id, count, **options)
-        self.opponents = Opponents(self.games, opponent)
-        self.is_ready = False
-        """False before the first reset, and after an opponent has failed in the middle of a step."""
-        self._no_actions = np.zeros(self.count, np.int64)
-        reasons = dict(enumerate(self.game.reasons))
-        self._reasons = _by_flags(lambda flags: reasons.get(flags >> batch_record.REASON_SHIFT))
 
-    def reset(self, rows: Array, seeds: list[int | None], script: Script) -> None:
-        self.is_ready = False
-        self.deal(rows, seeds, script)
-        self.opponents.seat(rows)
-        self.opponents.reply(rows)
-        self.is_ready = True
+def make_batch(id: str, num_games: int, autoreset: bool = True, *, opponent: Any = None, **options: Any) -> Batch:
+    """Make a batch of games in which you play both seats, or seat 0 against opponents.
 
-    def look(self) -> tuple[Array, Array]:
-        return self.games.observe(self.games.rows, 0)
+    Args:
+        id: One of `IDS`, or an id from `register_game`.
+        num_games: How many games to hold.
+        autoreset: Whether a finished game is dealt again in the same step. If not, it stays finished.
+        opponent: Who plays seat 1: any agent spec, an `OpponentPool`, or None for you.
+        **options: The id's rule options, and `observation`, `first`, `illegal` and `threads`.
 
-    def check_ready(self) -> None:
-        if not self.is_ready:
-            raise ResetNeeded("call reset() first")
-
-    def checked(self, actions: Any) -> Array:
-        """The actions as the compiled loop takes them; if any must raise, it does so before a game has changed."""
-        self.check_ready()
-        given = checks.array("actions", actions)
-        if given.dtype.kind not in "iu" or given.shape != (self.count,):
-            raise ValueError(f"actions must be {self.count} whole numbers, not {given.dtype} of shape {given.shape}")
-        numbers = given.astype(np.int64)
-        row = self.game.loop.first_refused(self.games.records, numbers, self.game.action_count, self.illegal)
-        if row >= 0 and 0 <= numbers[row] < self.game.action_count:
-            raise self.refusal(row, numbers[row])
-        if row >= 0:
-            raise ValueError(f"action {given[row]} in env {row} is not from 0 to {self.game.action_count - 1}")
-        return numbers
-
-    def step(self, actions: Array) -> tuple[Array, Array, Array]:
-        """Observations, masks and flags. A table whose end has been reported is dealt anew, whatever its action."""
-        observations = np.empty((self.count, *self.game.layout.shape), np.float32)
-        masks = np.empty((self.count, self.game.action_count), np.int8)
-        flags = np.empty(self.count, np.uint8)
-        self._step(self.games.rows, actions, observations, masks, flags)
-        return observations, masks, flags
-
-    def deal_again(self, ended: Array, observations: Array, masks: Array) -> None:
-        """Deal at the games that `step` has just ended, and write the new games over its results."""
-        self._step(ended, self._no_actions, observations, masks, np.empty(self.count, np.uint8))
-
-    def _step(self, rows: Array, actions: Array, observations: Array, masks: Array, flags: Array) -> None:
-        games, loop, bot = self.games, self.game.loop, self.opponents.bot
-        flat = observations.reshape(self.count, -1)
-        loop.step(*games.arrays(), rows, actions, self.illegal, bot, flat, masks, flags)
-        if bot == batch_record.NO_BOT:
-            self.is_ready = False
-            self.opponents.seat(rows[flags[rows] == batch_record.DEALT])
-            self.opponents.reply(rows)
-            self.is_ready = True
-            loop.report(games.records, self.game.rules, rows, flat, masks, flags)
-
-    def endings(self, flags: Array, ended: Array) -> dict[str, Array]:
-        """The keys of a game's last `info`, for each game. They hold None but at the rows in `ended`."""
-        last_flags = flags.take(ended)
-        endings = {}
-        for key, values in (
-            ("outcome", _OUTCOME_ARRAY.take(last_flags)),
-            ("reason", self._reasons.take(last_flags)),
-            ("opponent", self.opponents.names(ended)),
-        ):
-            endings[key] = np.empty(self.count, object)
-            endings[key][ended] = values
-        return endings
+    Returns:
+        The batch. Call its `reset` first.
+    """
+    return Batch(Stepper(id, num_games, True, opponent=opponent, **options), checks.flag("autoreset", autoreset))

@@ -11,8 +11,8 @@ from gymnasium.envs.registration import EnvSpec
 
 from ..agents.pool import OpponentPool
 from ..core.game import Game
-from .batch import Batch
 from .renderer import RENDER_FPS, RENDER_MODES
+from .stepper import Stepper
 
 
 def metadata() -> dict[str, Any]:
@@ -30,7 +30,7 @@ def state_space_of(game: Game) -> spaces.Box:
 class FacesOpponents:
     """A mixin for envs over a `Batch`."""
 
-    batch: Batch
+    batch: Stepper
     _spec: EnvSpec | None = None
 
     def set_opponent(self, opponent: Any) -> None:

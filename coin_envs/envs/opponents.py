@@ -1,5 +1,8 @@
-"""Who sits in seat 1 in each game of a batch."""
+"""Who plays seat 1 in each game of a batch."""
 
+import copy
+import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,68 +10,137 @@ import numpy as np
 from ..agents.agent import Agent
 from ..agents.loading import agent_for
 from ..agents.pool import OpponentPool
-from ..core.batch_record import NO_BOT
+from ..core.batch_record import NO_BOT, NO_OPPONENT
 from ..core.compiling import Array
 from ..core.game_batch import GameBatch
+from ..utils import checks
+
+
+def _objects(values: list[Any]) -> Array:
+    return np.fromiter(values, object, len(values))
+
+
+class Lineup:
+    """Named opponents with weights. Where an agent is None, the caller plays both seats."""
+
+    def __init__(self, names: list[str | None], agents: list[Agent | None], weights: list[float]) -> None:
+        self.names, self.agents = _objects(names), _objects(agents)
+        self._totals = (np.array(weights) / max(weights)).cumsum()
+
+    def draw(self, draws: Array) -> Array:
+        """The entry that each uniform number in [0, 1) picks."""
+        return np.asarray(np.searchsorted(self._totals[:-1], draws * self._totals[-1], side="right"))
 
 
 class Opponents:
-    """Each game keeps its opponent for a whole game, even if the pool drops it meanwhile."""
+    """A game keeps the opponent that it was dealt with, whatever is changed meanwhile."""
 
-    def __init__(self, games: GameBatch, spec: Any) -> None:
-        self._tables = games
-        self._seated: dict[int, Agent] = {}
-        self.numbers = np.zeros(len(games.rows), np.int64)
-        """Each game's key into `_seated`."""
-        self.bot = NO_BOT
-        """The bot that sits in every game and will for every game to come, if there is one."""
+    def __init__(self, games: GameBatch, spec: Any, is_optional: bool) -> None:
+        self._games, self._is_optional = games, is_optional
+        self._agents = np.full(len(games.rows), None, object)
+        self._names = np.full(len(games.rows), None, object)
+        self._loaded: list[tuple[Any, Agent]] = []
+        """The specs of the last `change_lineup`, each with its agent."""
         self.change(spec)
 
     def change(self, spec: Any) -> None:
-        """Face another agent or pool from the next game on."""
+        """Face another agent, a pool or nobody (None), from each game's next deal."""
         if isinstance(spec, OpponentPool):
-            spec.serve(self._tables.game)
-            self.source: Agent | OpponentPool = spec
+            spec.serve(self._games.game)
+            self._use(spec, spec)
         else:
-            self.source = agent_for(spec, self._tables.game)
+            agent = None if spec is None and self._is_optional else agent_for(spec, self._games.game)
+            self._use(Lineup([agent.name if agent else None], [agent], [1.0]), agent)
+
+    def change_lineup(self, specs: Any, weights: Any) -> None:
+        """Face one of several named agents, drawn by weight, from each game's next deal."""
+        if not isinstance(specs, Mapping) or not specs:
+            raise ValueError(f"opponents must be a dict of at least one name and agent, not {checks.shown(specs)}")
+        names = [checks.agent_name(name) for name in specs]
+        if weights is None:
+            weights = dict.fromkeys(names, 1.0)
+        if not isinstance(weights, Mapping) or set(weights) != set(names):
+            raise ValueError(f"weights must be a dict with the keys {checks.shown(names)}, not {checks.shown(weights)}")
+        shares = {name: _weight(name, weights[name]) for name in names}
+        if not any(shares.values()):
+            raise ValueError("at least one opponent must have a weight above 0")
+        loaded: list[tuple[Any, Agent]] = []
+        agents = {name: self._load(specs[name], loaded) for name in names}
+        self._loaded = loaded
+        drawn = [name for name in names if shares[name]]
+        self._use(Lineup([*drawn], [agents[name] for name in drawn], [shares[name] for name in drawn]), None)
+
+    def _load(self, spec: Any, loaded: list[tuple[Any, Agent]]) -> Agent | None:
+        """The agent that this spec had before, if any, so that its old games and its new ones share one call."""
+        game = self._games.game
+        if spec is None or (isinstance(spec, Agent) and hasattr(spec, "game") and spec.game.key == game.key):
+            return spec
+        # A model that is still training is copied when it is loaded, so it is loaded again to get its new weights.
+        is_copied = hasattr(spec, "predict") and not hasattr(spec, "decide")
+        known = loaded if is_copied else (*loaded, *self._loaded)
+        is_text = isinstance(spec, str | os.PathLike)
+        agent = next((agent for old, agent in known if old is spec or (is_text and spec == old)), None)
+        loaded.append((spec, agent or agent_for(spec, game)))
+        return loaded[-1][1]
+
+    def _use(self, choices: Lineup | OpponentPool, source: Agent | OpponentPool | None) -> None:
+        self._choices = choices
+        self.source = source
+        """The one agent or pool that was last asked for, if any."""
+        self._is_uniform = False
+        """Whether every game has the same opponent, as will every game to come."""
         self.bot = NO_BOT
+        """Who plays seat 1 inside the compiled loop."""
 
     def seat(self, rows: Array) -> None:
         """Give an opponent to each of these newly dealt games."""
-        if not len(rows):
+        if self._is_uniform or not len(rows):
             return
-        if isinstance(self.source, OpponentPool):
-            picks = self.source.draw(self._tables.records["opponent_draw"][rows])
-            for pick in set(picks.tolist()):
-                self.assign(rows[picks == pick], self.source.members[pick].agent(self._tables.game))
+        choices = self._choices
+        picks = choices.draw(self._games.records["opponent_draw"][rows])
+        if isinstance(choices, OpponentPool):
+            members, picked = list(choices.members), picks.tolist()
+            agents = {pick: members[pick].agent(self._games.game) for pick in set(picked)}
+            self._agents[rows] = _objects([agents[pick] for pick in picked])
+            self._names[rows] = _objects([agents[pick].name for pick in picked])
         else:
-            self.assign(rows, self.source)
-        if len(self._seated) > 1:
-            self._seated = {number: self._seated[number] for number in set(self.numbers.tolist()) & set(self._seated)}
-        if len(self._seated) == 1 and isinstance(self.source, Agent):
-            self.bot = self.source.bot
+            self._agents[rows], self._names[rows] = choices.agents[picks], choices.names[picks]
+            self._check_uniform()
 
-    def assign(self, rows: Array, agent: Agent) -> None:
-        number = next((number for number, seated in self._seated.items() if seated is agent), None)
-        if number is None:
-            number = max(self._seated, default=-1) + 1
-            self._seated[number] = agent
-        self.numbers[rows] = number
+    def _check_uniform(self) -> None:
+        choices = self._choices
+        if isinstance(choices, Lineup) and len(choices.agents) == 1:
+            self._is_uniform = bool((self._agents == choices.agents).all() and (self._names == choices.names).all())
+            if self._is_uniform:
+                self.bot = NO_OPPONENT if choices.agents[0] is None else choices.agents[0].bot
 
     def reply(self, rows: Array) -> None:
         """Play seat 1 wherever it is to act: one call for each opponent, with all of its games."""
-        if len(self._seated) == 1:
-            next(iter(self._seated.values())).play(self._tables, rows, 1)
+        if self._is_uniform or len(self._agents) == 1:
+            if self._agents[0] is not None:
+                self._agents[0].play(self._games, rows, 1)
             return
-        waiting = self._tables.waiting(rows, 1)
-        numbers = self.numbers[waiting]
-        for number in sorted(set(numbers.tolist())):
-            self._seated[number].play(self._tables, waiting[numbers == number], 1)
+        waiting = self._games.waiting(rows, 1)
+        groups: dict[Agent | None, list[int]] = {}
+        for row, agent in zip(waiting.tolist(), self._agents[waiting].tolist(), strict=True):
+            groups.setdefault(agent, []).append(row)
+        for agent, its_rows in groups.items():
+            if agent is not None:
+                agent.play(self._games, np.array(its_rows, np.int64), 1)
 
-    def name(self, row: int) -> str:
-        return self._seated[int(self.numbers[row])].name
+    def name(self, row: int) -> Any:
+        return self._names[row]
 
     def names(self, rows: Array) -> Array:
-        numbers = sorted(self._seated)
-        names = np.array([self._seated[number].name for number in numbers], object)
-        return names.repeat(len(rows)) if len(names) == 1 else names.take(np.searchsorted(numbers, self.numbers[rows]))
+        return self._names.take(rows)
+
+    def copy(self, games: GameBatch, rows: Array) -> "Opponents":
+        """The same opponents, for a copy of these games."""
+        twin = copy.copy(self)
+        twin._games, twin._agents, twin._names = games, self._agents[rows], self._names[rows]
+        return twin
+
+
+def _weight(name: str, value: Any) -> float:
+    is_zero = isinstance(value, int | float | np.number) and not isinstance(value, bool) and value == 0
+    return 0.0 if is_zero else checks.positive_number(f"the weight of {name!r}, unless 0,", value)

@@ -6,12 +6,12 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from ..core.batch_record import ENDED, ILLEGAL, NO_BOT, RAISES, REASON_SHIFT, TERMINATED, TRUNCATED
+from ..core.batch_record import ENDED, ILLEGAL, NEXT_STEP, NO_BOT, RAISES, REASON_SHIFT, TERMINATED, TRUNCATED
 from ..core.compiling import Array
 from ..core.position import action_number
 from ..utils import checks
-from .batch import REWARDS, Batch, outcome_of
 from .common import FacesOpponents, metadata, observation_space_of, state_space_of
+from .stepper import REWARDS, Stepper, outcome_of
 
 
 class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
@@ -20,7 +20,7 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
     metadata = metadata()
 
     def __init__(self, game_id: str, **options: Any) -> None:
-        self.batch = Batch(game_id, 1, **options)
+        self.batch = Stepper(game_id, 1, **options)
         game = self.batch.game
         self.render_mode = self.batch.renderer.render_mode
         self.observation_space = observation_space_of(game)
@@ -71,7 +71,7 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         observation, mask = np.empty(game.observation_size, np.float32), np.empty(game.action_count, np.int8)
         flags = game.loop.step_game(
             games.records, game.rules, games.dice, games.log, games.weights,
-            0, action, batch.illegal, bot, observation, mask,
+            0, action, batch.illegal, bot, NEXT_STEP, observation, mask,
         )  # fmt: skip
         if bot == NO_BOT:
             self._is_live = False  # Stays so if the opponent raises

@@ -11,8 +11,8 @@ from gymnasium.vector.utils import batch_space
 from ..core import batch_record
 from ..core.compiling import Array
 from ..utils import checks
-from .batch import Batch, rewards_of
 from .common import FacesOpponents, metadata, observation_space_of, state_space_of
+from .stepper import Stepper, rewards_of
 
 Info = dict[str, Any]
 
@@ -26,7 +26,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         if not isinstance(autoreset_mode, AutoresetMode):
             values = [mode.value for mode in AutoresetMode]
             autoreset_mode = AutoresetMode(checks.one_of("autoreset_mode", autoreset_mode, values))
-        self.batch = Batch(game_id, num_envs, **options)
+        self.batch = Stepper(game_id, num_envs, **options)
         game = self.batch.game
         self.num_envs = self.batch.count
         self.autoreset_mode = autoreset_mode

@@ -10,8 +10,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from coin_envs.core import batch_record
 from coin_envs.core.compiling import Array
-from coin_envs.envs.batch import Batch, rewards_of
 from coin_envs.envs.common import FacesOpponents, metadata, observation_space_of, state_space_of
+from coin_envs.envs.stepper import Stepper, rewards_of
 from coin_envs.utils import checks
 
 
@@ -19,7 +19,7 @@ class CoinVecEnv(FacesOpponents, VecEnv):
     """A finished game is dealt again in the same step. That step's `info` belongs to the finished one."""
 
     def __init__(self, id: str, n_envs: int, **options: Any) -> None:
-        self.batch = Batch(id, n_envs, **options)
+        self.batch = Stepper(id, n_envs, **options)
         game = self.batch.game
         self.render_mode = self.batch.renderer.render_mode
         self.state_space = state_space_of(game)

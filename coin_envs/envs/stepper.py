@@ -1,0 +1,275 @@
+"""The stepping code that the public batch and every form of env share."""
+
+import copy
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from ..core import batch_record
+from ..core.batch_record import DEALT, ENDED, NEXT_STEP, NO_BOT, SAME_STEP, TERMINATED, WON
+from ..core.compiling import Array
+from ..core.game_batch import GameBatch, Script, read_script
+from ..core.status import MAX_ACTIONS, NOBODY
+from ..registry import ENV_OPTIONS, game_class, make_game
+from ..utils import checks
+from ..utils.threads import MAX_THREADS, in_threads
+from .opponents import Opponents
+from .renderer import Renderer
+
+OUTCOMES = {0: "win", 1: "loss", NOBODY: "unfinished"}
+"""For seat 0, by winner."""
+
+REWARDS = [1.0 if flags & WON else -1.0 if flags & TERMINATED else 0.0 for flags in range(256)]
+"""For seat 0, by a step's flags."""
+_REWARD_ARRAY = np.array(REWARDS, np.float32)
+_GAMES_PER_THREAD = 256  # With fewer, waking a thread takes longer than the games do
+
+
+def outcome_of(flags: int) -> str:
+    return OUTCOMES[0 if flags & WON else 1 if flags & TERMINATED else NOBODY]
+
+
+def _by_flags(ending: Callable[[int], str | None]) -> Array:
+    """A table to look a step's flags up in, with None where the game goes on."""
+    return np.array([ending(flags) if flags & ENDED else None for flags in range(len(REWARDS))], object)
+
+
+_OUTCOME_ARRAY = _by_flags(outcome_of)
+
+
+def rewards_of(flags: Array) -> Array:
+    return _REWARD_ARRAY.take(flags)
+
+
+class Frame(NamedTuple):
+    """What the compiled loop writes, with a row for each game."""
+
+    observations: Array
+    masks: Array
+    flags: Array
+    seats: Array
+
+
+class Stepper:
+    """Games, their opponents, and the options that every form of env takes."""
+
+    def __init__(
+        self,
+        id: str,
+        count: int,
+        allows_both_seats: bool = False,
+        /,
+        *,
+        opponent: Any = "greedy",
+        first: int | None = None,
+        illegal: str = "forfeit",
+        render_mode: str | None = None,
+        events: bool = False,
+        state_in_info: bool = False,
+        threads: int = 1,
+        **game_options: Any,
+    ) -> None:
+        self.count = checks.whole_number("the number of envs", count, 1, checks.MAX_ENVS)
+        for name in game_options:
+            checks.one_of(f"an option of {id}", name, (*ENV_OPTIONS, "observation", *game_class(id).defaults))
+        self.game = make_game(id, **game_options)
+        self.illegal = batch_record.ILLEGAL_MODES.index(checks.one_of("illegal", illegal, batch_record.ILLEGAL_MODES))
+        self.events = checks.flag("events", events)
+        self.state_in_info = checks.flag("state_in_info", state_in_info)
+        self.threads = checks.whole_number("threads", threads, 1, MAX_THREADS)
+        self._check_room(f"observation={self.game.observation!r}", self.game.observation_size)
+        self._check_room("events=True", self.game.max_steps * self.events)
+        self.games = GameBatch(self.game, self.count, first, logs=self.events)
+        self.games.helps_maskless_agents = self.illegal == batch_record.PLAYS_RANDOM
+        self.renderer = Renderer(self.games, render_mode)
+        self.opponents = Opponents(self.games, opponent, allows_both_seats)
+        self.is_ready = False
+        """False before the first reset, and after an opponent has failed in the middle of a step."""
+        self._seeded = np.zeros(self.count, bool)
+        self._has_warned = False
+        reasons = dict(enumerate(self.game.reasons))
+        self.reasons = _by_flags(lambda flags: reasons.get(flags >> batch_record.REASON_SHIFT))
+
+    def _check_room(self, purpose: str, numbers: int) -> None:
+        if self.count * numbers > checks.MAX_BATCH_NUMBERS:
+            raise ValueError(
+                f"{purpose} takes {numbers:,} numbers an env, and a batch may hold {checks.MAX_BATCH_NUMBERS:,}: use at"
+                f" most {checks.MAX_BATCH_NUMBERS // numbers:,} envs, not {self.count:,}, or a lower max_turns"
+            )
+
+    def copy(self, rows: Array, seed: Any, resample: bool) -> "Stepper":
+        """These games as a new batch, with the same opponents, fresh dice and no events."""
+        self.check_ready()
+        twin = copy.copy(self)
+        twin.count, twin.events = checks.whole_number("the number of rows", len(rows), 1, checks.MAX_ENVS), False
+        twin._check_room(f"observation={self.game.observation!r}", self.game.observation_size)
+        seeds = twin.seeds(checks.seed_or_entropy(None) if seed is None else seed)
+        twin.games = self.games.copy(rows, [checks.seed_or_entropy(s) if s is None else s for s in seeds], resample)
+        twin.renderer = Renderer(twin.games, self.renderer.render_mode)
+        twin.opponents = self.opponents.copy(twin.games, rows)
+        twin._seeded = np.ones(twin.count, bool)
+        return twin
+
+    def seeds(self, seed: Any) -> list[int | None]:
+        """A seed for each game, from one number, a list or None."""
+        if seed is None:
+            return [None] * self.count
+        if checks.array("seed", seed).ndim == 0:
+            start = checks.seed_or_entropy(seed)
+            return list((np.uint64(start) + np.arange(self.count, dtype=np.uint64)).tolist())
+        if len(seeds := checks.listing("seed", seed)) != self.count:
+            raise ValueError(f"seed must be one number, or a list of {self.count}; not a list of {len(seeds)}")
+        return [None if each is None else checks.seed_or_entropy(each) for each in seeds]
+
+    def script(self, options: Any) -> Script:
+        """Check the options of a `reset`."""
+        script = read_script(self.game, options)
+        self._check_room("the list of dice", len(script[1]))
+        return script
+
+    def deal(self, rows: Array, seeds: list[int | None], script: Script) -> None:
+        """Start new games. A row with no seed goes on with its own stream, or at first takes a fresh one."""
+        wanted = [index for index, seed in enumerate(seeds) if seed is not None or not self._seeded[rows[index]]]
+        if wanted:
+            self.games.seed(rows[wanted], [checks.seed_or_entropy(seeds[index]) for index in wanted])
+            self._seeded[rows] = True
+        self.games.set_script(rows, script)
+        self.games.deal(rows)
+
+    def reset(self, rows: Array, seeds: list[int | None], script: Script) -> None:
+        self.is_ready = False
+        self.deal(rows, seeds, script)
+        self.opponents.seat(rows)
+        self.opponents.reply(rows)
+        self.is_ready = True
+
+    def check_ready(self) -> None:
+        if not self.is_ready:
+            raise ResetNeeded("call reset() first")
+
+    def checked(self, actions: Any) -> Array:
+        """The actions as the compiled loop takes them; if any must raise, it does so before a game has changed."""
+        self.check_ready()
+        given = checks.array("actions", actions)
+        if given.dtype.kind not in "iu" or given.shape != (self.count,):
+            raise ValueError(f"actions must be {self.count} whole numbers, not {given.dtype} of shape {given.shape}")
+        numbers = given.astype(np.int64)
+        row = self.game.loop.first_refused(self.games.records, numbers, self.game.action_count, self.illegal)
+        if row >= 0 and 0 <= numbers[row] < self.game.action_count:
+            raise self.refusal(row, numbers[row])
+        if row >= 0:
+            raise ValueError(f"action {given[row]} in env {row} is not from 0 to {self.game.action_count - 1}")
+        return numbers
+
+    def _blank_frame(self) -> Frame:
+        return Frame(
+            np.empty((self.count, *self.game.layout.shape), np.float32),
+            np.empty((self.count, self.game.action_count), np.int8),
+            np.empty(self.count, np.uint8),
+            np.empty(self.count, np.int64),
+        )
+
+    def current(self) -> Frame:
+        """Each game as its seat to act sees it, with no flags."""
+        self.check_ready()
+        frame = self._blank_frame()
+        frame.flags[:] = DEALT  # So that no result is taken as told
+        self._report(self.games.rows, frame)
+        frame.flags[:] = 0
+        return frame
+
+    def advance(self, actions: Array, redeal: int) -> Frame:
+        """Play checked actions and the opponents' replies. `redeal` says when a finished game is dealt again."""
+        frame = self._blank_frame()
+        needs_python = self.opponents.bot == NO_BOT
+        self._advance(self.games.rows, actions, redeal, frame)
+        if needs_python and redeal == SAME_STEP:
+            self.redeal((frame.flags & ENDED).nonzero()[0], frame)
+        return frame
+
+    def redeal(self, ended: Array, frame: Frame) -> None:
+        """Deal again the games that `advance` has just ended, and write them over the frame. Its flags stay."""
+        if len(ended):
+            self._advance(ended, self.games.rows, NEXT_STEP, frame._replace(flags=np.empty_like(frame.flags)))
+
+    def _advance(self, rows: Array, actions: Array, redeal: int, frame: Frame) -> None:
+        games, bot = self.games, self.opponents.bot
+        arrays, outputs = (games.records, self.game.rules, games.dice, games.log), self._flat(frame)
+
+        def step(part: Array) -> None:
+            self.game.loop.step(*arrays, np.empty(MAX_ACTIONS), part, actions, self.illegal, bot, redeal, *outputs)
+
+        self._split(step, rows)
+        if bot == NO_BOT:
+            self.is_ready = False
+            self.opponents.seat(rows[frame.flags[rows] == DEALT])
+            self.opponents.reply(rows)
+            self.is_ready = True
+            self._report(rows, frame)
+
+    def _report(self, rows: Array, frame: Frame) -> None:
+        outputs = self._flat(frame)
+        self._split(lambda part: self.game.loop.report(self.games.records, self.game.rules, part, *outputs), rows)
+
+    def _flat(self, frame: Frame) -> tuple[Array, ...]:
+        return frame.observations.reshape(self.count, -1), *frame[1:]
+
+    def _split(self, work: Callable[[Array], None], rows: Array) -> None:
+        """Share the rows out among the threads."""
+        parts = min(self.threads, len(rows) // _GAMES_PER_THREAD)
+        if parts <= 1:
+            work(rows)
+        else:
+            in_threads(lambda part: work(rows[len(rows) * part // parts : len(rows) * (part + 1) // parts]), parts)
+
+    def look(self) -> tuple[Array, Array]:
+        return self.games.observe(self.games.rows, 0)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array]:
+        return self.advance(actions, NEXT_STEP)[:3]
+
+    def deal_again(self, ended: Array, observations: Array, masks: Array) -> None:
+        self.redeal(ended, Frame(observations, masks, np.empty(self.count, np.uint8), np.empty(self.count, np.int64)))
+
+    def endings(self, flags: Array, ended: Array) -> dict[str, Array]:
+        """The keys of a game's last `info`, for each game. They hold None but at the rows in `ended`."""
+        last_flags = flags.take(ended)
+        endings = {}
+        for key, values in (
+            ("outcome", _OUTCOME_ARRAY.take(last_flags)),
+            ("reason", self.reasons.take(last_flags)),
+            ("opponent", self.opponents.names(ended)),
+        ):
+            endings[key] = np.empty(self.count, object)
+            endings[key][ended] = values
+        return endings
+
+    def extras(self, row: int, seat: int = 0) -> dict[str, Any]:
+        """The keys of `info` that options turn on."""
+        extras: dict[str, Any] = {}
+        if self.events:
+            extras["events"] = self.renderer.events(row, seat)
+        if self.state_in_info:
+            extras["state"] = self.games.full_states(self.games.rows[row : row + 1])[0]
+        return extras
+
+    def refusal(self, row: int, action: int) -> ValueError:
+        status = self.games.status[row]
+        where = f" in env {row}" if self.count > 1 else ""
+        return ValueError(
+            f"action {action} is illegal{where}; the legal ones are {status['legal'][: status['legal_count']].tolist()}"
+        )
+
+    def warn_of_illegal_action(self) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            effect = "lost the game" if self.illegal == batch_record.FORFEITS else "was replaced by a random legal one"
+            warnings.warn(
+                f"An illegal action {effect}. Choose from env.action_masks() or info['action_mask'], as in"
+                " env.action_space.sample(info['action_mask']) or with MaskablePPO. For algorithms without masks,"
+                " illegal='random' plays a random legal action instead. This warning is given once.",
+                stacklevel=4,
+            )
