@@ -13,11 +13,22 @@ from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..core.position import Position, View
 from ..utils import checks
-from ..version import __version__
 
 
 class AgentError(ValueError):
     """An agent raised, or chose an illegal action. The message names the agent."""
+
+
+def digest_of(*parts: object) -> str:
+    """Hash the things that decide an agent's play.
+
+    Args:
+        *parts: Each is taken as text.
+
+    Returns:
+        A SHA-256 in hexadecimal.
+    """
+    return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()
 
 
 class Agent(ABC):
@@ -72,8 +83,8 @@ class Agent(ABC):
 
     @property
     def digest(self) -> str | None:
-        """A hash of what decides its play; None for a user's code."""
-        return hashlib.sha256(f"{self.name} {__version__}".encode()).hexdigest()
+        """A hash of what decides its play, whatever it is named; None for a user's code."""
+        return None
 
     @abstractmethod
     def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:

@@ -5,11 +5,18 @@ import numpy as np
 from ..core.batch_record import CAUTIOUS, GREEDY, RANDOM, UNLIMITED
 from ..core.compiling import Array
 from ..core.game_batch import GameBatch
-from .agent import Agent
+from ..version import __version__
+from .agent import Agent, digest_of
 from .policy import PolicyAgent
+
+_SPECS = {RANDOM: "random", GREEDY: "greedy", CAUTIOUS: "cautious"}
 
 
 class _Bot(Agent):
+    @property
+    def digest(self) -> str:
+        return digest_of(_SPECS[self.bot], __version__)
+
     def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
         games.game.loop.play_bot(*games.arrays(), rows, seat, self.bot, limit)
 

@@ -28,7 +28,7 @@ class NetworkAgent(TrainedAgent):
         return self.network.outputs
 
     @property
-    def digest(self) -> str:
+    def weights_digest(self) -> str:
         return self.network.digest
 
     def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:

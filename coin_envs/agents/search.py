@@ -1,6 +1,5 @@
 """`search` and `search:N`."""
 
-import hashlib
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,8 @@ from ..core.compiling import Array, specialise
 from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..utils import checks
-from .agent import Agent
+from ..version import __version__
+from .agent import Agent, digest_of
 
 DEFAULT_BUDGET = 400
 MAX_BUDGET = 1_000_000
@@ -41,7 +41,8 @@ class SearchAgent(Agent):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(f"{super().digest} {self.budget} {self.guide and self.guide.digest}".encode()).hexdigest()
+        spec = "search" if self.budget == DEFAULT_BUDGET else f"search:{self.budget}"
+        return digest_of(digest_of(spec, __version__), self.budget, self.guide and self.guide.digest)
 
     def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
         search = specialise("search", self.game.functions)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.compiling import Array
 from ..core.game import Game
+from .agent import digest_of
 from .policy import PolicyAgent
 
 
@@ -41,6 +42,22 @@ class TrainedAgent(PolicyAgent):
     @property
     def names_observation(self) -> bool:  # type: ignore[override]
         return self.origin is not None
+
+    @property
+    def weights_digest(self) -> str | None:
+        """A hash of its architecture and weights. A subclass gives this, and leaves `digest` as it is."""
+        return None
+
+    @property
+    def digest(self) -> str | None:
+        """The hash of its weights, with whatever else makes it play differently from those weights as they load."""
+        weights, game = self.weights_digest, getattr(self, "game", None)
+        changes = ["deterministic"] if self.deterministic else []
+        if game is not None:
+            # The weights imply the mode, unless an earlier one has as many numbers.
+            earlier = game.modes[: game.modes.index(game.observation)]
+            changes += [game.observation] * any(game.layout_of(mode).size == game.observation_size for mode in earlier)
+        return digest_of(weights, *changes) if weights and changes else weights
 
     def bind(self, game: Game) -> Self:
         agent = super().bind(game)
