@@ -1,6 +1,8 @@
 """A bounded pool of frozen opponents."""
 
+import threading
 import uuid
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,12 +14,19 @@ from ..core.game import Game
 from ..utils import checks
 from .agent import Agent
 from .loading import agent_for, read_agent
+from .shared_state import shared_variable
 
 MAX_POOL_SIZE = 10_000
+
+# One for all pools, since a pool with a lock of its own could not be pickled. Readers need none: a change replaces the
+# list of members whole.
+_CHANGING = threading.RLock()
 
 
 @dataclass(eq=False)
 class Member:
+    """One opponent of a pool. Pickled pools hold these fields, so their names must stay."""
+
     name: str
     spec: Agent | str
     weight: float
@@ -26,25 +35,39 @@ class Member:
     _fitted: dict[str, Agent] = field(default_factory=dict)
 
     def agent(self, game: Game) -> Agent:
+        """Bind this member to a game, once.
+
+        Args:
+            game: The rules to play.
+
+        Returns:
+            The agent, under the member's name.
+        """
         if game.key not in self._fitted:
-            self._fitted[game.key] = agent_for(self.spec, game)
-            self._fitted[game.key].name = self.name
+            agent = agent_for(self.spec, game)
+            agent.name = self.name
+            self._fitted.setdefault(game.key, agent)
         return self._fitted[game.key]
 
 
 class OpponentPool:
-    """Each episode's opponent is drawn from the members, in proportion to their weights.
+    """Opponents for self-play. Each episode's is drawn from the members, in proportion to their weights.
 
-    A full pool drops its oldest added member. Those that it was made with go only when no other is left to drop.
+    Args:
+        agents: The specs of the first members, each with weight 1.
+        max_size: The most members. A full pool drops its oldest addition; the first members go only when no other is
+            left to drop.
     """
 
     def __init__(self, agents: Iterable[Any] = ("greedy",), max_size: int = 50) -> None:
         self.max_size = checks.whole_number("max_size", max_size, 1, MAX_POOL_SIZE)
         if isinstance(agents, str | bytes | Mapping) or not np.iterable(agents):
             raise ValueError(f"agents must be a list, such as ['greedy']; not {checks.shown(agents)}")
-        self.members = [self._member(agent, None, 1.0, founding=True) for agent in agents]
+        self.members = [_member(agent, None, 1.0, founding=True) for agent in agents]
         if len(self.members) > self.max_size:
             raise ValueError(f"{len(self.members)} agents don't fit in a pool of max_size={self.max_size}")
+        for member in self.members:
+            _warn_unless_frozen(member)
         self.key = uuid.uuid4().hex
         """Shared with this pool's copies in other processes."""
         self._games: dict[str, Game] = {}
@@ -57,25 +80,49 @@ class OpponentPool:
 
     @property
     def names(self) -> list[str]:
+        """The members' names, the oldest first."""
         return [member.name for member in self.members]
 
     def add(self, agent: Any, name: str | None = None, weight: float = 1.0) -> None:
-        """Add a frozen copy of an agent, in play from the next episode."""
-        member = self._member(agent, name, weight, founding=False)
-        for game in self._games.values():
-            member.agent(game)  # One that doesn't fit is refused now, and not in some later episode
-        if len(self.members) == self.max_size:
-            self.members.remove(next((old for old in self.members if not old.founding), self.members[0]))
-        self.members.append(member)
+        """Add a frozen copy of an agent, in play from the next episode. Any thread may call this.
+
+        A function can't be copied, so one that uses weights that may go on changing gives a warning.
+
+        Args:
+            agent: Any agent spec.
+            name: What `info["opponent"]` calls it; by default, the agent's own name.
+            weight: How often it is drawn, relative to the other members.
+        """
+        member = _member(agent, name, weight, founding=False)
+        _warn_unless_frozen(member)
+        with _CHANGING:
+            for game in self._games.values():
+                member.agent(game)  # One that doesn't fit is refused now, and not in some later episode
+            kept = list(self.members)
+            while len(kept) >= self.max_size:
+                kept.remove(next((old for old in kept if not old.founding), kept[0]))
+            self.members = [*kept, member]
 
     def serve(self, game: Game) -> None:
-        """Check that the members, now and to come, can play this game."""
-        for member in self.members:
-            member.agent(game)
-        self._games[game.key] = game
+        """Check that the members, now and to come, can play a game. An env calls this when it is given the pool.
+
+        Args:
+            game: The env's rules.
+        """
+        with _CHANGING:
+            for member in self.members:
+                member.agent(game)
+            self._games[game.key] = game
 
     def draw(self, draws: Array) -> Array:
-        """The member that each uniform number in [0, 1) picks."""
+        """Pick opponents by weight.
+
+        Args:
+            draws: A uniform number in [0, 1) for each game.
+
+        Returns:
+            For each, an index into `members`.
+        """
         if not self.members:
             raise ValueError("the opponent pool is empty: add an agent before the first episode")
         weights = np.array([member.weight for member in self.members])
@@ -83,19 +130,42 @@ class OpponentPool:
         return np.asarray(np.searchsorted(totals[:-1], draws * totals[-1], side="right"))
 
     def news_for(self, known_keys: Iterable[str]) -> tuple[dict[str, float], list[Member]]:
-        """What a copy that holds these members needs for `catch_up`."""
-        known = set(known_keys)
-        missing = [replace(member, _fitted={}) for member in self.members if member.key not in known]
-        return {member.key: member.weight for member in self.members}, missing
+        """Work out what a copy of this pool in another process lacks.
+
+        Args:
+            known_keys: The keys of the members that the copy holds.
+
+        Returns:
+            The arguments for the copy's `catch_up`.
+        """
+        known, members = set(known_keys), self.members
+        missing = [replace(member, _fitted={}) for member in members if member.key not in known]
+        return {member.key: member.weight for member in members}, missing
 
     def catch_up(self, weights: Mapping[str, float], missing: Iterable[Member]) -> None:
-        by_key = {member.key: member for member in (*missing, *self.members)}
-        self.members = [by_key[key] for key in weights]
-        for member in self.members:
-            member.weight = weights[member.key]
+        """Make this copy equal to the pool whose `news_for` gave the arguments.
 
-    @staticmethod
-    def _member(agent: Any, name: str | None, weight: float, founding: bool) -> Member:
-        weight, spec = checks.positive_number("weight", weight), read_agent(agent).frozen()
-        own_name = spec.name
-        return Member(own_name if name is None else checks.agent_name(name), spec, weight, founding)
+        Args:
+            weights: Every member's weight by its key, in order.
+            missing: The members that this copy lacks.
+        """
+        with _CHANGING:
+            by_key = {member.key: member for member in (*missing, *self.members)}
+            self.members = [by_key[key] for key in weights]
+            for member in self.members:
+                member.weight = weights[member.key]
+
+
+def _member(agent: Any, name: str | None, weight: float, founding: bool) -> Member:
+    weight, spec = checks.positive_number("weight", weight), read_agent(agent).frozen()
+    return Member(spec.name if name is None else checks.agent_name(name), spec, weight, founding)
+
+
+def _warn_unless_frozen(member: Member) -> None:
+    if variable := shared_variable(getattr(member.spec, "code", None)):
+        warnings.warn(
+            f"the pool can't freeze {getattr(member.spec, 'name', member.name)!r}: it uses the outside variable"
+            f" {variable!r}, so this opponent changes whenever that does. Keep the weights in an attribute of a"
+            " coin_envs.Policy, which the pool copies",
+            stacklevel=3,
+        )

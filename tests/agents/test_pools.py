@@ -1,7 +1,11 @@
 """Opponent pools, and the wrapper that draws from one."""
 
+import functools
 import pickle
+import sys
+import warnings
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
 import numpy as np
@@ -47,6 +51,7 @@ def test_a_new_member_plays_from_the_next_episode_and_a_dropped_one_finishes_its
     assert set(opponents_met(env, 6)) == {"greedy"}
 
 
+@pytest.mark.filterwarnings("ignore:the pool can't freeze")
 def test_each_env_keeps_its_opponent_for_a_whole_episode():
     def named(name):
         def play(observation, mask):
@@ -117,3 +122,88 @@ def test_a_pickled_pool_still_fits_a_game_whose_option_was_a_numpy_string():
     gym.make(id, centre=centre, opponent=pool).reset(seed=0)
     env = gym.make(id, centre=centre, opponent=pickle.loads(pickle.dumps(pool)))
     assert last_info(env, 0)["opponent"] == "champion"
+
+
+def test_a_pool_keeps_its_limit_when_threads_add_at_once():
+    pool, sizes = OpponentPool(["greedy", "random", "random", "random"], max_size=4), set()
+
+    def add_many():
+        for _ in range(1500):
+            pool.add("random")
+            sizes.add(len(pool))
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            for future in [threads.submit(add_many) for _ in range(4)]:
+                future.result()
+    finally:
+        sys.setswitchinterval(interval)
+    assert sizes == {4}
+
+
+WEIGHTS = np.ones(39)
+OFFSET = 0
+
+
+def by_global_weights(observation, mask):
+    return max(np.flatnonzero(mask), key=lambda action: WEIGHTS[action])
+
+
+def by_a_helper(observation, mask):
+    return by_global_weights(observation, mask)
+
+
+class Model:
+    def predict(self, observation, action_masks):
+        return int(action_masks.argmax()), None
+
+
+def agents_that_share_weights():
+    model = Model()
+    predict = model.predict
+
+    class Borrower(coin_envs.Policy):
+        def decide(self, observations, action_masks, memory):
+            return model.predict(observations, action_masks)
+
+    return [
+        (by_global_weights, "WEIGHTS"),
+        (by_a_helper, "WEIGHTS"),
+        (functools.partial(by_a_helper), "WEIGHTS"),
+        (lambda observation, mask: model.predict(observation, mask)[0], "model"),
+        (lambda observation, mask: predict(observation, mask)[0], "predict"),
+        (lambda observation, mask, table={}: table.get(observation.tobytes(), 0), "table"),
+        (Borrower(), "model"),
+    ]
+
+
+@pytest.mark.parametrize(("agent", "variable"), agents_that_share_weights())
+def test_an_agent_whose_weights_cannot_be_copied_joins_with_a_warning(agent, variable):
+    with pytest.warns(UserWarning, match=rf"can't freeze.*'{variable}'.*coin_envs\.Policy") as caught:
+        pool = OpponentPool([agent])
+        pool.add(agent)
+    assert len(pool) == 2
+    assert [warning.filename for warning in caught] == [__file__] * 2
+
+
+def test_an_agent_that_is_copied_whole_or_has_no_weights_joins_in_silence():
+    class Owner(coin_envs.Policy):
+        def __init__(self):
+            self.weights = np.ones(39)
+
+        def decide(self, observations, action_masks, memory):
+            return action_masks * self.weights, memory
+
+    rng, loaded = np.random.default_rng(0), coin_envs.load_agent("champion", ID)
+    agents = [
+        first_legal,
+        lambda observation, mask: rng.choice(np.flatnonzero(mask)) + OFFSET,
+        lambda observation, mask: loaded.predict(observation, action_masks=mask)[0],
+        functools.partial(lambda weights, observation, mask: (weights * mask).argmax(), WEIGHTS),
+        Model(),
+        Owner(),
+    ]
+    with warnings.catch_warnings(action="error"):
+        assert len(OpponentPool(agents)) == len(agents)
