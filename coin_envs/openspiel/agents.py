@@ -1,52 +1,132 @@
 """Our agents as OpenSpiel's policies and bots."""
 
+import functools
 from typing import Any
 
+import numpy as np
 import pyspiel
 from open_spiel.python.policy import Policy
 
-from ..agents.agent import Agent
 from ..agents.loading import load_agent
 from ..agents.solving import require_probabilities
+from ..core.compiling import Array
 from ..core.memory import Memory
 from ..core.position import Position
 from ..utils import checks
 from .game import SpielGame, SpielState
+from .nodes import Node, child
+
+_CACHED_TREE = "cached_tree"
+_MEMORY_NUMBERS_KEPT = 2**22
+_MOST_MEMORIES_KEPT = 2**16
 
 
-def _load(game: Any, spec: Any, seed: int | None, observation: str | None, deterministic: bool) -> Agent:
-    if not isinstance(game, SpielGame):
-        raise ValueError(f"game must be one of our ids as pyspiel.load_game returns it, not {checks.shown(game)}")
-    return load_agent(spec, game.id, seed, observation, deterministic, **game.rules.options)
+class _Player:
+    """One of our agents, and the way from OpenSpiel's states to the positions at which it decides."""
+
+    def __init__(self, game: Any, spec: Any, seed: int | None, observation: str | None, deterministic: bool) -> None:
+        ours = _unwrapped(game)
+        if ours is None:
+            raise ValueError(
+                f"game must be one of our ids as pyspiel.load_game returns it, or {_CACHED_TREE} around one; not"
+                f" {checks.shown(game)}"
+            )
+        self.agent = load_agent(spec, ours.id, seed, observation, deterministic, **ours.rules.options)
+        self._memories: dict[Node, Array] = {}
+        """What the agent remembers after deciding at each of these nodes."""
+
+    def position(self, state: Any, player: int | None = None, memory: Memory | None = None) -> Position:
+        """The position at a decision, with the memory that the agent would have had it played that seat so far."""
+        node, game = _node_of(state), self.agent.game
+        if node is None or node.game.key != game.key:
+            raise ValueError(f"{self.agent.name!r} plays {game.id} with {game.options}; this state is another game's")
+        if node.seat < 0 or player not in (None, node.seat):
+            raise ValueError("no player is to act" if player is None else f"player {player} is not to act")
+        position = node.position()
+        games = position.games
+        games.memory = memory or games.memory
+        policy = getattr(self.agent, "guide", self.agent)  # A search remembers what its agent does
+        if getattr(policy, "memory_size", 0):
+            games.memory.write(games.records, games.rows, node.seat, self._memory_at(node, policy))
+        return position
+
+    def _memory_at(self, node: Node, policy: Any) -> Array:
+        memory, unread = np.zeros((1, policy.memory_size), np.float32), []
+        for earlier in node.earlier_decisions():
+            if earlier in self._memories:
+                memory = self._memories[earlier]
+                break
+            unread.append(earlier)
+        if len(self._memories) > min(_MOST_MEMORIES_KEPT, _MEMORY_NUMBERS_KEPT // policy.memory_size):
+            self._memories.clear()
+        for earlier in reversed(unread):
+            games = earlier.position().games
+            games.memory.write(games.records, games.rows, node.seat, memory)
+            policy.action_probabilities(games, games.rows, node.seat, remember=True)
+            memory = games.memory.read(games.records, games.rows, node.seat, policy.memory_size)
+            self._memories[earlier] = memory
+        return memory
 
 
-def _decision(state: Any, agent: Agent, player: int | None = None) -> Position:
-    position = state.node.position() if isinstance(state, SpielState) else None
-    if position is None or position.game.key != agent.game.key:
-        raise ValueError(
-            f"{agent.name!r} plays {agent.game.id} with {agent.game.options}; this state is another game's"
-        )
-    if position.seat < 0 or player not in (None, position.seat):
-        raise ValueError("no player is to act" if player is None else f"player {player} is not to act")
-    return position
+def _unwrapped(game: Any) -> SpielGame | None:
+    if isinstance(game, pyspiel.Game) and game.get_type().short_name == _CACHED_TREE:
+        return _inside_cached_tree(str(game))
+    return game if isinstance(game, SpielGame) else None
+
+
+@functools.lru_cache(maxsize=16)
+def _inside_cached_tree(game_string: str) -> SpielGame | None:
+    return _unwrapped(pyspiel.load_game(game_string.removeprefix(f"{_CACHED_TREE}(game=").removesuffix(")")))
+
+
+def _node_of(state: Any) -> Node | None:
+    """A wrapper's state hides ours, so it is found again from its history."""
+    if isinstance(state, SpielState):
+        return state.node
+    game = _unwrapped(state.get_game()) if isinstance(state, pyspiel.State) else None
+    return None if game is None else functools.reduce(child, state.history(), game.start)
 
 
 class AgentPolicy(Policy):  # type: ignore[misc]
-    """An agent whose action probabilities are known, as an OpenSpiel policy for both players."""
+    """An agent whose action probabilities are known, as an OpenSpiel policy for both players.
+
+    Args:
+        game: One of our ids from `pyspiel.load_game`, or `cached_tree` around one.
+        agent: A bot, a network or a `coin_envs.Policy`. Any memory that it has is rebuilt from each state's history.
+        observation: Its observation mode, unless it names its own.
+        deterministic: Whether a network always takes its likeliest action.
+    """
 
     def __init__(self, game: Any, agent: Any, *, observation: str | None = None, deterministic: bool = False) -> None:
-        self._agent = _load(game, agent, 0, observation, deterministic)
-        require_probabilities(self._agent)
+        self._player = _Player(game, agent, 0, observation, deterministic)
+        require_probabilities(self._player.agent)
         super().__init__(game, [0, 1])
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
-        position = _decision(state, self._agent, player_id)
-        chances = self._agent.action_probabilities(position.games, position.games.rows, position.seat)[0].tolist()
-        return {action: chances[action] for action in state.node.legal}
+        """Ask the agent how it would act.
+
+        Args:
+            state: A state of the game in which a player is to act.
+            player_id: That player, or None.
+
+        Returns:
+            The probability of each legal action.
+        """
+        position = self._player.position(state, player_id)
+        probabilities = self._player.agent.action_probabilities(position.games, position.games.rows, position.seat)[0]
+        return {action: float(probabilities[action]) for action in position.legal_actions()}
 
 
 class AgentBot(pyspiel.Bot):  # type: ignore[misc]
-    """Any agent as an OpenSpiel bot, for either player. It is shown only what that player knows."""
+    """Any agent as an OpenSpiel bot, for either player. It is shown only what that player knows.
+
+    Args:
+        game: One of our ids from `pyspiel.load_game`, or `cached_tree` around one.
+        agent: Any agent spec.
+        seed: Fixes its choices.
+        observation: Its observation mode, unless it names its own.
+        deterministic: Whether a network always takes its likeliest action.
+    """
 
     def __init__(
         self,
@@ -58,16 +138,28 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
         deterministic: bool = False,
     ) -> None:
         super().__init__()
-        self._agent = _load(game, agent, seed, observation, deterministic)
+        self._player = _Player(game, agent, seed, observation, deterministic)
         self.restart()
 
     def restart(self) -> None:
+        """Get ready for a new game."""
         self._memory = Memory()
 
     def restart_at(self, state: Any) -> None:
+        """Get ready to join a game.
+
+        Args:
+            state: Where it joins. A policy's memory is rebuilt at its next step; an object with `predict` starts anew.
+        """
         self.restart()
 
     def step(self, state: Any) -> int:
-        position = _decision(state, self._agent)
-        position.games.memory = self._memory
-        return self._agent.choose(position)
+        """Choose an action.
+
+        Args:
+            state: A state of the game in which a player is to act.
+
+        Returns:
+            A legal action for that player.
+        """
+        return self._player.agent.choose(self._player.position(state, memory=self._memory))

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -85,6 +86,22 @@ class Node:
         if sight != memory[1]:
             news.append(f"#{sight}")
         return ((memory[0], " ".join(news)), sight) if news else memory
+
+    def earlier_decisions(self) -> Iterator["Node"]:
+        """Walk back through the game.
+
+        Returns:
+            The earlier nodes at which this node's seat acted, the latest first. The other seat's resampling ends them,
+            since it has replaced this seat's past.
+        """
+        node = self
+        while node.parent is not None:
+            if isinstance(node.step, Resample):
+                if node.seat != self.seat:
+                    return
+            elif node.parent.seat == self.seat:
+                yield node.parent
+            node = node.parent
 
     def steps(self) -> list[int | Resample]:
         steps, node = [], self

@@ -205,3 +205,49 @@ def test_cfr_plus_nears_an_equilibrium():
     for _ in range(50):
         solver.evaluate_and_update_policy()
     assert 0 <= pyspiel.exploitability(game, solver.average_policy()) < 1e-3
+
+
+class Summing(coin_envs.Policy):
+    """Favours actions by a running sum of all that it has seen."""
+
+    memory_size = 1
+
+    def decide(self, observations, action_masks, memory):
+        memory = memory + (observations > 0.5) @ np.arange(observations.shape[1])[:, None] + 1
+        return 0.01 + (np.arange(action_masks.shape[1]) % 3 == memory % 3), memory
+
+
+def test_a_policy_with_a_memory_has_the_probabilities_of_its_own_history():
+    game, agent = pyspiel.load_game(MINI), Summing()
+    policy, bot, changed = AgentPolicy(game, agent), AgentBot(game, agent, deterministic=True), 0
+    for seed in range(10):
+        memories = [np.zeros((1, 1))] * 2
+        for state in random_states(game, seed):
+            if (seat := state.current_player()) >= 0:
+                seen, mask = np.array([state.observation_tensor(seat)]), np.array([state.legal_actions_mask()])
+                weights, memories[seat] = agent.decide(seen, mask, memories[seat])
+                expected = (weights * mask / (weights * mask).sum())[0]
+                for asked in (state, state.resample_from_infostate(seat, lambda: 0.5)):
+                    found = policy.action_probabilities(asked)
+                    assert found == pytest.approx({action: expected[action] for action in state.legal_actions()})
+                bot.restart_at(state)
+                assert bot.step(state) == expected.argmax()
+                changed += (agent.decide(seen, mask, np.zeros((1, 1)))[0] != weights).any()
+    assert changed > 10
+
+
+def test_our_agents_take_the_cached_tree_game():
+    plain = pyspiel.load_game(f"{MINI}(max_turns=2)")
+    cached = pyspiel.load_game(f"cached_tree(game={MINI}(max_turns=2))")
+    for agent in ("greedy", Summing()):
+        expected = exploitability.exploitability(plain, AgentPolicy(plain, agent))
+        assert exploitability.exploitability(cached, AgentPolicy(cached, agent)) == pytest.approx(expected)
+
+    def history(game, seed):
+        state = game.new_initial_state()
+        pyspiel.evaluate_bots(state, [AgentBot(game, "search:2", seed=0), AgentBot(game, Summing(), seed=1)], seed)
+        return state.history()
+
+    assert [history(cached, seed) for seed in range(5)] == [history(plain, seed) for seed in range(5)]
+    with pytest.raises(ValueError, match="one of our ids"):
+        AgentBot(pyspiel.load_game("cached_tree(game=kuhn_poker())"), "random")
