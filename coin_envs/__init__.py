@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .envs.batch import Batch, Step, make_batch
     from .envs.description import describe
     from .envs.self_play import SelfPlay
+    from .evaluation.comparisons import compare
     from .evaluation.exact import exploitability
     from .evaluation.matches import evaluate
     from .evaluation.tournaments import tournament
@@ -33,6 +34,7 @@ _HOMES = {
     "RecordGames": "records.wrapper",
     "SelfPlay": "envs.self_play",
     "View": "core.position",
+    "compare": "evaluation.comparisons",
     "describe": "envs.description",
     "evaluate": "evaluation.matches",
     "exploitability": "evaluation.exact",
@@ -52,6 +54,7 @@ __all__ = [
     "View",
     "__version__",
     "aec_env",
+    "compare",
     "describe",
     "evaluate",
     "exploitability",

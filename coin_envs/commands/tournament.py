@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 def tournament(
     id: console.IdArgument,
-    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help=console.AGENT_HELP)],
+    agents: Annotated[
+        list[str],
+        typer.Argument(metavar="AGENT...", help=f"{console.AGENT_HELP} A folder of seeds enters all its runs."),
+    ],
     games: Annotated[
         int, typer.Option(metavar="N", parser=console.count, help="Games in each match; rounded up to an even number.")
     ] = DEFAULT_GAMES,

@@ -1,6 +1,9 @@
-"""What matches and tournaments share: checked options, bound agents, and the split of their games into jobs."""
+"""What matches, tournaments and comparisons share: checked options, bound agents, and their split into jobs."""
 
+import itertools
 import math
+import warnings
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +13,7 @@ from ..agents.agent import Agent
 from ..agents.loading import agent_for
 from ..core.batch_record import ILLEGAL_MODES
 from ..core.compiling import Array
+from ..core.status import FORFEIT
 from ..registry import game_class, make_game
 from ..utils import checks
 from ..utils.jobs import MAX_JOBS, run_jobs
@@ -25,7 +29,12 @@ Progress = Callable[[int, int], None]
 
 
 class Arena:
-    """One id, with the options of its games."""
+    """One id, with the options of its games.
+
+    Args:
+        id: The env id.
+        options: Rule options, `first`, `illegal` and `observation`.
+    """
 
     def __init__(self, id: str, options: Mapping[str, Any]) -> None:
         rule_options = known_options(id, options)
@@ -35,45 +44,71 @@ class Arena:
 
     @property
     def options(self) -> dict[str, Any]:
+        """Every option that affects the games, defaults included."""
         return {**self.game.options, "first": self.first, "illegal": self.illegal}
 
     def agent(self, spec: Any, deterministic: bool) -> Agent:
+        """Load an agent for these games.
+
+        Args:
+            spec: Any agent spec.
+            deterministic: Whether a network takes its likeliest action.
+
+        Returns:
+            The agent, bound to the game.
+        """
         return agent_for(spec, self.game, in_game_mode=True, deterministic=deterministic)
 
     def play(
         self,
         meetings: Sequence[tuple[Agent, Agent]],
-        seeds: Array,
+        seeds: Sequence[Array],
         jobs: int,
         scheduler: str | None,
         progress: Progress | None,
         recorder: Recorder | None = None,
     ) -> list[Played]:
-        """Each meeting plays a pair for each seed. A pair depends on its seed alone, so any split gives the same."""
+        """Play matches, and warn of any agent that forfeited games.
+
+        A pair of games depends on its seed alone, so any split into jobs gives the same results.
+
+        Args:
+            meetings: The two agents of each match.
+            seeds: For each match, the seed of each of its pairs of games.
+            jobs: Worker processes.
+            scheduler: The address of a Dask cluster, or None.
+            progress: Called as games finish, or None.
+            recorder: Writes a single match's records, or None.
+
+        Returns:
+            The games of each match.
+        """
         if progress is not None and not callable(progress):
             raise ValueError(f"progress must be a function (done, total), not {checks.shown(progress)}")
-        count = math.ceil(len(seeds) / GAMES_AT_ONCE)
-        jobs = checks.whole_number("jobs", jobs, 1, MAX_JOBS)
+        jobs, fewest = checks.whole_number("jobs", jobs, 1, MAX_JOBS), 1
         if progress is not None or scheduler is not None or jobs > 1:
             wanted = _PIECES_A_WORKER * jobs if jobs > 1 and scheduler is None else _PIECES
             # One slow agent of n is in about sqrt(n(n-1)/2) meetings, and its games too must spread evenly.
-            count = min(len(seeds), max(count, math.ceil(wanted / math.sqrt(len(meetings)))))
-        pieces = np.array_split(seeds, count)
+            fewest = math.ceil(wanted / math.sqrt(len(meetings)))
+        counts = [min(len(own), max(fewest, math.ceil(len(own) / GAMES_AT_ONCE))) for own in seeds]
         work = (
             (a, b, piece, recorder and Collector((a.name, b.name), recorder.losses_only))
-            for a, b in meetings
-            for piece in pieces
+            for (a, b), own, count in zip(meetings, seeds, counts, strict=True)
+            for piece in np.array_split(own, count)
         )
         parts: list[Played] = []
-        done = 0
+        done, total = 0, 2 * sum(map(len, seeds))
         for played, collector in run_jobs(self._play_piece, work, jobs, scheduler):
             if recorder and collector:
                 recorder.save(collector, games_before=done)
             parts.append(played)
             done += played.outcomes.size
             if progress is not None:
-                progress(done, 2 * len(seeds) * len(meetings))
-        return [Played.joined(parts[start : start + count]) for start in range(0, len(parts), count)]
+                progress(done, total)
+        ends = itertools.accumulate(counts, initial=0)
+        matches = [Played.joined(parts[start:end]) for start, end in itertools.pairwise(ends)]
+        _warn_of_forfeits(meetings, matches)
+        return matches
 
     def _play_piece(
         self, a: Agent, b: Agent, seeds: Array, collector: Collector | None
@@ -81,13 +116,45 @@ class Arena:
         return play_pairs(self.game, a, b, seeds, self.first, ILLEGAL_MODES.index(self.illegal), collector), collector
 
 
+def _warn_of_forfeits(meetings: Sequence[tuple[Agent, Agent]], matches: Sequence[Played]) -> None:
+    forfeits: Counter[Agent] = Counter()
+    games: Counter[Agent] = Counter()
+    for agents, match in zip(meetings, matches, strict=True):
+        for agent, loss in zip(agents, (-1, 1), strict=True):
+            forfeits[agent] += int(((match.reasons == FORFEIT) & (match.outcomes == loss)).sum())
+            games[agent] += match.outcomes.size
+    for agent, count in (+forfeits).items():
+        warnings.warn(
+            f"{agent.name!r} forfeited {count:,} of its {games[agent]:,} games by illegal actions. Have it use its"
+            " mask, or replace each with a random legal action: illegal='random', or --set illegal=random",
+            stacklevel=4,
+        )
+
+
 def known_options(id: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Refuse any option that the id's matches don't take.
+
+    Args:
+        id: The env id.
+        options: The options as given.
+
+    Returns:
+        A copy of them.
+    """
     known = (*game_class(id).defaults, "first", "illegal", "observation")
     return {checks.one_of(f"an option of {id}", name, known): value for name, value in options.items()}
 
 
 def pairs_for(games: Any, repeats: int = 1) -> int:
-    """An odd number of games is rounded up to whole pairs. `repeats` of them must fit in MAX_GAMES."""
+    """Check a number of games.
+
+    Args:
+        games: The number asked for.
+        repeats: How many times that many will be played. All together must fit in MAX_GAMES.
+
+    Returns:
+        The number of pairs of games, rounded up.
+    """
     pairs = math.ceil(checks.whole_number("games", games, 1, MAX_GAMES) / 2)
     if 2 * pairs * repeats > MAX_GAMES:
         raise ValueError(f"that makes {2 * pairs * repeats:,} games in all, past the limit of {MAX_GAMES:,}")

@@ -1,4 +1,4 @@
-"""Who takes part in a tournament, and under what names."""
+"""Who takes part in a tournament or a comparison, and under what names."""
 
 import os
 from collections.abc import Mapping
@@ -13,12 +13,15 @@ from ..agents.agent_file import SUFFIX
 from ..agents.loading import BUILT_IN, SNAPSHOTS
 from ..utils import checks
 from ..utils.files import user_path
+from ..utils.seed_folders import SEEDS_FILE, seed_folders
 from .arena import Arena
 from .limits import MAX_AGENTS
 
 
 @dataclass(frozen=True)
 class Entry:
+    """An agent's spec, and its name if it is not to keep its own. A snapshot also has its run's name and its step."""
+
     spec: Any
     name: str | None
     run: str | None = None
@@ -26,14 +29,24 @@ class Entry:
 
 
 def list_entries(agents: Any, snapshots: bool, max_snapshots: int) -> list[Entry]:
-    """From a list of specs or a dict of them by name. With `snapshots`, a run folder stands for its snapshots."""
+    """List a tournament's entrants. A folder of seeds stands for all its runs.
+
+    Args:
+        agents: A list of specs, or a dict of them by name.
+        snapshots: Whether each run stands for its snapshots.
+        max_snapshots: The most snapshots of one run.
+
+    Returns:
+        The entries, in the order given.
+    """
     if isinstance(agents, Mapping):
         entries = [Entry(spec, checks.agent_name(name)) for name, spec in agents.items()]
     else:
         entries = [Entry(spec, None) for spec in checks.listing("agents", agents)]
+    entries = [run for entry in entries for run in runs_of(entry)]
     max_snapshots = checks.whole_number("max_snapshots", max_snapshots, 2, MAX_AGENTS)
     if checks.flag("snapshots", snapshots):
-        entries = [part for entry in entries for part in _expanded(entry, max_snapshots)]
+        entries = [part for entry in entries for part in _snapshots_of(entry, max_snapshots)]
         if all(entry.run is None for entry in entries):
             raise ValueError("snapshots were asked for, but none of the agents is a run folder")
     if not 2 <= len(entries) <= MAX_AGENTS:
@@ -41,13 +54,39 @@ def list_entries(agents: Any, snapshots: bool, max_snapshots: int) -> list[Entry
     return entries
 
 
-def _expanded(entry: Entry, most: int) -> list[Entry]:
-    if not isinstance(entry.spec, str | os.PathLike) or (
-        isinstance(entry.spec, str) and entry.spec.lower() in BUILT_IN
-    ):
+def folder_of(spec: Any) -> Path | None:
+    """Find the folder that a spec names.
+
+    Args:
+        spec: Any agent spec.
+
+    Returns:
+        The folder, or None if the spec is anything else.
+    """
+    if not isinstance(spec, str | os.PathLike) or (isinstance(spec, str) and spec.lower() in ("", *BUILT_IN)):
+        return None
+    folder = user_path(spec)
+    return folder if os.path.isdir(folder) else None  # noqa: PTH112 (Path's raises on long names)
+
+
+def runs_of(entry: Entry) -> list[Entry]:
+    """Expand a folder of seeds.
+
+    Args:
+        entry: Any entry.
+
+    Returns:
+        An entry for each run if it is a folder of seeds, and otherwise just that entry.
+    """
+    folder = folder_of(entry.spec)
+    if folder is None or not (folder / SEEDS_FILE).exists():
         return [entry]
-    folder = user_path(entry.spec)
-    if not os.path.isdir(folder):  # noqa: PTH112 (Path's raises on long names)
+    return [Entry(run, f"{entry.name or Path(entry.spec)}/{run.name}") for run in seed_folders(folder)]
+
+
+def _snapshots_of(entry: Entry, most: int) -> list[Entry]:
+    folder = folder_of(entry.spec)
+    if folder is None:
         return [entry]
     found = sorted(
         (int(path.stem), path) for path in Path(folder, SNAPSHOTS).glob(f"*{SUFFIX}") if path.stem.isdecimal()
@@ -60,7 +99,16 @@ def _expanded(entry: Entry, most: int) -> list[Entry]:
 
 
 def load_entries(entries: list[Entry], arena: Arena, deterministic: bool) -> list[Agent]:
-    """Agents with distinct names: a second `greedy` becomes `greedy #2`."""
+    """Load the entrants.
+
+    Args:
+        entries: Who takes part.
+        arena: The game that they will play.
+        deterministic: Whether networks take their likeliest action.
+
+    Returns:
+        Agents with distinct names: a second `greedy` becomes `greedy #2`.
+    """
     agents = [arena.agent(entry.spec, deterministic) for entry in entries]
     wanted = [entry.name or agent.name for entry, agent in zip(entries, agents, strict=True)]
     taken = set(wanted)

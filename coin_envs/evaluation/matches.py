@@ -17,7 +17,25 @@ from .results import NOT_IN_JSON, Result, agent_fields, score_fields, tally
 
 @dataclass(frozen=True, kw_only=True)
 class MatchResult(Result):
-    """All for the first agent. With `best_of` above 1, the fields from `games` to `score_second` count series."""
+    """The result of `evaluate`, from the first agent's side.
+
+    With `best_of` above 1, the fields from `games` to `score_second` count series.
+
+    Attributes:
+        best_of: The games in a series.
+        games: How many were played: the sum of `wins`, `losses` and `unfinished`.
+        score: The mean of 1 for a win, 0 for a loss and a half for an unfinished game.
+        low: The low end of the score's 95% interval.
+        high: Its high end.
+        score_first: The score in the games that the agent started.
+        score_second: The score in the others.
+        first_mover_score: The score of whoever started.
+        mean_turns: The mean length of a game.
+        endings: The wins, losses and unfinished games for each way that a game can end.
+        illegal_actions: How many each agent played.
+        outcomes: +1, -1 or 0 for each single game. Games 2i and 2i + 1 are a pair.
+        records: The paths of the records written.
+    """
 
     best_of: int
     games: int
@@ -34,9 +52,7 @@ class MatchResult(Result):
     endings: dict[str, dict[str, int]]
     illegal_actions: list[int]
     outcomes: list[int] = field(repr=False, metadata=NOT_IN_JSON)
-    """+1, -1 or 0 for each single game. Games 2i and 2i + 1 are a pair."""
     records: list[str] = field(repr=False, compare=False, metadata=NOT_IN_JSON)
-    """The paths of the records written."""
 
 
 def evaluate(
@@ -57,9 +73,25 @@ def evaluate(
 ) -> MatchResult:
     """Score agent `a` against `b`, over pairs of games with the same deal and dice and their seats exchanged.
 
-    An odd `games` is rounded up. With `best_of`, it counts series of that many games. `record` is a folder for a
-    record of each game, or with `losses_only` of each that `a` lost. `options` are the game's own, `first`, `illegal`,
-    and `observation` for agents that name no mode. See `docs/evaluation.md`.
+    It warns if an agent forfeits games by illegal actions.
+
+    Args:
+        id: The env id.
+        a: The agent to score: any spec that `docs/agents.md` lists.
+        b: Its opponent.
+        games: How many to play, rounded up to an even number. With `best_of`, how many series.
+        seed: Fixes the games; None for fresh ones. Equal seeds give equal deals, whoever plays.
+        best_of: The odd number of games in a series.
+        deterministic: Whether networks take their likeliest action.
+        record: A folder to add a record of each game to.
+        losses_only: Record only the games that `a` lost.
+        jobs: Worker processes. The results are the same for any number.
+        scheduler: The address of a Dask cluster to play on instead.
+        progress: Called with the number of games played, and the number in all.
+        **options: Rule options, `first`, `illegal`, and `observation` for agents that name no mode.
+
+    Returns:
+        The score of `a` with its 95% interval, and how the games went.
     """
     arena = Arena(id, options)
     best_of = checks.whole_number("best_of", best_of, 1, MAX_BEST_OF)
@@ -71,7 +103,7 @@ def evaluate(
     agents = arena.agent(a, deterministic), arena.agent(b, deterministic)
     recorder = None if record is None else Recorder(record, losses_only)
 
-    (played,) = arena.play([agents], pair_seeds(seed, pairs * best_of), jobs, scheduler, progress, recorder)
+    (played,) = arena.play([agents], [pair_seeds(seed, pairs * best_of)], jobs, scheduler, progress, recorder)
 
     series = _series(played.outcomes, best_of)
     points = (series + 1) / 2

@@ -1,16 +1,18 @@
-"""A tournament's plots, from its JSON fields."""
+"""The plots of tournaments and comparisons, from their JSON fields."""
 
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ..utils.escaping import shortened
-from .figures import new_figure
+from ..utils.escaping import printable, shortened
+from .figures import new_figure, new_panels
 
 _NAME_LENGTH = 32
 _MOST_AGENTS_WITH_NUMBERS = 24
+_POINT_KEYS = ("steps", "score", "low", "high")
 _RATING_LABEL = "Rating (Elo scale, mean 0), with 95% interval"
 
 
@@ -24,6 +26,14 @@ def _title(result: dict[str, Any]) -> str:
 
 
 def cross_table(result: dict[str, Any]) -> Figure:
+    """Plot every agent's score against every other.
+
+    Args:
+        result: A tournament's JSON fields.
+
+    Returns:
+        The figure.
+    """
     places = {row["name"]: place for place, row in enumerate(result["ratings"])}
     count = len(places)
     scores = np.full((count, count), np.nan)
@@ -48,6 +58,14 @@ def cross_table(result: dict[str, Any]) -> Figure:
 
 
 def ratings(result: dict[str, Any]) -> Figure:
+    """Plot the ratings, with their intervals.
+
+    Args:
+        result: A tournament's JSON fields.
+
+    Returns:
+        The figure.
+    """
     rows = result["ratings"]
     figure, axes = new_figure(8, 1.4 + 0.3 * len(rows))
     axes.hlines(range(len(rows)), [row["low"] for row in rows], [row["high"] for row in rows])
@@ -59,7 +77,14 @@ def ratings(result: dict[str, Any]) -> Figure:
 
 
 def strength(result: dict[str, Any]) -> Figure:
-    """Each run's snapshots over their steps, with the other agents as level lines."""
+    """Plot the ratings of each run's snapshots over their steps, with the other agents as level lines.
+
+    Args:
+        result: A tournament's JSON fields.
+
+    Returns:
+        The figure.
+    """
     figure, axes = new_figure(9, 4.5)
     runs = sorted({row["run"] for row in result["ratings"]} - {None})
     for number, run in enumerate(runs):
@@ -76,3 +101,60 @@ def strength(result: dict[str, Any]) -> Figure:
     axes.grid(color="0.9")
     figure.legend(loc="outside right upper", frameon=False)
     return figure
+
+
+def comparison(result: dict[str, Any]) -> Figure:
+    """Plot two methods' learning curves, and their runs' final scores.
+
+    Args:
+        result: A comparison's JSON fields.
+
+    Returns:
+        The figure. Curves share a panel only if they were measured in the same game against the same opponent.
+    """
+    methods = result["methods"]
+    panels: dict[tuple[str, str], list[tuple[int, dict[str, Any]]]] = {}
+    for number, method in enumerate(methods):
+        for curve in method["curves"]:
+            if curve["points"]:
+                panels.setdefault((_game_words(curve, result), curve["opponent"]), []).append((number, curve))
+    figure, row = new_panels([5.5] * len(panels) + [3 if panels else 6], 4.6)
+    for axes, ((game, opponent), curves) in zip(row, panels.items(), strict=False):
+        for number, curve in curves:
+            steps, score, low, high = ([point[key] for point in curve["points"]] for key in _POINT_KEYS)
+            axes.plot(steps, score, "o-", color=f"C{number}", markersize=3)
+            if curve["runs"] > 1:
+                axes.fill_between(steps, low, high, color=f"C{number}", alpha=0.2, linewidth=0)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.set(title=f"During training{game}", xlabel="Training steps", ylabel=_score_label(opponent), xlim=(0, None))
+        axes.grid(color="0.9")
+    _final_scores(row[-1], result)
+    figure.suptitle(f"{result['id']}: means over runs, with 95% intervals")
+    figure.legend(loc="outside lower center", ncols=2 if panels else 1, frameon=False)
+    return figure
+
+
+def _game_words(curve: dict[str, Any], result: dict[str, Any]) -> str:
+    """How a curve's game differs from the comparison's, as the end of a title."""
+    words = [curve["id"]] if curve["id"] != result["id"] else []
+    words += [f"{name}={value}" for name, value in curve["options"].items() if result["options"].get(name) != value]
+    return f" ({printable(', '.join(words))})" if words else ""
+
+
+def _score_label(opponent: str) -> str:
+    return f"Score against {shortened(opponent, _NAME_LENGTH)}"
+
+
+def _final_scores(axes: Axes, result: dict[str, Any]) -> None:
+    for number, (letter, method) in enumerate(zip("AB", result["methods"], strict=True)):
+        scores, colour = [run["score"] for run in method["runs"]], f"C{number}"
+        runs = f"{len(scores)} runs" if len(scores) > 1 else "1 run"
+        label = f"{letter}: {shortened(method['name'], _NAME_LENGTH)} ({runs})"
+        axes.plot(np.linspace(0.12, 0.3, len(scores)) + number, scores, ".", color=colour, alpha=0.6)
+        axes.plot(number, method["score"], "o-", color=colour, label=label)
+        if len(scores) > 1:
+            axes.vlines(number, method["low"], method["high"], color=colour)
+    axes.set_xticks([0, 1], ["A", "B"])
+    axes.set(title="Each run's best agent", ylabel=_score_label(result["against"]), xlim=(-0.5, 1.7))
+    axes.set_xlabel(f"{result['games']:,} games a run")
+    axes.grid(color="0.9", axis="y")

@@ -22,18 +22,32 @@ from .results import NOT_IN_JSON, Result, agent_fields, score_fields
 
 @dataclass(frozen=True, kw_only=True)
 class TournamentResult(Result):
+    """The result of `tournament`.
+
+    Attributes:
+        games: The games in each match.
+        ratings: Each agent's `name`, `rating`, `low`, `high` and mean `score`, the best first. A snapshot also has its
+            `run` and `step`.
+        matches: Each match's agents `a` and `b`, with the results of `a`.
+        cycles: Lists of agents in which each clearly beats the next, and the last beats the first.
+        outcomes: +1, -1 or 0 for `a` in each game, by the `(a, b)` of each match.
+    """
+
     games: int
-    """In each match."""
     ratings: list[dict[str, Any]]
-    """The best first."""
     matches: list[dict[str, Any]]
     cycles: list[list[str]]
-    """In each, every agent clearly beats the next, and the last beats the first."""
     outcomes: dict[tuple[str, str], list[int]] = field(repr=False, metadata=NOT_IN_JSON)
-    """Each game's outcome for `a`, by the `(a, b)` of each match."""
 
     def save(self, folder: StrPath) -> list[Path]:
-        """Write the JSON, CSV files and plots, in place of any earlier tournament's, and return their paths."""
+        """Write the JSON, CSV files and plots, in place of any earlier tournament's.
+
+        Args:
+            folder: It is made if need be.
+
+        Returns:
+            The paths written.
+        """
         return write_reports(self.to_dict(), output_folder("out", folder))
 
 
@@ -51,9 +65,23 @@ def tournament(
     progress: Progress | None = None,
     **options: Any,
 ) -> TournamentResult:
-    """Rate a list of agents, or a dict of them by name. Every two play the match that `evaluate` would.
+    """Rate agents by a round robin, in which every two play the match that `evaluate` would.
 
-    With `snapshots`, a run folder enters up to `max_snapshots` of its snapshots, evenly spread from first to last.
+    Args:
+        id: The env id.
+        agents: A list of agent specs, or a dict of them by name. A folder of seeds stands for all its runs.
+        games: How many in each match, rounded up to an even number.
+        seed: Fixes the games; None for fresh ones.
+        snapshots: Enter each run's snapshots instead of its best agent.
+        max_snapshots: The most snapshots of one run, evenly spread from first to last.
+        deterministic: Whether networks take their likeliest action.
+        jobs: Worker processes. The results are the same for any number.
+        scheduler: The address of a Dask cluster to play on instead.
+        progress: Called with the number of games played, and the number in all.
+        **options: Rule options, `first`, `illegal`, and `observation` for agents that name no mode.
+
+    Returns:
+        The ratings on the Elo scale with their 95% intervals, and every match's result.
     """
     arena = Arena(id, options)
     entries = list_entries(agents, snapshots, max_snapshots)
@@ -62,7 +90,7 @@ def tournament(
     players = load_entries(entries, arena, deterministic)
     meetings = list(itertools.combinations(players, 2))
 
-    played = arena.play(meetings, pair_seeds(seed, pairs), jobs, scheduler, progress)
+    played = arena.play(meetings, [pair_seeds(seed, pairs)] * len(meetings), jobs, scheduler, progress)
 
     scores = np.array([pair_scores(match.outcomes) for match in played])
     ratings, lows, highs = rate(scores, count, seed)

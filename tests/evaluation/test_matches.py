@@ -1,4 +1,5 @@
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ from evaluation_agents import lowest, never_legal, untrained
 import coin_envs
 from coin_envs import evaluate
 from coin_envs.records.game_record import GameRecord
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*forfeited")
 
 ID = "WhichCoin-v0"
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "match-v1.json"
@@ -64,11 +67,14 @@ def test_going_first_and_second_are_told_apart():
 
 
 def test_illegal_actions_follow_the_option_and_are_counted():
-    forfeits = evaluate(ID, lowest, never_legal, games=20)
+    with pytest.warns(UserWarning, match="'never_legal' forfeited 20 of its 20 games.*illegal='random'") as caught:
+        forfeits = evaluate(ID, lowest, never_legal, games=20)
+    assert [warning.filename for warning in caught] == [__file__]
     assert forfeits.illegal_actions == [0, 20]
     assert forfeits.endings["illegal_action"]["wins"] == forfeits.wins == 20
     assert forfeits.low < 1
-    replaced = evaluate(ID, never_legal, lowest, games=20, illegal="random")
+    with warnings.catch_warnings(action="error"):
+        replaced = evaluate(ID, never_legal, lowest, games=20, illegal="random")
     assert replaced.illegal_actions[0] > 20 and replaced.illegal_actions[1] == 0
     assert not any(replaced.endings["illegal_action"].values())
     with pytest.raises(coin_envs.AgentError, match="never_legal"):

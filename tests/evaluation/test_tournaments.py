@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pytest
 from commands import run_command
-from evaluation_agents import lowest, never_legal, run_folder
+from evaluation_agents import lowest, never_legal, run_folder, seeds_folder
 from matplotlib.image import imread
 
 import coin_envs
 from coin_envs import evaluate, tournament
 from coin_envs.evaluation.figures import new_figure, save_figure
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*forfeited")
 
 ID = "WhichCoin-v0"
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -42,6 +44,24 @@ def test_an_unbeaten_agent_has_a_finite_rating():
     assert (table.matches[0]["wins"], table.matches[0]["illegal_b"]) == (20, 20)
     best = table.ratings[0]
     assert 0 < best["low"] < best["rating"] < best["high"] < math.inf
+
+
+def test_an_agent_that_forfeits_gets_one_warning_for_all_its_matches():
+    with pytest.warns(UserWarning) as caught:
+        tournament(ID, [lowest, never_legal, lowest], games=10)
+    assert [str(warning.message).partition(" by ")[0] for warning in caught] == [
+        "'never_legal' forfeited 20 of its 20 games"
+    ]
+
+
+def test_a_folder_of_seeds_enters_all_its_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    seeds_folder(Path("runs"), ID, [3, 7])
+    table = tournament(ID, ["runs", "greedy"], games=4)
+    assert [agent["name"] for agent in table.agents] == ["runs/seed-3", "runs/seed-7", "greedy"]
+    assert table.outcomes["runs/seed-7", "greedy"] == evaluate(ID, "runs/seed-7", "greedy", games=4).outcomes
+    table = tournament(ID, {"mine": "runs"}, games=2, snapshots=True)
+    assert {(row["run"], row["step"]) for row in table.ratings} == {("mine/seed-3", 3), ("mine/seed-7", 7)}
 
 
 def test_rock_paper_scissors_is_a_circle():

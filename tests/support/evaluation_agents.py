@@ -1,5 +1,7 @@
 """Agents for the tests of matches and tournaments."""
 
+import json
+
 import numpy as np
 
 from coin_envs.agents.agent_file import write_agent
@@ -19,6 +21,16 @@ def run_folder(path, id, steps):
     for step in steps:
         write_agent(path / "snapshots" / f"{step:012}.safetensors", untrained(id, step))
     write_agent(path / "best.safetensors", untrained(id, steps[-1]))
+    return path
+
+
+def seeds_folder(path, id, seeds, **summary):
+    """As `coin-train run --seeds` leaves it. Each run's curve goes from 0.2 to a hundredth of its seed."""
+    for seed in seeds:
+        curve = [{"steps": 100, "score": 0.2}, {"steps": 300, "score": seed / 100}]
+        fields = {"format_version": 1, "id": id, "finished": True, "curve": curve} | summary
+        (run_folder(path / f"seed-{seed}", id, [seed]) / "run.json").write_text(json.dumps(fields))
+    (path / "seeds.json").write_text(json.dumps({"format_version": 1, "seeds": list(seeds)}))
     return path
 
 
