@@ -18,7 +18,14 @@ from ..utils.output import safe_standard_streams
 
 
 def count(text: str | int) -> int:
-    """A whole number as people type it: 100000, 100_000 or 1e5."""
+    """Read a whole number as people type it.
+
+    Args:
+        text: Such as 100000, 100_000 or 1e5.
+
+    Returns:
+        The number.
+    """
     with contextlib.suppress(ValueError):
         if float(text).is_integer():
             return int(float(text))
@@ -43,13 +50,28 @@ _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
 def new_app(help: str) -> typer.Typer:
+    """Start a program that has subcommands.
+
+    Args:
+        help: Its line of help.
+
+    Returns:
+        The program, to add commands to and then pass to `run`.
+    """
     return typer.Typer(
         help=help, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
     )
 
 
 def read_settings(settings: Iterable[str] | None) -> dict[str, Any]:
-    """KEY=VALUE pairs. A value is a number, list or quoted string if it reads as one, and else the text itself."""
+    """Read the values of `--set`.
+
+    Args:
+        settings: Texts of the form KEY=VALUE, or None.
+
+    Returns:
+        The values by key. Each is a number, list or quoted string if it reads as one, and else the text itself.
+    """
     values = {}
     for setting in settings or ():
         key, equals, text = (part.strip() for part in setting.partition("="))
@@ -64,7 +86,12 @@ def read_settings(settings: Iterable[str] | None) -> dict[str, Any]:
 
 
 def print_table(rows: Sequence[Sequence[object]], left: int = 1) -> None:
-    """The first `left` columns are flush left and the rest flush right. No cell is cut or wrapped."""
+    """Print aligned columns, with no cell cut or wrapped.
+
+    Args:
+        rows: The cells of each row.
+        left: How many columns are flush left. The rest are flush right.
+    """
     from rich.cells import cell_len
 
     cells = [[printable(cell) for cell in row] for row in rows]
@@ -76,7 +103,14 @@ def print_table(rows: Sequence[Sequence[object]], left: int = 1) -> None:
 
 @contextlib.contextmanager
 def progress_bar(unit: str) -> Iterator[Callable[[int, int], None] | None]:
-    """A function (done, total) that draws a bar on standard error; None if that is not a terminal."""
+    """Show a progress bar on standard error for the length of the block.
+
+    Args:
+        unit: What it counts, such as games.
+
+    Yields:
+        A function (done, total) that moves the bar; None if standard error is not a terminal.
+    """
     if not sys.stderr.isatty():
         yield None
         return

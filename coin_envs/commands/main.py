@@ -13,4 +13,5 @@ app.command()(replay.replay)
 
 
 def main() -> None:
+    """Run `coin-envs` with this process's arguments."""
     console.run(app)

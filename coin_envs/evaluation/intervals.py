@@ -6,16 +6,22 @@ from statistics import NormalDist
 import numpy as np
 
 from ..core.compiling import Array
-
-LEVEL = 0.95
+from ..utils.seed_statistics import LEVEL as LEVEL
 
 _PSEUDO_SCORES = (0.0, 1.0)
 
 
 def score_interval(scores: Array, level: float = LEVEL) -> tuple[float, float]:
-    """An interval for the mean of independent scores from 0 to 1, such as those of pairs of games.
+    """Work out an interval for the mean of independent scores.
 
     It is the normal interval after adding one score of 0 and one of 1, so a clean sweep still has a width.
+
+    Args:
+        scores: From 0 to 1, such as those of pairs of games.
+        level: How often the interval should hold the true mean.
+
+    Returns:
+        Its low and high ends.
     """
     padded = np.concatenate([scores, _PSEUDO_SCORES])
     reach = NormalDist().inv_cdf((1 + level) / 2) * float(padded.std(ddof=1)) / math.sqrt(len(padded))
@@ -24,5 +30,12 @@ def score_interval(scores: Array, level: float = LEVEL) -> tuple[float, float]:
 
 
 def pair_scores(outcomes: Array) -> Array:
-    """Each pair's score, from outcomes of +1, -1 or 0 whose last axis holds its two games."""
+    """Score pairs of games.
+
+    Args:
+        outcomes: +1, -1 or 0 for each game, with a pair's two games along the last axis.
+
+    Returns:
+        Each pair's score, from 0 to 1.
+    """
     return np.asarray((outcomes.mean(axis=-1) + 1) / 2)

@@ -18,12 +18,15 @@ GAMES_AT_ONCE = 1024
 _COLUMNS = ("outcomes", "went_first", "turns", "reasons")
 
 GameCallback = Callable[[GameBatch, int, int, int, int], None]
-"""Given each finished game: its games and row, its pair's index, and the first agent's seat and outcome."""
+"""Given each finished game: its batch and row, its pair's index, and the first agent's seat and outcome."""
 
 
 @dataclass(frozen=True)
 class Played:
-    """Arrays of shape (pairs, 2). The first agent has seat 0 in each pair's first game, and seat 1 in its second."""
+    """A match's games, as arrays of shape (pairs, 2).
+
+    The first agent has seat 0 in each pair's first game, and seat 1 in its second.
+    """
 
     outcomes: Array
     """+1, -1 or 0, for the first agent."""
@@ -35,16 +38,33 @@ class Played:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
+        """Join the pieces of a match.
+
+        Args:
+            parts: The pieces, in order.
+
+        Returns:
+            The whole match.
+        """
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
         return cls(**columns, illegal_actions=np.sum([part.illegal_actions for part in parts], axis=0))
 
     @property
     def score(self) -> float:
+        """The first agent's score."""
         return float((self.outcomes.mean() + 1) / 2)
 
 
 def pair_seeds(seed: int, pairs: int) -> Array:
-    """The first pairs are the same however many are asked for."""
+    """Draw a seed for each pair of games. The first are the same however many are asked for.
+
+    Args:
+        seed: The match's seed.
+        pairs: How many to draw.
+
+    Returns:
+        The seeds, as uint64.
+    """
     return np.random.default_rng(seed).integers(2**64, size=pairs, dtype=np.uint64)
 
 
@@ -57,7 +77,20 @@ def play_pairs(
     illegal: int = RAISES,
     on_game: GameCallback | None = None,
 ) -> Played:
-    """Play a pair for each seed, between two agents that are bound to the game."""
+    """Play a pair of games for each seed.
+
+    Args:
+        game: The rules.
+        a: The first agent, bound to the game.
+        b: The second.
+        seeds: One for each pair.
+        first: The seat that starts every game, or None for a fair roll.
+        illegal: What an illegal action does, as an index into `ILLEGAL_MODES`.
+        on_game: Called for each finished game.
+
+    Returns:
+        How the games went.
+    """
     columns = {name: np.empty((len(seeds), 2), np.int32) for name in _COLUMNS}
     games = GameBatch(game, min(len(seeds), GAMES_AT_ONCE), first, logs=on_game is not None)
     games.illegal_for_agents = illegal

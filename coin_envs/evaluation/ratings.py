@@ -23,10 +23,18 @@ _MAX_NEWTON_STEPS = 200
 
 
 def rate(scores: Array, agents: int, seed: int) -> tuple[Array, Array, Array]:
-    """Ratings on the Elo scale with mean 0, and the low and high ends of their intervals.
+    """Fit ratings, with bootstrap intervals.
 
     The bootstrap gives each deal a random weight, the same in all meetings since they share their deals. The prior is
     weighted at random too, or a clean sweep would have an interval of no width.
+
+    Args:
+        scores: As the module describes them.
+        agents: How many took part.
+        seed: Fixes the bootstrap.
+
+    Returns:
+        The ratings on the Elo scale with mean 0, and the low and high ends of their intervals.
     """
     rng = np.random.default_rng([seed, agents])
     deals, counts = np.unique(scores.T, axis=0, return_counts=True)
@@ -54,9 +62,9 @@ def _fit(points: Array, start: Array) -> Array:
     strengths = np.tile(start, (len(points), 1))
     met = points + points.transpose(0, 2, 1)
     for _ in range(_MAX_NEWTON_STEPS):
-        chances = expit(strengths[:, :, None] - strengths[:, None, :])
-        slope = (points - met * chances).sum(axis=2)
-        bend = met * chances * (1 - chances)
+        expected = expit(strengths[:, :, None] - strengths[:, None, :])
+        slope = (points - met * expected).sum(axis=2)
+        bend = met * expected * (1 - expected)
         # Only differences matter. Adding 1 throughout makes the system regular, and keeps the mean where it is.
         curvature = np.eye(agents) * bend.sum(axis=2, keepdims=True) - bend + 1
         step = np.linalg.solve(curvature, slope[..., None])[..., 0]
@@ -68,9 +76,16 @@ def _fit(points: Array, start: Array) -> Array:
 
 
 def find_cycles(scores: Array, agents: int) -> list[list[int]]:
-    """A shortest circle from each group of agents who all beat one another by some chain.
+    """Find agents who beat one another in a circle.
 
     A win counts only if it is clear at a level that allows for the number of meetings, so that luck makes no circles.
+
+    Args:
+        scores: As the module describes them.
+        agents: How many took part.
+
+    Returns:
+        For each group of agents who all beat one another by some chain, the indices of a shortest circle.
     """
     beats = np.zeros((agents, agents), bool)
     for earlier, later, meeting in zip(*np.triu_indices(agents, 1), scores, strict=True):

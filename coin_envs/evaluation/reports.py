@@ -11,6 +11,15 @@ from ..utils.escaping import spreadsheet_text
 
 
 def write_reports(result: dict[str, Any], folder: Path) -> list[Path]:
+    """Write a tournament's JSON, CSV files and plots.
+
+    Args:
+        result: Its JSON fields.
+        folder: Where to write them.
+
+    Returns:
+        The paths written.
+    """
     from . import plots
     from .figures import save_figure
 

@@ -39,7 +39,14 @@ class _Backend(ParallelBackendBase):  # type: ignore[misc]
 
 @contextlib.contextmanager
 def connect(address: str) -> Iterator[ParallelBackendBase]:
-    """A backend for the cluster with this scheduler. Leaving the block cancels any jobs that are left."""
+    """Connect to a Dask cluster. Leaving the block cancels any jobs that are left.
+
+    Args:
+        address: Its scheduler's.
+
+    Yields:
+        A joblib backend that runs jobs there.
+    """
     distributed = checks.import_extra("distributed", "dask")
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

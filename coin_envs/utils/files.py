@@ -31,7 +31,15 @@ def user_path(path: StrPath) -> Path:
 
 
 def output_folder(name: str, folder: Any) -> Path:
-    """Make a folder and try it, so that no work is done for results that can't be written."""
+    """Make a folder and try writing to it, so that no work is done for results that can't be saved.
+
+    Args:
+        name: What the error calls the argument.
+        folder: The path that the user gave.
+
+    Returns:
+        The folder, with `~` expanded.
+    """
     if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
         raise ValueError(f"{name} must be the path of a folder, not {checks.shown(folder)}")
     path = user_path(folder)
@@ -46,7 +54,16 @@ def output_folder(name: str, folder: Any) -> Path:
 
 
 def read_bytes(path: StrPath, limit: int, kind: str) -> bytes:
-    """A file's bytes; `kind`, such as "a config", names it in the error for one past the limit."""
+    """Read a user's file.
+
+    Args:
+        path: The file.
+        limit: The most bytes allowed.
+        kind: What errors call the file, such as "a config".
+
+    Returns:
+        Its bytes.
+    """
     path = user_path(path)
     if not path.exists():
         raise FileNotFoundError(f"{path}: no such file")
@@ -58,7 +75,16 @@ def read_bytes(path: StrPath, limit: int, kind: str) -> bytes:
 
 
 def read_text(path: StrPath, limit: int, kind: str) -> str:
-    """A file's text, whether it was saved as UTF-8 or UTF-16, with a byte-order mark or none, and any line ends."""
+    """Read a user's text file, in UTF-8 or UTF-16, with or without a byte-order mark.
+
+    Args:
+        path: The file.
+        limit: The most bytes allowed.
+        kind: What errors call the file, such as "a config".
+
+    Returns:
+        Its text, with every kind of line end as a newline.
+    """
     data = read_bytes(path, limit, kind)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
@@ -73,7 +99,15 @@ def read_text(path: StrPath, limit: int, kind: str) -> str:
 
 
 def write_atomically(path: StrPath, content: bytes | str) -> Path:
-    """Leave either the old file or the whole new one, whatever stops the process."""
+    """Write a file so that, whatever stops the process, it is either the old file or the whole new one.
+
+    Args:
+        path: The file. Its folder is made if need be.
+        content: Bytes, or text to write as UTF-8.
+
+    Returns:
+        The path, with `~` expanded.
+    """
     path = user_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")

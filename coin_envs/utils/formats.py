@@ -16,7 +16,11 @@ _Model = TypeVar("_Model", bound=BaseModel)
 
 @contextlib.contextmanager
 def blaming(source: StrPath) -> Iterator[None]:
-    """Put a file's name before any ValueError raised inside."""
+    """Put a file's name before the message of any ValueError raised in the block.
+
+    Args:
+        source: The file.
+    """
     try:
         yield
     except ValueError as error:
@@ -24,6 +28,14 @@ def blaming(source: StrPath) -> Iterator[None]:
 
 
 def load_json(text: str | bytes) -> Any:
+    """Parse JSON, with a ValueError for every kind of damage.
+
+    Args:
+        text: The JSON.
+
+    Returns:
+        Its value.
+    """
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -31,6 +43,12 @@ def load_json(text: str | bytes) -> Any:
 
 
 def check_version(version: Any, newest: int) -> None:
+    """Refuse a format version that we can't read.
+
+    Args:
+        version: The `format_version` found.
+        newest: The latest that this release reads.
+    """
     if isinstance(version, int) and version > newest:
         raise ValueError(
             f"it has format version {version}, but coin-envs {__version__} reads up to version {newest}: upgrade it"
@@ -39,7 +57,16 @@ def check_version(version: Any, newest: int) -> None:
 
 
 def parse(model: type[_Model], data: Any, newest_version: int) -> _Model:
-    """Check a stored object's `format_version`, and only then its fields, which a newer format may have changed."""
+    """Check a stored object's `format_version`, and only then its fields, which a newer format may have changed.
+
+    Args:
+        model: The pydantic model of its fields.
+        data: The parsed JSON.
+        newest_version: The latest format that this release reads.
+
+    Returns:
+        The checked object.
+    """
     if not isinstance(data, dict):
         raise ValueError(f"expected a JSON object, not {checks.shown(data)}")
     check_version(data.get("format_version"), newest_version)
@@ -47,6 +74,15 @@ def parse(model: type[_Model], data: Any, newest_version: int) -> _Model:
 
 
 def validate(model: type[_Model], data: Any) -> _Model:
+    """Check data against a model, with a one-line ValueError that names the first field at fault.
+
+    Args:
+        model: A pydantic model.
+        data: The data.
+
+    Returns:
+        The checked object.
+    """
     try:
         return model.model_validate(data)
     except ValidationError as error:

@@ -43,4 +43,5 @@ class _OldModules:
 
 
 def serve_old_names() -> None:
+    """Make the modules in `MOVED` importable under their old names."""
     sys.meta_path.append(_OldModules())

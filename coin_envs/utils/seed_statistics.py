@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from scipy import optimize, special
+from scipy import special
 
 LEVEL = 0.95
 
@@ -56,6 +56,8 @@ def probability_higher(a: Sequence[float], b: Sequence[float]) -> tuple[float, f
     Returns:
         The share of pairs of runs in which the first is higher, with ties as a half; and the low and high ends.
     """
+    from scipy import optimize  # Slow to import, and every match imports this module
+
     share = statistics.fmean((x > y) + (x == y) / 2 for x in a for y in b)
     z, others = statistics.NormalDist().inv_cdf(_UPPER_QUANTILE), (len(a) + len(b)) / 2 - 1
 
