@@ -4,12 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from .envs.registration import aec_env, register
-from .registry import IDS
+from .registry import IDS, id_in_any_case
 from .utils.old_names import serve_old_names
 from .version import __version__
 
 if TYPE_CHECKING:
     from .agents.agent import AgentError
+    from .agents.agent_file import network_agent
+    from .agents.entity_agent import entity_features
     from .agents.loading import load_agent
     from .agents.policy import Policy
     from .agents.pool import OpponentPool
@@ -36,9 +38,11 @@ _HOMES = {
     "View": "core.position",
     "compare": "evaluation.comparisons",
     "describe": "envs.description",
+    "entity_features": "agents.entity_agent",
     "evaluate": "evaluation.matches",
     "exploitability": "evaluation.exact",
     "load_agent": "agents.loading",
+    "network_agent": "agents.agent_file",
     "tournament": "evaluation.tournaments",
 }
 
@@ -56,10 +60,13 @@ __all__ = [
     "aec_env",
     "compare",
     "describe",
+    "entity_features",
     "evaluate",
     "exploitability",
+    "id_in_any_case",
     "load_agent",
     "make_batch",
+    "network_agent",
     "tournament",
 ]
 

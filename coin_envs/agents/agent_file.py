@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,13 +10,18 @@ import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from safetensors import SafetensorError
 
+from ..registry import make_game
 from ..utils import checks, files, formats
 from ..version import __version__
+from .entity_agent import EntityAgent
+from .lstm_agent import LstmAgent
 from .network import BRANCHES, Dense, Network, Normaliser
 from .network_agent import NetworkAgent, Origin
+from .savable import SavableAgent, TensorAgent
 
-FORMAT_VERSION = 1
-MAX_AGENT_BYTES = 256 * files.MEGABYTE
+FORMAT_VERSION = 2
+_MLP_VERSION = 1  # Version 2 only adds kinds, so an MLP is still written as earlier releases can read it
+MAX_AGENT_BYTES = files.MAX_AGENT_BYTES
 SUFFIX = ".safetensors"
 
 _METADATA_KEY = "coin_envs"
@@ -25,7 +31,7 @@ _MAX_DIMENSIONS = 8
 _Word = Annotated[str, Field(pattern=r"^[\w./-]{1,80}$")]
 
 
-class _Architecture(BaseModel):
+class _Mlp(BaseModel):
     model_config = ConfigDict(strict=True)
     kind: Literal["mlp"]
     activation: str
@@ -33,6 +39,16 @@ class _Architecture(BaseModel):
     policy: list[PositiveInt]
     value: list[PositiveInt]
     clip: float | None
+
+
+class _Layers(BaseModel):
+    """A network whose tensors' shapes say all the rest."""
+
+    model_config = ConfigDict(strict=True)
+    kind: Literal["entities", "lstm"]
+
+
+_KINDS: dict[str, type[TensorAgent]] = {"entities": EntityAgent, "lstm": LstmAgent}
 
 
 class _Metadata(BaseModel):
@@ -43,7 +59,7 @@ class _Metadata(BaseModel):
     options: dict[str, Any]
     observation: _Word
     observation_shape: list[PositiveInt] = Field(max_length=_MAX_DIMENSIONS)
-    architecture: _Architecture
+    architecture: _Mlp | _Layers = Field(discriminator="kind")
     deterministic: bool = False
 
 
@@ -54,59 +70,94 @@ def output_file(name: str, path: Any) -> Path:
     return files.output_folder(f"the folder of {name}", files.user_path(path).parent) / Path(path).name
 
 
-def write_agent(path: files.StrPath, agent: NetworkAgent) -> Path:
-    network, game = agent.network, agent.game
-    tensors = {
-        f"{branch}.{number}.{part}": array
-        for branch in BRANCHES
-        for number, layer in enumerate(getattr(network, branch))
-        for part, array in layer._asdict().items()
-    }
-    if network.normaliser is not None:
-        tensors |= {"normaliser.mean": network.normaliser.mean, "normaliser.scale": network.normaliser.scale}
+def network_agent(
+    id: str,
+    kind: str,
+    tensors: Mapping[str, Any],
+    name: str = "network",
+    observation: str | None = None,
+    **rule_options: Any,
+) -> SavableAgent:
+    """Make an agent from weights that you have trained. It plays without torch, and can be saved.
+
+    Args:
+        id: The env id.
+        kind: The architecture: `mlp` (with ReLU), `lstm` or `entities`.
+        tensors: Arrays by the names that `docs/formats.md` gives. They are copied.
+        name: What results call it.
+        observation: The observation mode that it takes.
+        **rule_options: The game's rule options.
+
+    Returns:
+        The agent. Its `save(path)` writes its file.
+    """
+    game, name = make_game(id, observation, **rule_options), checks.agent_name(name)
+    if not isinstance(tensors, Mapping):
+        raise ValueError(f"tensors must be a dict of arrays, not {checks.shown(tensors)}")
+    arrays = {str(key): checks.array(f"the tensor {key}", tensor) for key, tensor in tensors.items()}
+    if checks.one_of("kind", kind, ("mlp", *_KINDS)) in _KINDS:
+        return _KINDS[kind](name, arrays, game.layout.shape, Origin.of(game)).bind(game)
+    return NetworkAgent.trained_on(game, _network(arrays, _mlp_of(arrays, "relu", None)), name)
+
+
+def _mlp_of(tensors: Mapping[str, Any], activation: str, clip: float | None) -> _Mlp:
+    widths: dict[str, list[int]] = {branch: [] for branch in BRANCHES}
+    for branch, layers in widths.items():
+        while (bias := tensors.get(f"{branch}.{len(layers)}.bias")) is not None:
+            layers.append(max(bias.size, 1))
+    return _Mlp(kind="mlp", activation=activation, clip=clip, **widths)
+
+
+def encode(agent: SavableAgent) -> bytes:
+    game, tensors = agent.game, dict(agent.tensors)
+    architecture: _Mlp | _Layers
+    if isinstance(agent, NetworkAgent):
+        normaliser = agent.network.normaliser
+        architecture = _mlp_of(tensors, agent.network.activation, normaliser.clip if normaliser else None)
+    else:
+        architecture = _Layers.model_validate({"kind": agent.kind})
     metadata = _Metadata(
-        format_version=FORMAT_VERSION,
+        format_version=_MLP_VERSION if isinstance(architecture, _Mlp) else FORMAT_VERSION,
         package_version=__version__,
         id=game.id,
         options=game.options,
         observation=game.observation,
         observation_shape=list(game.layout.shape),
         deterministic=agent.deterministic,
-        architecture=_Architecture(
-            kind="mlp",
-            activation=network.activation,
-            clip=network.normaliser.clip if network.normaliser else None,
-            **{branch: [len(layer.bias) for layer in getattr(network, branch)] for branch in BRANCHES},
-        ),
+        architecture=architecture,
     )
     # One key, because safetensors writes several in an order that changes from run to run.
-    header = {_METADATA_KEY: metadata.model_dump_json(exclude_defaults=True)}
-    return files.write_atomically(path, safetensors.numpy.save(tensors, header))
+    return safetensors.numpy.save(tensors, {_METADATA_KEY: metadata.model_dump_json(exclude_defaults=True)})
 
 
-def read_agent_file(path: Path, name: str) -> NetworkAgent:
+def read_agent_file(path: Path, name: str) -> SavableAgent:
     data = files.read_bytes(path, MAX_AGENT_BYTES, "an agent")
     with formats.blaming(path):
-        try:
-            tensors = safetensors.numpy.load(data)
-        except (SafetensorError, KeyError, TypeError) as error:
-            raise ValueError(f"not a whole safetensors file of floats ({error})") from None
-        length = int.from_bytes(data[:_HEADER_LENGTH_BYTES], "little")
-        header = json.loads(data[_HEADER_LENGTH_BYTES : _HEADER_LENGTH_BYTES + length])
-        text = (header.get("__metadata__") or {}).get(_METADATA_KEY)
-        if text is None:
-            raise ValueError(
-                "not a coin-envs agent: it has no metadata of ours; write it with coin_training.save_agent"
-            )
-        metadata = formats.parse(_Metadata, formats.load_json(text), FORMAT_VERSION)
-        network = _network(tensors, metadata.architecture)
-        origin = Origin(metadata.id, metadata.options, metadata.observation)
-        agent = NetworkAgent(name, network, tuple(metadata.observation_shape), origin)
+        return decode(data, name)
+
+
+def decode(data: bytes, name: str) -> SavableAgent:
+    try:
+        tensors = safetensors.numpy.load(data)
+    except (SafetensorError, KeyError, TypeError) as error:
+        raise ValueError(f"not a whole safetensors file of floats ({error})") from None
+    length = int.from_bytes(data[:_HEADER_LENGTH_BYTES], "little")
+    header = json.loads(data[_HEADER_LENGTH_BYTES : _HEADER_LENGTH_BYTES + length])
+    text = (header.get("__metadata__") or {}).get(_METADATA_KEY)
+    if text is None:
+        raise ValueError("not a coin-envs agent: it has no metadata of ours; write it with coin_training.save_agent")
+    metadata = formats.parse(_Metadata, formats.load_json(text), FORMAT_VERSION)
+    origin, shape = Origin(metadata.id, metadata.options, metadata.observation), tuple(metadata.observation_shape)
+    agent: SavableAgent
+    if isinstance(metadata.architecture, _Mlp):
+        agent = NetworkAgent(name, _network(tensors, metadata.architecture), shape, origin)
+    else:
+        agent = _KINDS[metadata.architecture.kind](name, tensors, shape, origin)
     agent.deterministic = metadata.deterministic
     return agent
 
 
-def _network(tensors: dict[str, Any], architecture: _Architecture) -> Network:
+def _network(tensors: dict[str, Any], architecture: _Mlp) -> Network:
     def take(name: str) -> Any:
         if name not in tensors:
             raise ValueError(f"the tensor {name} is missing")
@@ -126,3 +177,7 @@ def _network(tensors: dict[str, Any], architecture: _Architecture) -> Network:
         raise ValueError(f"its architecture has no place for the tensor {min(tensors)!r}")
     trunk, policy, value = branches
     return Network.of(trunk, policy, value, architecture.activation, normaliser)
+
+
+def write_agent(path: files.StrPath, agent: SavableAgent) -> Path:
+    return agent.save(path)

@@ -30,7 +30,7 @@ class Normaliser(NamedTuple):
     clip: float
 
 
-def _owned(name: str, array: Array, dimensions: int) -> Array:
+def owned_floats(name: str, array: Array, dimensions: int) -> Array:
     if array.dtype.kind != "f" or array.ndim != dimensions or not array.size:
         raise ValueError(f"{name} must be a {dimensions}-dimensional array of floats, not {array.dtype} {array.shape}")
     with np.errstate(over="ignore", invalid="ignore"):
@@ -64,7 +64,9 @@ class Network:
         if not policy or not value or len(trunk) + len(policy) + len(value) > forward.MAX_LAYERS:
             raise ValueError(f"a network needs policy and value layers, and at most {forward.MAX_LAYERS} layers in all")
         trunk, policy, value = (
-            tuple(Dense(_owned(f"a {name} weight", w, 2), _owned(f"a {name} bias", b, 1)) for w, b in layers)
+            tuple(
+                Dense(owned_floats(f"a {name} weight", w, 2), owned_floats(f"a {name} bias", b, 1)) for w, b in layers
+            )
             for name, layers in zip(BRANCHES, (trunk, policy, value), strict=True)
         )
         inputs = (*trunk, *policy)[0].weight.shape[1]
@@ -79,7 +81,7 @@ class Network:
         if width != 1:
             raise ValueError(f"the value must be one number, not {width}")
         if normaliser is not None:
-            mean, scale = _owned("the mean", normaliser.mean, 1), _owned("the scale", normaliser.scale, 1)
+            mean, scale = owned_floats("the mean", normaliser.mean, 1), owned_floats("the scale", normaliser.scale, 1)
             if not len(mean) == len(scale) == inputs:
                 raise ValueError(f"the normaliser's statistics don't fit {inputs} inputs")
             normaliser = Normaliser(mean, scale, checks.positive_number("the normaliser's clip", normaliser.clip))

@@ -7,12 +7,14 @@ from ..core.batch_record import UNLIMITED
 from ..core.compiling import Array, specialise
 from ..core.game import Game
 from ..core.game_batch import GameBatch
-from .network import Network
+from .network import BRANCHES, Network
+from .savable import SavableAgent
 from .trained import Origin as Origin
-from .trained import TrainedAgent
 
 
-class NetworkAgent(TrainedAgent):
+class NetworkAgent(SavableAgent):
+    kind = "mlp"
+
     def __init__(self, name: str, network: Network, shape: tuple[int, ...], origin: Origin | None = None) -> None:
         if math.prod(shape) != network.inputs:
             raise ValueError(f"its {network.inputs} inputs don't fit its observation_shape {list(shape)}")
@@ -22,6 +24,19 @@ class NetworkAgent(TrainedAgent):
     @classmethod
     def trained_on(cls, game: Game, network: Network, name: str) -> Self:
         return cls(name, network, game.layout.shape, Origin.of(game)).bind(game)
+
+    @property
+    def tensors(self) -> dict[str, Array]:  # type: ignore[override]
+        network = self.network
+        tensors = {
+            f"{branch}.{number}.{part}": array
+            for branch in BRANCHES
+            for number, layer in enumerate(getattr(network, branch))
+            for part, array in layer._asdict().items()
+        }
+        if network.normaliser is not None:
+            tensors |= {"normaliser.mean": network.normaliser.mean, "normaliser.scale": network.normaliser.scale}
+        return tensors
 
     @property
     def action_count(self) -> int:

@@ -62,11 +62,11 @@ class TrainedAgent(PolicyAgent):
     def bind(self, game: Game) -> Self:
         agent = super().bind(game)
         game, origin = agent.game, self.origin
-        if (self.shape, self.action_count) != (game.layout.shape, game.action_count):
+        if (self.shape, agent.action_count) != (game.layout.shape, game.action_count):
             source = f", trained on {origin.id} with observation={origin.observation!r}," if origin else ""
             advice = "" if origin else "; if it uses another mode, pass observation= to load_agent"
             raise ValueError(
-                f"{self.name}{source} takes observations of shape {self.shape} and has {self.action_count} actions,"
+                f"{self.name}{source} takes observations of shape {self.shape} and has {agent.action_count} actions,"
                 f" but {game.id} with observation={game.observation!r} has shape {game.layout.shape} and"
                 f" {game.action_count} actions{advice}"
             )

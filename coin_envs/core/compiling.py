@@ -72,7 +72,7 @@ def _widening(dispatcher: Any) -> Any:
     return dispatcher
 
 
-def compiled(function: _Function, *, inline: bool = False, nogil: bool = False) -> _Function:
+def compiled(function: _Function, *, inline: bool = False, nogil: bool = False, reorder: bool = False) -> _Function:
     """Compile a function. It may not allocate: without Numba's reference counting, calls cost next to nothing."""
     # Cache files are named after this, and each game's copy of a generic loop needs its own.
     function.__qualname__ = f"{function.__module__}.{function.__name__}"
@@ -81,7 +81,8 @@ def compiled(function: _Function, *, inline: bool = False, nogil: bool = False) 
     try:
         jit = numba.njit(
             cache=folder is not None, forceinline=inline, nogil=nogil,
-            error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True, _nrt=False,
+            fastmath={"contract", "reassoc"} if reorder else {"contract"},
+            error_model="numpy", no_cfunc_wrapper=True, _nrt=False,
         )  # fmt: skip
         return cast(_Function, _widening(jit(function)))
     finally:
@@ -91,6 +92,11 @@ def compiled(function: _Function, *, inline: bool = False, nogil: bool = False) 
 def inlined(function: _Function) -> _Function:
     """Compile a function into each of its callers. Only for the path of every step: it makes compiling slower."""
     return compiled(function, inline=True)
+
+
+def reordered(function: _Function) -> _Function:
+    """Compile a function whose sums may be added up in any order, and so several terms at a time."""
+    return compiled(function, reorder=True)
 
 
 def without_gil(function: _Function) -> _Function:

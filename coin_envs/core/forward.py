@@ -47,12 +47,12 @@ def forward(plan: Record, parameters: Array, work: Array, active: Array, layer_c
     for number in range(layer_count):
         layer = plan.layers[number]
         out = work[layer.target : layer.target + layer.outputs]
-        _affine(parameters[layer.start :], work[layer.source : layer.source + layer.inputs], active, out)
+        affine(parameters[layer.start :], work[layer.source : layer.source + layer.inputs], active, out)
         _activate(layer.activation, out)
 
 
 @compiled
-def _affine(parameters: Array, inputs: Array, active: Array, out: Array) -> None:
+def affine(parameters: Array, inputs: Array, active: Array, out: Array) -> None:
     width, count = len(out), 0
     for index in range(len(inputs)):
         active[count] = index

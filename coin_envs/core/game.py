@@ -12,6 +12,7 @@ import numpy as np
 
 from ..utils import checks
 from .compiling import Array, Record, specialise
+from .entities import EntityFeatures
 from .layout import Layout
 from .status import SHARED_REASONS
 
@@ -83,6 +84,11 @@ class Game(ABC):
     def script(self, options: Mapping[str, Any]) -> dict[int, int]:
         """The outcome, by kind of chance event, that the `script_keys` among these options ask for."""
         return {}
+
+    @functools.cached_property
+    def entity_features(self) -> EntityFeatures | None:
+        """The features for the `entities` network, if the game has them."""
+        return None
 
     def _rules_for(self, mode: str) -> Array:
         rules = np.zeros(1, self.functions.RULES)

@@ -11,6 +11,7 @@ from typing import Any
 from . import checks
 
 MEGABYTE = 2**20
+MAX_AGENT_BYTES = 256 * MEGABYTE
 PARTIAL_SUFFIX = ".partial"
 
 StrPath = str | os.PathLike[str]

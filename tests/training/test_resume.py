@@ -46,8 +46,8 @@ class Probe(BaseCallback):
                 for parameter in model.policy.parameters()
                 if model.policy.optimizer.state.get(parameter)
             ],
-            "pool": model.league.action_probabilities(),
-            "deals": model.games.state().tobytes(),
+            "pool": model.league.shares(),
+            "deals": model.actor.games.state().tobytes(),
         }
 
     def _on_step(self):

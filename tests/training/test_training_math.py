@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 
-from coin_envs.core import batch_record
 from coin_training.algorithms import kernels
 from coin_training.algorithms.league import League
 from coin_training.settings.config import LeagueConfig
@@ -24,7 +23,7 @@ def test_the_loss_gradient_is_autograds():
     masks[:, 3] = True
     old_logits = rng.normal(size=masks.shape).astype(np.float32)
     steps = np.zeros(count, kernels.STEP)
-    kernels.sample_actions(old_logits, masks.view(np.int8), rng.random(count), *scratch(), steps)
+    kernels.sample_actions(old_logits, masks, rng.random(count), *scratch(), steps)
     steps["value"], steps["advantage"] = rng.normal(size=(2, count))
     rows = rng.permutation(count)
     logits = torch.tensor(
@@ -33,13 +32,13 @@ def test_the_loss_gradient_is_autograds():
     values = torch.tensor(rng.normal(size=count), dtype=torch.float32, requires_grad=True)
 
     mask, taken = torch.tensor(masks[rows]), {name: torch.tensor(steps[name][rows]) for name in steps.dtype.names}
-    log_probabilitys = logits.masked_fill(~mask, -1e9).log_softmax(1)
-    log_ratio = log_probabilitys[torch.arange(count), taken["action"].long()] - taken["log_probability"]
+    log_probabilities = logits.masked_fill(~mask, -1e9).log_softmax(1)
+    log_ratio = log_probabilities[torch.arange(count), taken["action"].long()] - taken["log_probability"]
     ratio, advantage = log_ratio.exp(), (taken["advantage"] - 0.1) / 2
     loss = (
         -torch.min(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage)
-        + 0.05 * (log_probabilitys.exp() * log_probabilitys).sum(1)
-        - 0.07 * (log_probabilitys * mask).sum(1) / mask.sum(1)
+        + 0.05 * (log_probabilities.exp() * log_probabilities).sum(1)
+        - 0.07 * (log_probabilities * mask).sum(1) / mask.sum(1)
         + 0.3 * (ratio * log_ratio - (ratio - 1))
         + 0.5 * (values - taken["value"] - taken["advantage"]) ** 2
     )
@@ -50,7 +49,7 @@ def test_the_loss_gradient_is_autograds():
         weights[name] = weight
     outputs = torch.column_stack([logits, values]).detach().numpy()
     ours = np.empty_like(outputs)
-    kernels.loss_gradients(outputs, rows, masks.view(np.int8), steps, 0.1, 2.0, weights, *scratch(), ours, totals)
+    kernels.loss_gradients(outputs, rows, masks, steps, 0.1, 2.0, weights, *scratch(), ours, totals)
     assert 0 < totals["clip_fraction"] < count
     np.testing.assert_allclose(ours, torch.column_stack([logits.grad, values.grad]), atol=1e-7)
 
@@ -58,7 +57,7 @@ def test_the_loss_gradient_is_autograds():
 def test_actions_are_sampled_by_their_chances():
     count = 20_000
     logits = np.tile(np.log(np.array([1, 50, 3, 6], np.float32)), (count, 1))
-    masks, steps = np.tile(np.array([1, 0, 1, 1], np.int8), (count, 1)), np.zeros(count, kernels.STEP)
+    masks, steps = np.tile(np.array([1, 0, 1, 1], bool), (count, 1)), np.zeros(count, kernels.STEP)
     kernels.sample_actions(logits, masks, np.random.default_rng(0).random(count), *scratch(), steps)
     chances = np.array([0.1, 0, 0.3, 0.6])
     np.testing.assert_allclose(np.bincount(steps["action"]) / count, chances, atol=0.01)
@@ -68,10 +67,7 @@ def test_actions_are_sampled_by_their_chances():
 def test_each_seat_is_credited_with_its_own_result():
     steps = np.zeros((8, 1), kernels.STEP)
     steps["seat"][:, 0] = [0, 1, 1, 0, 1, 0, 1, 1]
-    steps["flags"][[2, 4], 0] = (
-        batch_record.TERMINATED,
-        batch_record.TRUNCATED,
-    )  # Seat 1 wins, then a game is left unfinished
+    steps["ends"][[2, 4]], steps["reward"][2] = True, -1  # Seat 1 wins, then a game is left unfinished
     steps["value"][:, 0] = [0.1, 0.2, 0.3, 0, 0, 0, 0, 0.5]
     kernels.estimate_advantages(steps, 1.0, 1.0, 0.25, 0.0)
     np.testing.assert_allclose(steps["advantage"][:7, 0], [-1.1, 0.8, 0.7, -0.25, -0.25, 0, 0.5], rtol=1e-6)
@@ -80,7 +76,7 @@ def test_each_seat_is_credited_with_its_own_result():
 def test_each_turn_costs_both_seats():
     steps = np.zeros((6, 1), kernels.STEP)
     steps["seat"][:, 0], steps["turn"][:, 0] = [0, 0, 1, 0, 1, 0], [0, 0, 1, 2, 3, 0]
-    steps["flags"][4] = batch_record.TERMINATED
+    steps["ends"][4], steps["reward"][4] = True, -1
     kernels.estimate_advantages(steps, 1.0, 1.0, 0.0, 0.1)
     np.testing.assert_allclose(steps["advantage"][:5, 0], [-1.3, -1.3, 0.8, -1.1, 1], rtol=1e-6)
 
@@ -88,7 +84,7 @@ def test_each_turn_costs_both_seats():
 def test_a_share_can_be_reserved_for_the_bots():
     league = League(LeagueConfig(latest=0.5, reserved=0.4), {"bot": None})
     league.admit("snapshot", None)
-    assert league.action_probabilities() == pytest.approx({"latest": 0.5, "bot": 0.35, "snapshot": 0.15})
+    assert league.shares() == pytest.approx({"latest": 0.5, "bot": 0.35, "snapshot": 0.15})
 
 
 def test_the_league_favours_opponents_that_still_win_and_drops_the_easiest():
@@ -97,14 +93,13 @@ def test_the_league_favours_opponents_that_still_win_and_drops_the_easiest():
     league.admit("easy", None)
     names = np.array(["bot"] * 4 + ["hard"] * 4 + ["easy"] * 4, object)
     league.record(names, np.array([1, 1, -1, -1, -1, -1, -1, -1, 1, 1, 1, -1]))
-    chances = league.action_probabilities()
+    chances = league.shares()
     assert chances["latest"] == 0.4
     assert sum(chances.values()) == pytest.approx(1)
     assert chances["hard"] == pytest.approx(4 * chances["bot"]) == pytest.approx(16 * chances["easy"])
     rng, shares = np.random.default_rng(0), collections.Counter()
     for _ in range(2000):
-        league.refresh(None, rng)
-        shares.update({member.name: member.weight / 2000 for member in league.pool.members})
+        shares.update({name: weight / 2000 for name, weight in league.lineup(None, rng)[1].items()})
     assert shares == pytest.approx(chances, abs=0.005)
     league.admit("new", None)
     assert list(league.opponents) == ["bot", "hard", "new"]

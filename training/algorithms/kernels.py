@@ -7,23 +7,29 @@ import math
 
 import numpy as np
 
-from coin_envs.core.batch_record import ENDED, TERMINATED, WON
-from coin_envs.core.compiling import Array, Record, compiled, record
+from coin_envs.core.compiling import Array, Record, compiled, record, reordered, without_gil
 
+NO_SEAT = NO_OWNER = -1
 VALUE = -1  # In a row of the network's outputs, after the logits
 
 LOSS_WEIGHTS = record(clip=np.float64, entropy=np.float64, barrier=np.float64, kl=np.float64, value=np.float64)
 LOSS_TOTALS = record(entropy=np.float64, approx_kl=np.float64, clip_fraction=np.float64, value_loss=np.float64)
 
 STEP = record(
-    seat=np.int8,  # Who acted; negative if the game had already ended, and there is nothing to learn
-    flags=np.uint8,
+    seat=np.int8,  # Who acted; NO_SEAT if the game had already ended, and there is nothing to learn
+    ends=np.bool_,
+    reward=np.int8,  # Seat 0's
     action=np.int16,
     turn=np.int32,
     log_probability=np.float32,
     value=np.float32,
     advantage=np.float32,
 )
+
+
+def scratch(action_count: int) -> tuple[Array, Array]:
+    """Room for one decision's legal actions and their probabilities."""
+    return np.empty(action_count + 1, np.int64), np.empty(action_count, np.float32)
 
 
 @compiled
@@ -46,7 +52,7 @@ def _softmax(logits: Array, mask: Array, legal: Array, probabilities: Array) -> 
     return count, highest + math.log(total)
 
 
-@compiled
+@without_gil
 def sample_actions(logits: Array, masks: Array, draws: Array, legal: Array, probabilities: Array, steps: Array) -> None:
     for row in range(len(steps)):
         count, log_total = _softmax(logits[row], masks[row], legal, probabilities)
@@ -60,12 +66,10 @@ def sample_actions(logits: Array, masks: Array, draws: Array, legal: Array, prob
 
 @compiled
 def _final_reward(step: Record, seat: int, unfinished_penalty: float) -> float:
-    if not step.flags & TERMINATED:
-        return -unfinished_penalty
-    return 1.0 if (step.flags & WON != 0) == (seat == 0) else -1.0
+    return float(step.reward * (1 - 2 * seat)) if step.reward else -unfinished_penalty
 
 
-@compiled
+@without_gil
 def estimate_advantages(
     steps: Array, gamma: float, gae_lambda: float, unfinished_penalty: float, turn_cost: float
 ) -> None:
@@ -78,7 +82,7 @@ def estimate_advantages(
             has_sequel = max(end.seat, 0) == seat
             for time in range(last - 1, -1, -1):
                 step = steps[time, env]
-                if step.flags & ENDED:
+                if step.ends:
                     ahead, turn_ahead, later_advantage = _final_reward(step, seat, unfinished_penalty), step.turn, 0.0
                     has_sequel = True
                 if step.seat == seat:
@@ -88,7 +92,7 @@ def estimate_advantages(
                     ahead, turn_ahead, has_sequel = gamma * step.value, step.turn, True
 
 
-@compiled
+@without_gil
 def loss_gradients(
     outputs: Array, rows: Array, masks: Array, steps: Array, mean: float, deviation: float,
     weights: Array, legal: Array, probabilities: Array, output_gradients: Array, totals: Array,
@@ -125,3 +129,43 @@ def loss_gradients(
         total.approx_kl += ratio - 1 - log_ratio
         total.clip_fraction += abs(ratio - 1) > weight.clip
         total.value_loss += error * error
+
+
+@without_gil
+def score_actions(
+    queries: Array, head: Array, features: Array, owners: Array, masks: Array, scale: float, outputs: Array
+) -> None:
+    """The `entities` network's outputs. `head` holds the query for actions of no piece, and then the value."""
+    taken = 0
+    for row in range(len(masks)):
+        outputs[row, VALUE] = head[row, VALUE]
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                query = head[row] if owners[taken] == NO_OWNER else queries[row, owners[taken]]
+                outputs[row, action] = scale * _dot(query, features[taken])
+                taken += 1
+
+
+@reordered
+def _dot(query: Array, features: Array) -> float:
+    total = np.float32(0)
+    for index in range(len(features)):
+        total += query[index] * np.float32(features[index])
+    return float(total)
+
+
+@without_gil
+def score_gradients(
+    queries: Array, head: Array, features: Array, owners: Array, masks: Array, scale: float, outputs: Array
+) -> None:
+    """The reverse of `score_actions`: from the gradients of `outputs`, add up those of `queries` and `head`."""
+    taken = 0
+    for row in range(len(masks)):
+        head[row, VALUE] = outputs[row, VALUE]
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                query = head[row] if owners[taken] == NO_OWNER else queries[row, owners[taken]]
+                gradient, feature = np.float32(scale * outputs[row, action]), features[taken]
+                for index in range(len(feature)):
+                    query[index] += gradient * np.float32(feature[index])
+                taken += 1

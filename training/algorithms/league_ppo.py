@@ -1,26 +1,37 @@
-"""MaskablePPO on the batch's own arrays, against a league."""
+"""Our trainer as a Stable-Baselines3 model: MaskablePPO's settings and callbacks, on a faster loop of its own."""
 
+import contextlib
 import copy
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.utils import FloatSchedule
 
-from coin_envs.agents.network_agent import NetworkAgent
-from coin_envs.agents.sb3 import copy_model
-from coin_envs.core import batch_record
 from coin_envs.core.compiling import Array
-from coin_envs.core.status import MAX_ACTIONS
-from coin_envs.envs.batch import rewards_of
 
-from ..networks.mlp import SharedTrunkPolicy, policy_keywords, product_type
-from ..sb3.vec_env import CoinVecEnv
+from ..networks.base import LeaguePolicy
+from ..networks.building import new_policy, policy_keywords, product_type
 from ..settings.config import Config
-from . import kernels
-from .league import LATEST, League
+from .actor import Actor
+from .league import League
+from .rollout import Rollout
+from .sb3_contract import GamesView, StepLocals, write_zip
+from .update import UpdateSettings, update
+
+_SHARED_SETTINGS = (
+    "n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef", "max_grad_norm"
+)  # fmt: skip
+"""Config keys that are also the model's attributes, which a callback may change."""
+
+
+def _learner_thread() -> ThreadPoolExecutor:
+    # A new thread would start torch's own threads for every core.
+    return ThreadPoolExecutor(1, "coin-train", torch.set_num_threads, (torch.get_num_threads(),))
 
 
 class LeaguePPO(MaskablePPO):
@@ -29,141 +40,143 @@ class LeaguePPO(MaskablePPO):
     A game cut off at `max_turns` is not bootstrapped: the turn is in the observation, and the game does end there.
     """
 
-    policy: SharedTrunkPolicy
+    policy: LeaguePolicy
 
-    def __init__(self, config: Config, league: League) -> None:
-        self.config, self.league = config, league
-        self.games = CoinVecEnv(config.id, config.n_envs, observation=config.observation, **config.options)
-        self.games.set_opponent(league.pool)
-        self.game = self.games.batch.game
-        with torch.random.fork_rng(devices=[]):  # SB3's own `seed` would reseed the global generators
-            torch.manual_seed(config.seed)
-            super().__init__(
-                SharedTrunkPolicy,
-                self.games,
-                learning_rate=lambda remaining: config.learning_rate * remaining,
-                n_steps=config.n_steps,
-                batch_size=config.batch_size,
-                n_epochs=config.n_epochs,
-                gamma=config.gamma,
-                gae_lambda=config.gae_lambda,
-                clip_range=config.clip_range,
-                ent_coef=config.ent_coef,
-                vf_coef=config.vf_coef,
-                max_grad_norm=config.max_grad_norm,
-                policy_kwargs=policy_keywords(config.layers) | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
-                device="cpu",
-            )
+    def __init__(self, config: Config, league: League, start: Any = None) -> None:
+        self.config, self.league, self.actor = config, league, Actor(config, league)
+        super().__init__(
+            "MlpPolicy",
+            GamesView(self.actor.games, config.observation),
+            learning_rate=lambda remaining: config.learning_rate * remaining,
+            policy_kwargs=policy_keywords(config),
+            device="cpu",
+            **{name: getattr(config, name) for name in _SHARED_SETTINGS},
+        )
+        if start is not None:
+            self.policy.start_from(start)
         self.averaged = copy.deepcopy(self.policy) if config.averaging else self.policy
         """What is saved. Weights circle round a mixed equilibrium, and their average lies nearer to it."""
         self.trained_steps = 0
         """Steps learned from. `num_timesteps` also counts those of a rollout that is under way."""
-        shape = (config.n_steps + 1, config.n_envs)
-        self._observations = torch.empty((*shape, self.game.observation_size), dtype=product_type(config.precision))
-        self._masks = np.empty((*shape, self.game.action_count), np.int8)
-        self._steps = np.zeros(shape, kernels.STEP)
-        self._length = 0
-        self._scratch = np.empty(MAX_ACTIONS + 1, np.int64), np.empty(MAX_ACTIONS, np.float32)
+        self._rate_in_use, self._scheduled_ent_coef = self.learning_rate, self.ent_coef
+        self._rollouts: list[Rollout] = []
 
-    def snapshot(self, name: str) -> NetworkAgent:
-        policy = self.policy if name == LATEST else self.averaged
-        return NetworkAgent.trained_on(self.game, copy_model(policy).network, name)
+    def _setup_model(self) -> None:
+        """As MaskablePPO's, but with no rollout buffer, and without reseeding the global generators."""
+        self._setup_lr_schedule()
+        self.clip_range = FloatSchedule(self.clip_range)
+        self.policy = new_policy(self.config, self.observation_space, self.action_space)
 
-    def finish_training(self, callback: Any) -> None:
-        """Train up to `total_steps`. The games follow from the seed and the steps so far: a resumed run's are new."""
-        self._rng = np.random.default_rng([self.config.seed, self.trained_steps])
-        self.games.seed(int(self._rng.integers(2**63)))
-        self._refresh_league()
-        self.num_timesteps, self._last_obs = self.trained_steps, None
-        remaining = self.config.total_steps - self.trained_steps
-        self.learn(remaining, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+    def snapshot(self, name: str) -> Any:
+        return self.averaged.agent(name)
 
-    def _refresh_league(self) -> None:
-        self.league.is_plain = self.trained_steps < self.config.plain_start * self.config.total_steps
-        self.league.refresh(None if self.config.league.both_seats else self.snapshot(LATEST), self._rng)
+    def save(self, path: Any, exclude: Any = None, include: Any = None) -> None:
+        """Write the latest weights and the settings as a stock MaskablePPO, without the games or the league."""
+        write_zip(path, self, self.policy, self.num_timesteps)
 
-    def collect_rollouts(
-        self, env: VecEnv, callback: BaseCallback, rollout_buffer: Any, n_rollout_steps: int, use_masking: bool = True
-    ) -> bool:
-        callback.on_rollout_start()
-        self._refresh_league()
-        batch = self.games.batch
-        self._length = min(n_rollout_steps, -(-(self.config.total_steps - self.num_timesteps) // self.n_envs))
-        # Where the learner has both seats, either may be to act; `look` would show seat 0 alone.
-        observations, masks = batch.look()
-        second = batch.games.waiting(batch.games.rows, 1)
-        observations[second], masks[second] = batch.games.observe(second, 1)
-        endings: list[tuple[Array, Array]] = []
-        for time in range(self._length):
-            steps = self._decide(time, observations, masks)
-            observations, masks, flags = batch.step(steps["action"].astype(np.int64))
-            steps["flags"] = flags
-            ended = (flags & batch_record.ENDED).nonzero()[0]
-            endings.append((batch.opponents.names(ended), flags[ended]))
-            batch.deal_again(ended, observations, masks)
+    def learn(self, *_arguments: Any, **_keywords: Any) -> Any:
+        raise NotImplementedError("this model is in a run already; to train for longer, use coin_training.resume")
+
+    def finish_training(
+        self, between_updates: Callable[[], None], goes_on: Callable[[], bool], callbacks: Sequence[BaseCallback] = ()
+    ) -> None:
+        """Train up to `total_steps`. The games follow from the seed and the steps so far: a resumed run's are new.
+
+        With two threads, each rollout is played during the update from the last one, and so by weights that are one
+        update old. Which weights play never depends on timing, so the seed still fixes the run.
+        """
+        games_rng, update_rng = np.random.default_rng([self.config.seed, self.trained_steps]).spawn(2)
+        self.num_timesteps, total_timesteps = self.trained_steps, self.config.total_steps
+        self._set_phase()
+        self.actor.start(games_rng, self.policy)
+        self._last_obs = self.actor.step.observation
+        _, callback = self._setup_learn(total_timesteps - self.num_timesteps, list(callbacks), False)
+        callback.on_training_start({"self": self, "total_timesteps": total_timesteps, "callback": callback}, {})
+        step_locals = StepLocals(self)
+
+        def on_step(steps: Array, before: Any, after: Any) -> bool:
             self.num_timesteps += self.n_envs
-            callback.update_locals(locals())
-            if not callback.on_step():
-                return False
-        self._decide(self._length, observations, masks)
+            if callbacks:
+                callback.update_locals(step_locals.of(steps, before, after))
+            return goes_on() and callback.on_step()
+
+        # SB3's callbacks read and change the model during a rollout, so no update may run then.
+        overlaps = self.config.threads != 1 and not callbacks
+        player = copy.deepcopy(self.policy) if overlaps else self.policy
+        with _learner_thread() if overlaps else contextlib.nullcontext() as learner:
+            running: tuple[Future[dict[str, float]], int] | None = None
+            is_going = True
+            while is_going:
+                if is_going := self.num_timesteps < total_timesteps:
+                    self._set_phase()
+                    callback.on_rollout_start()
+                    step_locals.start_rollout()
+                    rollout = self._next_rollout(kept=1 + overlaps)
+                    is_going = self.actor.collect(player, rollout, on_step)
+                if running is not None:
+                    self._finish_update(running[0].result(), running[1])
+                    between_updates()
+                    player.load_state_dict(self.policy.state_dict())
+                if is_going := is_going and goes_on():
+                    callback.on_rollout_end()
+                    arguments = self.policy, rollout, self._settings(), update_rng
+                    if learner is not None:
+                        running = learner.submit(update, *arguments), self.num_timesteps
+                    else:
+                        self._finish_update(update(*arguments), self.num_timesteps)
+                        between_updates()
+        callback.on_training_end()
+
+    def _set_phase(self) -> None:
+        self.league.is_plain = self.num_timesteps < self.config.plain_start * self.config.total_steps
+
+    def _next_rollout(self, kept: int) -> Rollout:
+        rollout = self._rollouts.pop(0) if len(self._rollouts) >= kept else None
+        if rollout is None or rollout.capacity != self.n_steps:
+            rollout = self.actor.new_rollout(self.n_steps, self.policy, product_type(self.config))
+        rollout.length = min(self.n_steps, -(-(self.config.total_steps - self.num_timesteps) // self.n_envs))
+        self._rollouts.append(rollout)
+        return rollout
+
+    def _settings(self) -> UpdateSettings:
         config = self.config
-        costs = (0.0, 0.0) if self.league.is_plain else (config.unfinished_penalty, config.turn_cost)
-        kernels.estimate_advantages(self._steps[: self._length + 1], config.gamma, config.gae_lambda, *costs)
-        names, flags = (np.concatenate(column) for column in zip(*endings, strict=True))
-        self.league.record(names, rewards_of(flags))
-        if len(flags):
-            self.logger.record_mean("rollout/unfinished", float(np.mean(flags & batch_record.TRUNCATED != 0)))
-            self.logger.record_mean("rollout/steps_per_game", self._length * self.n_envs / len(flags))
-        callback.on_rollout_end()
-        return True
-
-    def _decide(self, time: int, observations: Array, masks: Array) -> Array:
-        self._observations[time], self._masks[time] = torch.from_numpy(observations).flatten(1), masks
-        with torch.inference_mode():
-            outputs = self.policy.outputs(self._observations[time]).numpy()
-        steps, status = self._steps[time], self.games.batch.games.status
-        steps["seat"], steps["turn"], steps["value"] = status["actor"], status["turn"], outputs[:, kernels.VALUE]
-        kernels.sample_actions(outputs, masks, self._rng.random(self.n_envs), *self._scratch, steps)
-        return np.asarray(steps)
-
-    def train(self) -> None:
-        config, optimizer = self.config, self.policy.optimizer
         self._current_progress_remaining = remaining = 1 - self.trained_steps / config.total_steps
-        self._update_learning_rate(optimizer)
-        if config.final_ent_coef is not None:
+        if self.learning_rate is not self._rate_in_use:
+            self._setup_lr_schedule()
+            self._rate_in_use = self.learning_rate
+        # A value that a callback has set ends the schedule.
+        if config.final_ent_coef is not None and self.ent_coef == self._scheduled_ent_coef:
             self.ent_coef = config.final_ent_coef + remaining * (config.ent_coef - config.final_ent_coef)
-        weights = np.zeros(1, kernels.LOSS_WEIGHTS)
-        weights["clip"], weights["value"], weights["kl"] = config.clip_range, config.vf_coef, config.kl_coef
-        weights["entropy"] = self.ent_coef
-        weights["barrier"] = config.barrier_coef * max(0.0, 1 - (1 - remaining) / config.barrier_span)
-        totals = np.zeros(1, kernels.LOSS_TOTALS)
-        steps = self._steps[: self._length].ravel()
-        usable = (steps["seat"] >= 0).nonzero()[0]
-        for _ in range(config.n_epochs if len(usable) else 0):
-            advantages = steps["advantage"][usable]
-            scaling = float(advantages.mean()), float(advantages.std()) + 1e-8
-            for rows in np.array_split(self._rng.permutation(usable), -(-len(usable) // config.batch_size)):
-                self._update(rows, steps, scaling, weights, totals)
-            self._n_updates += 1
-        self._average(self.num_timesteps - self.trained_steps)
-        self.trained_steps = self.num_timesteps
-        for name in kernels.LOSS_TOTALS.names or ():
-            self.logger.record_mean(f"train/{name}", totals[name].item() / max(1, config.n_epochs * len(usable)))
-
-    def _average(self, new_steps: int) -> None:
-        if self.averaged is not self.policy:
-            span = min(self.num_timesteps, self.config.averaging * self.config.total_steps)
-            for average, latest in zip(self.averaged.parameters(), self.policy.parameters(), strict=True):
-                average.detach().lerp_(latest.detach(), min(1.0, new_steps / span))
-
-    def _update(self, rows: Array, steps: Array, scaling: tuple[float, float], weights: Array, totals: Array) -> None:
-        observations = self._observations.flatten(0, 1).index_select(0, torch.from_numpy(rows))
-        outputs = self.policy.outputs(observations)
-        gradients, masks = torch.empty_like(outputs), self._masks.reshape(-1, self.game.action_count)
-        kernels.loss_gradients(
-            outputs.detach().numpy(), rows, masks, steps, *scaling, weights, *self._scratch, gradients.numpy(), totals
+            self._scheduled_ent_coef = self.ent_coef
+        if self.clip_range_vf is not None:
+            raise ValueError("our trainer doesn't clip the value, so a callback can't set clip_range_vf")
+        has_costs = not self.league.is_plain
+        return UpdateSettings(
+            learning_rate=self.lr_schedule(remaining),
+            clip_range=FloatSchedule(self.clip_range)(remaining),
+            barrier_coef=config.barrier_coef * max(0.0, 1 - (1 - remaining) / config.barrier_span),
+            kl_coef=config.kl_coef,
+            unfinished_penalty=config.unfinished_penalty * has_costs,
+            turn_cost=config.turn_cost * has_costs,
+            ent_coef=float(self.ent_coef),
+            vf_coef=float(self.vf_coef),
+            max_grad_norm=float(self.max_grad_norm),
+            gamma=float(self.gamma),
+            gae_lambda=float(self.gae_lambda),
+            n_epochs=self.n_epochs,
+            batch_size=self.batch_size or self.n_envs * self.n_steps,
+            normalize_advantage=self.normalize_advantage,
+            target_kl=self.target_kl,
         )
-        self.policy.optimizer.zero_grad()
-        torch.autograd.backward(outputs, gradients)
-        torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm, foreach=True)
-        self.policy.optimizer.step()
+
+    def _finish_update(self, losses: dict[str, float], steps: int) -> None:
+        if self.averaged is not self.policy:
+            share = (steps - self.trained_steps) / min(steps, self.config.averaging * self.config.total_steps)
+            with torch.no_grad():
+                for average, latest in zip(self.averaged.parameters(), self.policy.parameters(), strict=True):
+                    average.lerp_(latest, min(1.0, share))
+        self.trained_steps = steps
+        self._n_updates += self.n_epochs
+        for group, values in (("train", losses), ("rollout", self.actor.statistics)):
+            for name, value in values.items():
+                self.logger.record_mean(f"{group}/{name}", value)

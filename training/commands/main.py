@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from coin_envs.commands import console
-from coin_envs.registry import id_in_any_case
 from coin_envs.utils import checks
+from coin_envs.utils.escaping import python_path
 
 if TYPE_CHECKING:
     from ..runs.seeds import SeedRuns
@@ -43,7 +43,7 @@ def run(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster.")] = None,
     as_json: console.JsonFlag = False,
 ) -> None:
-    """Train an agent, and score it against greedy."""
+    """Train an agent, and score it on fresh games."""
     from ..settings.config import load_config
 
     overrides = console.read_settings(settings)
@@ -61,40 +61,47 @@ def run(
 
 
 @app.command()
-def resume(folder: Annotated[Path, typer.Argument(metavar="DIR")], as_json: console.JsonFlag = False) -> None:
+def resume(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Extend it, as in total_steps=2e7.")
+    ] = None,
+    as_json: console.JsonFlag = False,
+) -> None:
     """Take a run on from its last checkpoint, or each of the runs of --seeds."""
+    overrides = console.read_settings(settings)
     with _training() as training:
         resume_seeds = training.resume_seeds  # Names the extra if it is missing, as the import below would not
         from ..runs.folder import RunFolder
 
         if RunFolder(folder).seeds.exists():
-            _report_seeds(resume_seeds(folder), as_json)
+            _report_seeds(resume_seeds(folder, overrides=overrides), as_json)
         else:
-            _report(training.resume(folder), as_json)
+            _report(training.resume(folder, overrides=overrides), as_json)
 
 
 @app.command()
 def exploit(
     id: console.IdArgument,
-    agent: Annotated[str, typer.Argument(metavar="AGENT", help="A built-in name, run folder, agent file or SB3 zip.")],
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="Any agent spec.")],
     steps: Annotated[float | None, typer.Option(metavar="N", help="As many as the id's preset by default.")] = None,
     games: Annotated[
-        int | None, typer.Option(metavar="N", help="Fresh games for the score; 20,000 by default.")
+        int | None, typer.Option(metavar="N", help="Fresh games for the score; the preset says how many by default.")
     ] = None,
     seed: Seed = None,
     settings: Settings = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the best response as an agent file.")] = None,
     as_json: console.JsonFlag = False,
 ) -> None:
-    """Train a fresh agent against a frozen one. Its score is a lower bound on what can be taken from that agent."""
-    id, overrides = id_in_any_case(id), console.read_settings(settings)
+    """Train a best response to a frozen agent. Its score is a lower bound on what can be taken from that agent."""
+    overrides = console.read_settings(settings)
     overrides |= {} if games is None else {"final_games": games}
     with _training() as training:
         result = training.exploit(id, agent, steps, seed, overrides, out)
     if as_json:
         print(json.dumps(result.to_dict()))
         return
-    print(f"A best response trained for {result.steps:,} steps against {console.printable(agent)} on {id}")
+    print(f"A best response trained for {result.steps:,} steps against {console.printable(agent)} on {result.id}")
     manner = "taking its likeliest action" if result.deterministic else "sampling its actions"
     print(f"scores {_score(result)} over {result.games:,} fresh games, {manner}.\n{result.note}")
 
@@ -140,18 +147,19 @@ def _report(result: "Run", as_json: bool) -> None:
         print(json.dumps(dataclasses.asdict(result), default=str))
         return
     print(f"Trained for {result.steps:,} steps in {result.seconds:.0f} s.")
-    print(f"Score against greedy: {_score(result)} over {result.games:,} fresh games.")
+    print(f"Score against {console.printable(result.opponent)}: {_score(result)} over {result.games:,} fresh games.")
     arguments = "".join(f", {name}={value!r}" for name, value in result.options.items())
-    print(f'Load it with: gym.make("coin_envs:{result.id}", opponent={json.dumps(str(result.folder))}{arguments})')
+    print(f'Load it with: gym.make("coin_envs:{result.id}", opponent={python_path(result.folder)}{arguments})')
 
 
 def _report_seeds(result: "SeedRuns", as_json: bool) -> None:
     if as_json:
         print(json.dumps(dataclasses.asdict(result), default=str))
         return
+    opponent = console.printable(result.runs[0].opponent)
     for each in result.runs:
         print(f"Seed {each.seed}: {_score(each)} in {console.printable(each.folder)}")
-    print(f"Mean score against greedy over {len(result.runs)} seeds: {_score(result)}")
+    print(f"Mean score against {opponent} over {len(result.runs)} seeds: {_score(result)}")
 
 
 def main() -> None:

@@ -1,32 +1,24 @@
 """A learned best response: how much a fresh agent can take from a frozen one."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
-from stable_baselines3.common.logger import Logger
-
 import coin_envs
-from coin_envs.agents.agent_file import output_file, write_agent
-from coin_envs.agents.loading import agent_for
-from coin_envs.evaluation.results import agent_fields
-from coin_envs.utils import checks
-from coin_envs.utils.files import StrPath
+from coin_envs.utils import checks, files
 
-from ..algorithms.league import League
-from ..algorithms.league_ppo import LeaguePPO
-from ..settings.config import load_config, preset_for
-from .progress import ProgressBar, torch_threads
-from .trainer import FINAL_GAMES, Hooks, seed_for
+from ..algorithms.best_response import FOR_SCORE_ALONE, train_response
+from ..settings.agents import check_start, load_opponent, load_start
+from ..settings.config import Config, load_config, preset_for, presets, read_overrides, resolve
+from ..settings.sizes import check_room
+from .folder import SUFFIX
+from .progress import ProgressBar
+from .threads import torch_threads
+from .trainer import FINAL_GAMES, TRIAL_GAMES, score
 
 LOWER_BOUND = "This is a lower bound: more training, or a better learner, may take more from the agent."
-
-# A beginner loses every game to a strong agent and so learns nothing; games against itself get it started.
-_WARM_UP = 0.2
-_WARM_UP_LATEST = 0.5
-_TRIAL_GAMES = FINAL_GAMES + 1
-_FOR_SCORE_ALONE = {"unfinished_penalty": 0.0, "turn_cost": 0.0, "averaging": 0.0}
-_TARGET = "target"
 
 
 @dataclass(frozen=True)
@@ -47,6 +39,8 @@ class ExploitResult:
     score: float
     low: float
     high: float
+    start: str | None = None
+    """The agent whose weights it started from."""
     version: str = coin_envs.__version__
     lower_bound: bool = True
     note: str = LOWER_BOUND
@@ -61,44 +55,75 @@ def exploit(
     steps: int | None = None,
     seed: int | None = None,
     overrides: Mapping[str, Any] | None = None,
-    out: StrPath | None = None,
+    out: files.StrPath | None = None,
     *,
     progress_bar: bool = True,
 ) -> ExploitResult:
-    """Train against a frozen agent as the id's preset does, and score the result. `out` is a file for it."""
-    if out is not None and (out := output_file("out", out)).exists():
-        raise FileExistsError(f"{out} exists already: choose another file")
-    if overrides is not None and not isinstance(overrides, Mapping):
-        raise ValueError(f"overrides must be a dict, not {checks.shown(overrides)}")
-    changes = {**_FOR_SCORE_ALONE, **(overrides or {}), **({} if steps is None else {"total_steps": steps})}
-    config = load_config(preset_for(id), changes, seed)
-    target = agent_for(agent, config.game(), in_game_mode=True)
-    league = League(config.league, {_TARGET: target})
+    """Train our strongest learner against one frozen agent, and score it on fresh games.
+
+    Args:
+        id: The env id.
+        agent: Any agent spec. One that takes no mask gets a random legal action for each illegal one.
+        steps: How long to train; by default, as the id's `-exploit` preset says.
+        seed: Instead of that preset's.
+        overrides: Config keys to change. `observation` is the mode of `agent`, and not the learner's.
+        out: A new file for the best response.
+        progress_bar: Whether to show progress on standard error.
+
+    Returns:
+        The best response's `score`, with a 95% interval from `low` to `high`. It is a lower bound.
+    """
+    path = None if out is None else _new_file(out)
+    changes: dict[str, Any] = read_overrides(overrides) | ({} if steps is None else {"total_steps": steps})
+    target_mode = changes.pop("observation", None)
+    config = _learner(id, changes | ({} if seed is None else {"seed": seed}))
+    check_room(config)
+    target = load_opponent(config, agent, target_mode)
+    if (start := load_start(config)) is not None:
+        check_start(config, start)
     bar = ProgressBar(f"{config.id} best response", config.total_steps, progress_bar, opponent="the agent")
-
-    def between_updates() -> None:
-        league.latest_share = _WARM_UP_LATEST if model.trained_steps < _WARM_UP * config.total_steps else 0.0
-        standing = league.standings[_TARGET]
-        bar.show(model.trained_steps, standing.score if standing.games else None)
-
-    with torch_threads(config.threads), bar.running():
-        model = LeaguePPO(config, league)
-        model.set_logger(Logger(None, []))
-        model.finish_training(Hooks(between_updates, lambda: not bar.is_interrupted))
-
+    with torch_threads(config), bar.running():
+        model = train_response(config, target, start, bar.show, lambda: not bar.is_interrupted)
     response = model.snapshot("best response")
 
-    def score(deterministic: bool, purpose: int) -> Any:
+    def match(deterministic: bool, purpose: int) -> Any:
         response.deterministic = deterministic
-        games, games_seed = config.final_games, seed_for(config, purpose)
-        return coin_envs.evaluate(config.id, response, target, games, games_seed, **config.options)
+        return score(config, response, target, config.final_games, purpose)
 
-    deterministic = max((True, False), key=lambda choice: score(choice, _TRIAL_GAMES).score)
-    if out is not None:
+    deterministic = max((True, False), key=lambda choice: match(choice, TRIAL_GAMES).score)
+    if path is not None:
         response.deterministic = deterministic
-        write_agent(out, response)
-    result = score(deterministic, FINAL_GAMES)
+        response.save(path)
+    result = match(deterministic, FINAL_GAMES)
     counts = {name: getattr(result, name) for name in ("games", "wins", "losses", "unfinished", "score", "low", "high")}
     return ExploitResult(
-        config.id, result.options, agent_fields(target), config.seed, model.trained_steps, deterministic, **counts
+        config.id,
+        result.options,
+        result.agents[1],
+        config.seed,
+        model.trained_steps,
+        deterministic,
+        **counts,
+        start=config.init,
     )
+
+
+def _new_file(out: Any) -> Path:
+    if not isinstance(out, str | os.PathLike) or not os.fspath(out) or Path(out).suffix.lower() in (".zip", ".onnx"):
+        raise ValueError(f"out must name a {SUFFIX} file, not {checks.shown(out)}")
+    path = files.output_folder("the folder of out", files.user_path(out).parent) / Path(out).name
+    if path.exists():
+        raise FileExistsError(f"{path} exists already: choose another file")
+    return path
+
+
+def _learner(id: Any, changes: dict[str, Any]) -> Config:
+    """The id's `-exploit` preset, or else its standard one, or for a game from outside the defaults."""
+    id = coin_envs.id_in_any_case(id) if isinstance(id, str) else checks.one_of("the id", id, coin_envs.IDS)
+    if (standard := preset_for(id)) is None:
+        return resolve({"id": id} | FOR_SCORE_ALONE | changes, changes)
+    # The shipped agent's weights fit only its own architecture, so `layers` alone asks for a fresh MLP.
+    is_mlp = "layers" in changes and "network" not in changes and not changes.get("init")
+    preset = f"{standard}-exploit" if f"{standard}-exploit" in presets() and not is_mlp else standard
+    fresh = {"init": None} if {"layers", "network"} & set(changes) else {}
+    return load_config(preset, FOR_SCORE_ALONE | fresh | changes)

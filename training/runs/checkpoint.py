@@ -17,7 +17,7 @@ _METADATA_KEY = "coin_training"
 
 
 class Point(BaseModel):
-    """A snapshot's place on the learning curve: its score against `greedy`, with a 95% interval."""
+    """A snapshot's place on the learning curve: its score against `eval_opponent`, with a 95% interval."""
 
     steps: NonNegativeInt
     score: float
@@ -32,6 +32,8 @@ class Progress(BaseModel):
     curve: list[Point] = []
     pool: list[NonNegativeInt] = []
     """The snapshots in the league, by their steps."""
+    exploiters: list[NonNegativeInt] = []
+    """Those that have been trained, by the steps of the snapshot that each answers."""
     standings: dict[str, Standing] = {}
 
 

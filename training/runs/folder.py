@@ -5,7 +5,7 @@ import importlib.metadata
 import itertools
 import json
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,13 @@ import filelock
 import tomli_w
 
 from coin_envs import __version__
-from coin_envs.agents.agent_file import SUFFIX
-from coin_envs.agents.loading import BEST_AGENT, SNAPSHOTS
 from coin_envs.utils import files, formats
+from coin_envs.utils.escaping import shell_path
 
 from ..settings.config import MAX_CONFIG_BYTES, Config, load_config
 
 FORMAT_VERSION = 1
+SUFFIX = ".safetensors"
 _LOCK = ".lock"
 _LIBRARIES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
 
@@ -30,7 +30,11 @@ class RunFolder:
         self.config = self.path / "config.toml"
         self.summary = self.path / "run.json"
         self.checkpoint = self.path / f"checkpoint{SUFFIX}"
-        self.best = self.path / BEST_AGENT
+        self.best = self.path / f"best{SUFFIX}"
+        self.start = self.path / f"init{SUFFIX}"
+        """The run's own copy of `init`."""
+        self.snapshots = self.path / "snapshots"
+        self.opponents = self.path / "opponents"
         self.model = self.path / "model.zip"
         self.curve = self.path / "learning-curve.png"
         self.tensorboard = self.path / "tensorboard"
@@ -49,18 +53,35 @@ class RunFolder:
         return path
 
     def snapshot(self, steps: int) -> Path:
-        return self.path / SNAPSHOTS / f"{steps:012d}{SUFFIX}"
+        return self.snapshots / f"{steps:012d}{SUFFIX}"
 
-    def opponent(self, number: int) -> Path:
-        """The run's own copy of one of `league.agents`, so that it resumes after the original has gone."""
-        return self.path / "opponents" / f"{number}{SUFFIX}"
+    def exploiter(self, steps: int) -> Path:
+        return self.path / "exploiters" / self.snapshot(steps).name
+
+    @property
+    def resume_command(self) -> str:
+        return f"coin-train resume {shell_path(self.path)}"
+
+    def check_resumable(self, steps: int) -> None:
+        """Refuse to go on from a checkpoint of so many steps, 0 for none, if that would replace a later agent."""
+        taken = [int(path.stem) for path in self.snapshots.glob(f"*{SUFFIX}") if path.stem.isdecimal()]
+        reported = self.read_summary().get("steps")
+        # A kill between a snapshot and its checkpoint leaves one snapshot ahead.
+        is_behind = sum(step > steps for step in taken) > 1 or (isinstance(reported, int) and reported > steps)
+        if is_behind or (self.best.exists() and not taken and not steps):
+            fault = "is older than the run's agents" if self.checkpoint.exists() else "is missing"
+            raise ValueError(
+                f"{self.checkpoint} {fault}, so resuming would replace a better-trained agent: put the last checkpoint"
+                f" back, or start a new run from this one's agent with `coin-train run {shell_path(self.config)}"
+                f" --set init={shell_path(self.path.absolute())}`"
+            )
 
     def check_free(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise FileExistsError(f"{self.path} is a file, not a folder")
         if any(entry.name != _LOCK and entry.suffix != files.PARTIAL_SUFFIX for entry in self.path.glob("*")):
             is_ours = self.config.exists() or self.seeds.exists()
-            advice = f", or go on with `coin-train resume {self.path}`" if is_ours else ""
+            advice = f", or go on with `{self.resume_command}`" if is_ours else ""
             raise FileExistsError(
                 f"{self.path} is not empty, and a run overwrites nothing: choose another folder{advice}"
             )
@@ -84,17 +105,28 @@ class RunFolder:
     def write_config(self, config: Config) -> None:
         files.write_atomically(self.config, tomli_w.dumps(config.model_dump(exclude_none=True)))
 
-    def read_config(self) -> Config:
+    def update_config(self, config: Config, steps_taken: int) -> None:
+        """Keep a new `total_steps` or `threads`."""
+        stored = self.read_config(config.model_dump(include={"init", "eval_opponent"}) | {
+            "league.bots": config.league.bots, "league.agents": config.league.agents
+        })  # fmt: skip
+        if config.total_steps < min(steps_taken, stored.total_steps):
+            raise ValueError(f"total_steps must be at least the {steps_taken:,} that the run has taken already")
+        if stored != config:
+            self.write_config(config)
+
+    def read_config(self, overrides: Mapping[str, Any] | None = None) -> Config:
         if self.seeds.is_file():
             raise ValueError(f"{self.path} holds the runs of several seeds: use resume_seeds")
         if not self.config.is_file():
             raise ValueError(f"{self.path} is not a run folder: it has no {self.config.name}")
-        return load_config(self.config)
+        return load_config(self.config, overrides)
 
     def write_summary(self, config: Config, **fields: Any) -> None:
         versions = {"coin-envs": __version__, "python": platform.python_version()}
         versions |= {library: importlib.metadata.version(library) for library in _LIBRARIES}
         summary = {"format_version": FORMAT_VERSION, "id": config.id, "seed": config.seed, "versions": versions}
+        summary["opponent"] = config.eval_opponent
         files.write_atomically(self.summary, json.dumps(summary | fields, indent=2) + "\n")
 
     def read_summary(self) -> dict[str, Any]:

@@ -7,25 +7,27 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-import torch
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from coin_envs.utils.escaping import printable
+from coin_envs.utils.output import safe_stderr
 
 _LINES = 10  # Of progress, where there can be no bar
 
 
 class ProgressBar:
-    def __init__(self, label: str, total_steps: int, is_shown: bool, opponent: str = "greedy") -> None:
+    def __init__(self, label: str, total_steps: int, is_shown: bool, opponent: str) -> None:
         self.is_interrupted = False
-        self._opponent = opponent
+        self._opponent = printable(opponent)
         self._label, self._total_steps = label, total_steps
-        self._console = Console(stderr=True, quiet=not is_shown, markup=False, highlight=False)
+        self._console = Console(file=safe_stderr(), quiet=not is_shown, markup=False, highlight=False)
         self._bar = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
             TaskProgressColumn(),
             TimeRemainingColumn(elapsed_when_finished=True),
-            TextColumn("{task.fields[score]}"),
+            TextColumn("{task.fields[score]}", markup=False),
             console=self._console,
             # Bars from several worker processes would overwrite each other.
             disable=not (is_shown and self._console.is_terminal and multiprocessing.parent_process() is None),
@@ -57,13 +59,3 @@ class ProgressBar:
             yield
         if self.is_interrupted:
             raise KeyboardInterrupt
-
-
-@contextlib.contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

@@ -12,14 +12,15 @@ import joblib
 from pydantic import BaseModel, Field, StrictInt
 from scipy import stats
 
-from coin_envs.agents.agent import Agent
 from coin_envs.evaluation.intervals import LEVEL
 from coin_envs.utils import checks, files, formats
 from coin_envs.utils.jobs import MAX_JOBS, run_jobs
 
 from ..settings.config import MAX_CONFIG_BYTES, MAX_SEEDS, Config, load_config
+from ..settings.sizes import check_room
 from .folder import RunFolder
-from .single import Run, continue_run, folder_for, kept_agents, lay_out, league_agents
+from .outside_agents import OutsideAgents
+from .single import Run, config_to_resume, continue_run, folder_for, lay_out
 
 FORMAT_VERSION = 1
 
@@ -30,7 +31,7 @@ class _Summary(BaseModel):
 
 @dataclass(frozen=True)
 class SeedRuns:
-    """The runs' mean score against `greedy`, with Student's 95% interval over the seeds."""
+    """The runs' mean score against their `eval_opponent`, with Student's 95% interval over the seeds."""
 
     folder: Path
     runs: list[Run]
@@ -49,7 +50,20 @@ def train_seeds(
     scheduler: str | None = None,
     progress_bar: bool = True,
 ) -> SeedRuns:
-    """Train each seed on one thread, into `seed-N` inside one new folder. `jobs` is by default one for each core."""
+    """Train several seeds of one config side by side, each on one core.
+
+    Args:
+        preset_or_file: A preset's name, or the path of a TOML config.
+        seeds: The seeds, all different.
+        out: A new or empty folder, which gets a run folder `seed-N` for each. By default, one is made under `runs/`.
+        overrides: Config keys to change, as for `train`.
+        jobs: Worker processes; by default, one for each core.
+        scheduler: A Dask address, whose cluster then does the work.
+        progress_bar: Whether to show progress on standard error.
+
+    Returns:
+        The `runs`, and their mean `score` with Student's 95% interval from `low` to `high`.
+    """
     if isinstance(seeds, Sized):
         checks.whole_number("the number of seeds", len(seeds), 1, MAX_SEEDS)
     seeds = checks.whole_numbers("seeds", seeds, 0, checks.MAX_SEED)
@@ -57,7 +71,8 @@ def train_seeds(
         raise ValueError(f"seeds must all differ, not {checks.shown(seeds)}")
     jobs = _job_count(jobs, seeds)
     configs = [load_config(preset_or_file, overrides, seed).model_copy(update={"threads": 1}) for seed in seeds]
-    agents = league_agents(configs[0])
+    check_room(configs[0], 1 if scheduler else min(jobs, len(seeds)))
+    agents = OutsideAgents.load(configs[0])
     parent = RunFolder(folder_for(preset_or_file, out))
     parent.check_free()
     work = [(lay_out(_path_of(parent, config.seed), config, agents), config, agents) for config in configs]
@@ -65,14 +80,30 @@ def train_seeds(
     return _train_all(parent, work, jobs, scheduler, progress_bar)
 
 
-def resume_seeds(folder: files.StrPath, *, jobs: int | None = None, progress_bar: bool = True) -> SeedRuns:
-    """Take each run of `train_seeds` on from its last checkpoint, on this machine."""
+def resume_seeds(
+    folder: files.StrPath,
+    *,
+    jobs: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    progress_bar: bool = True,
+) -> SeedRuns:
+    """Take each run of `train_seeds` on from its last checkpoint, on this machine.
+
+    Args:
+        folder: The folder of all the seeds.
+        jobs: Worker processes; by default, one for each core.
+        overrides: A new `total_steps`, as for `resume`.
+        progress_bar: Whether to show progress on standard error.
+
+    Returns:
+        The same as `train_seeds`.
+    """
     parent = RunFolder(folder)
     text = files.read_text(parent.seeds, MAX_CONFIG_BYTES, "a list of seeds")
     with formats.blaming(parent.seeds):
         seeds = formats.parse(_Summary, formats.load_json(text), FORMAT_VERSION).seeds
     folders = [RunFolder(_path_of(parent, seed)) for seed in seeds]
-    work = [(each, config := each.read_config(), kept_agents(each, config)) for each in folders]
+    work = [(each, config := config_to_resume(each, overrides), OutsideAgents.load(config, each)) for each in folders]
     return _train_all(parent, work, _job_count(jobs, seeds), None, progress_bar)
 
 
@@ -90,7 +121,7 @@ def _write_summary(parent: RunFolder, **fields: Any) -> None:
 
 def _train_all(
     parent: RunFolder,
-    work: Sequence[tuple[RunFolder, Config, Sequence[Agent]]],
+    work: Sequence[tuple[RunFolder, Config, OutsideAgents]],
     jobs: int,
     scheduler: str | None,
     progress_bar: bool,
@@ -106,7 +137,7 @@ def _train_all(
     try:
         results = list(run_jobs(_train_one, arguments, jobs, scheduler, bring_home))
     except KeyboardInterrupt:
-        raise KeyboardInterrupt(f"go on with: coin-train resume {parent.path}") from None
+        raise KeyboardInterrupt(f"go on with: {parent.resume_command}") from None
     runs = [replace(run, folder=path) for (run, _), path in zip(results, paths, strict=True)]
     scores = [run.score for run in runs]
     score, low, high = _mean_and_interval(scores)
@@ -115,7 +146,7 @@ def _train_all(
 
 
 def _train_one(
-    path: Path | None, config: Config, agents: Sequence[Agent], progress_bar: bool
+    path: Path | None, config: Config, agents: OutsideAgents, progress_bar: bool
 ) -> tuple[Run, dict[str, bytes]]:
     """With no path, the worker shares no folder with the caller, and sends the run's files back."""
     if path is not None:

@@ -9,39 +9,53 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 
-from coin_envs.agents.agent import Agent
-from coin_envs.agents.agent_file import write_agent
-from coin_envs.agents.loading import agent_for
-from coin_envs.agents.network_agent import NetworkAgent
-from coin_envs.registry import make_game
-from coin_envs.utils import checks
+import coin_envs
+from coin_envs.utils import checks, specs
 from coin_envs.utils.files import StrPath, user_path
 
-from ..settings.config import Config, load_config
+from ..settings.config import SPEC_KEYS, Config, load_config, read_overrides, spec_list
+from ..settings.sizes import check_room
 from .checkpoint import Point
 from .folder import RunFolder
-from .progress import ProgressBar, torch_threads
+from .outside_agents import OutsideAgents
+from .progress import ProgressBar
+from .threads import torch_threads
 from .trainer import Trainer, says_stop
+
+_CHANGEABLE = ("total_steps", "threads")
 
 
 @dataclass(frozen=True)
 class Run:
-    """A run folder, and its best agent's score against `greedy` on fresh games. It is itself a path, and so a spec."""
+    """A run folder, and its best agent's score on fresh games. It is itself a path, and so a spec.
+
+    Attributes:
+        folder: Where the run's files are.
+        id: The env id.
+        options: The rule options that differ from the id's own.
+        seed: The run's seed.
+        steps: The decisions that it has learned from.
+        finished: False if a callback stopped it; it can then be resumed.
+        seconds: The time spent in training.
+        best_steps: The steps of the snapshot that was chosen as its best agent.
+        games: How many games that agent was scored on.
+        score: Its score, with `low` and `high` as the 95% interval.
+        opponent: Whom that was against: the config's `eval_opponent`.
+    """
 
     folder: Path
     id: str
     options: dict[str, Any]
-    """The rule options that differ from the id's own."""
     seed: int
     steps: int
     finished: bool
-    """False if a callback stopped it; it can then be resumed."""
     seconds: float
     best_steps: int
     games: int
     score: float
     low: float
     high: float
+    opponent: str = "greedy"
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -56,37 +70,62 @@ def train(
     *,
     progress_bar: bool = True,
 ) -> Run:
-    """Train an agent in a new folder: `out`, or else one under `runs/`.
+    """Train an agent by self-play, in a new run folder.
 
-    `callback` is an SB3 callback, a list of them, or a function that takes each snapshot's `steps`, `score`, `low` and
-    `high` as one object. Any of them stops the run by returning False.
+    Args:
+        preset_or_file: A preset's name, or the path of a TOML config.
+        out: A new or empty folder. By default, one is made under `runs/`.
+        seed: Instead of the config's.
+        overrides: Config keys to change, which may be dotted, as in `{"league.latest": 0.9}`.
+        callback: A Stable-Baselines3 callback, a list of them, or a function that takes each snapshot's `steps`,
+            `score`, `low` and `high` as one object. Any of them stops the run by returning False.
+        progress_bar: Whether to show progress on standard error.
+
+    Returns:
+        The run, with its best agent's score.
     """
     config = load_config(preset_or_file, overrides, seed)
-    agents, callbacks = league_agents(config), _sort_callbacks(callback)
-    folder = lay_out(folder_for(preset_or_file, out), config, agents)
-    return continue_run(folder, config, agents, progress_bar, *callbacks)
+    check_room(config)
+    outside, callbacks = OutsideAgents.load(config), _sort_callbacks(callback)
+    folder = lay_out(folder_for(preset_or_file, out), config, outside)
+    return continue_run(folder, config, outside, progress_bar, *callbacks)
 
 
-def resume(folder: StrPath, callback: Any = None, *, progress_bar: bool = True) -> Run:
-    """Take a run on from its last checkpoint. A finished run is only scored again."""
+def resume(
+    folder: StrPath, callback: Any = None, *, overrides: Mapping[str, Any] | None = None, progress_bar: bool = True
+) -> Run:
+    """Take a run on from its last checkpoint. A finished run is only scored again, unless it is given more steps.
+
+    Args:
+        folder: The run folder.
+        callback: As for `train`.
+        overrides: A new `total_steps` or `threads`, which the run's config then keeps.
+        progress_bar: Whether to show progress on standard error.
+
+    Returns:
+        The run, with its best agent's score.
+    """
     run_folder, callbacks = RunFolder(folder), _sort_callbacks(callback)
-    config = run_folder.read_config()
-    return continue_run(run_folder, config, kept_agents(run_folder, config), progress_bar, *callbacks)
+    config = config_to_resume(run_folder, overrides)
+    check_room(config)
+    return continue_run(run_folder, config, OutsideAgents.load(config, run_folder), progress_bar, *callbacks)
 
 
-def kept_agents(folder: RunFolder, config: Config) -> list[Agent]:
-    """`league.agents`, from the run's own copies where it has them."""
+def config_to_resume(folder: RunFolder, overrides: Mapping[str, Any] | None) -> Config:
+    changes = read_overrides(overrides)
+    # A `python:` spec is never taken from a file, so it has to be given again.
+    repeated = {
+        key: value
+        for key, value in changes.items()
+        if key in SPEC_KEYS and any(map(specs.imports_code, spec_list(value)))
+    }
+    if fixed := [key for key in changes if key not in (*_CHANGEABLE, *repeated)]:
+        raise ValueError(
+            f"resume can change only {' and '.join(_CHANGEABLE)}, not {fixed[0]}; for other settings, start a new run"
+            " with init set to this one's folder"
+        )
     folder.read_summary()  # Refuses a newer format before anything is written
-    copies = [folder.opponent(number) for number in range(len(config.league.agents))]
-    specs = [copy if copy.exists() else spec for copy, spec in zip(copies, config.league.agents, strict=True)]
-    return [agent_for(spec, config.game()) for spec in specs]
-
-
-def league_agents(config: Config) -> list[Agent]:
-    """Load `league.agents`, and check `league.bots`, before any folder is made."""
-    for spec in config.league.bots:
-        agent_for(spec, config.game())
-    return [agent_for(spec, config.game()) for spec in config.league.agents]
+    return folder.read_config(changes)
 
 
 def folder_for(preset_or_file: StrPath, out: StrPath | None) -> Path:
@@ -95,69 +134,48 @@ def folder_for(preset_or_file: StrPath, out: StrPath | None) -> Path:
     return RunFolder.unused(Path(preset_or_file).stem.lower()) if out is None else user_path(out)
 
 
-def lay_out(path: Path, config: Config, agents: Sequence[Agent]) -> RunFolder:
+def lay_out(path: Path, config: Config, outside: OutsideAgents) -> RunFolder:
     """Make the folder of a run that has taken no step yet."""
     folder = RunFolder(path)
     folder.check_free()
     with folder.locked():
         folder.check_free()  # Another run may have come and gone before the lock was ours
         folder.write_config(config)
-        _keep_agents(folder, agents)
+        outside.keep(config, folder)
     return folder
-
-
-def _keep_agents(folder: RunFolder, agents: Sequence[Agent]) -> None:
-    for number, agent in enumerate(agents):
-        if isinstance(agent, NetworkAgent) and not folder.opponent(number).exists():
-            write_agent(folder.opponent(number), agent)
 
 
 def continue_run(
     folder: RunFolder,
     config: Config,
-    agents: Sequence[Agent],
+    outside: OutsideAgents,
     progress_bar: bool,
     callbacks: Sequence[BaseCallback] = (),
     on_snapshot: Callable[[Point], object] | None = None,
 ) -> Run:
-    with folder.locked():
-        _keep_agents(folder, agents)  # A kill may have cut `lay_out` short
-        if not folder.summary.exists():
-            folder.write_summary(config, finished=False)
-        return _train(folder, config, agents, progress_bar, callbacks, on_snapshot)
-
-
-def _train(
-    folder: RunFolder,
-    config: Config,
-    agents: Sequence[Agent],
-    progress_bar: bool,
-    callbacks: Sequence[BaseCallback],
-    on_snapshot: Callable[[Point], object] | None,
-) -> Run:
-    fixed = {f"bot {spec}": agent_for(spec, config.game()) for spec in config.league.bots}
-    fixed |= {f"agent {number}": agent for number, agent in enumerate(agents)}
-    bar = ProgressBar(f"{config.id} seed {config.seed}", config.total_steps, progress_bar)
-    with torch_threads(config.threads):
-        trainer = Trainer(folder, config, fixed)
+    bar = ProgressBar(f"{config.id} seed {config.seed}", config.total_steps, progress_bar, config.eval_opponent)
+    with folder.locked(), torch_threads(config):
+        trainer = Trainer(folder, config, outside)
+        folder.update_config(config, trainer.progress.steps)
+        outside.keep(config, folder)  # A kill may have cut `lay_out` short
         try:
             with bar.running():
                 trainer.train(bar, callbacks, on_snapshot)
             best_steps, result = trainer.choose_best()
         except KeyboardInterrupt:
-            raise KeyboardInterrupt(f"go on with: coin-train resume {folder.path}") from None
-    steps = trainer.progress.steps
-    fields: dict[str, Any] = {
-        "steps": steps,
-        "finished": steps >= config.total_steps,
-        "seconds": round(trainer.progress.seconds, 1),
-        "best_steps": best_steps,
-        **{name: getattr(result, name) for name in ("games", "score", "low", "high")},
-    }
-    folder.write_summary(config, **fields, curve=[point.model_dump() for point in trainer.progress.curve])
-    standard = make_game(config.id).options
+            raise KeyboardInterrupt(f"go on with: {folder.resume_command}") from None
+        steps = trainer.progress.steps
+        fields: dict[str, Any] = {
+            "steps": steps,
+            "finished": steps >= config.total_steps,
+            "seconds": round(trainer.progress.seconds, 1),
+            "best_steps": best_steps,
+            **{name: getattr(result, name) for name in ("games", "score", "low", "high")},
+        }
+        folder.write_summary(config, **fields, curve=[point.model_dump() for point in trainer.progress.curve])
+    standard = coin_envs.describe(config.id).options
     options = {name: value for name, value in config.options.items() if value != standard[name]}
-    return Run(folder.path, config.id, options, config.seed, **fields)
+    return Run(folder.path, config.id, options, config.seed, **fields, opponent=config.eval_opponent)
 
 
 def _sort_callbacks(callback: Any) -> tuple[list[BaseCallback], Callable[[Point], object] | None]:

@@ -1,38 +1,42 @@
-"""Drives one run: snapshots, the league's membership, checkpoints, and the choice of the best agent."""
+"""Drives one run: snapshots, exploiters, checkpoints, and the choice of the best agent."""
 
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 import coin_envs
-from coin_envs.agents.agent import Agent
-from coin_envs.agents.agent_file import write_agent
-from coin_envs.agents.loading import agent_for
-from coin_envs.agents.network_agent import NetworkAgent
-from coin_envs.evaluation.matches import MatchResult
-from coin_envs.evaluation.pairs import pair_seeds, play_pairs
-from coin_envs.utils import files
 
+from ..algorithms.best_response import FOR_SCORE_ALONE, train_response
 from ..algorithms.league import League
 from ..algorithms.league_ppo import LeaguePPO
-from ..networks.mlp import stock_zip
+from ..algorithms.sb3_contract import write_zip
+from ..settings.agents import load_opponent
 from ..settings.config import Config
 from .checkpoint import Point, Progress, load_checkpoint, save_checkpoint
 from .curve import draw_curve
 from .folder import RunFolder
+from .outside_agents import OutsideAgents
 from .progress import ProgressBar
 
-YARDSTICK = "greedy"
 _SNAPSHOTS_BY_DEFAULT = 25
 _LAST_FINALISTS = 3
-_CURVE_GAMES, _SELECTION_GAMES, FINAL_GAMES = range(1, 4)  # Each has deals of its own
+_CURVE_GAMES, _SELECTION_GAMES, FINAL_GAMES, TRIAL_GAMES, _EXPLOITER = range(1, 6)  # Each has deals of its own
 
 
-def seed_for(config: Config, purpose: int) -> int:
-    return int(np.random.default_rng([config.seed, 0, purpose]).integers(2**63))
+def seed_for(config: Config, *purpose: int) -> int:
+    return int(np.random.default_rng([config.seed, 0, *purpose]).integers(2**63))
+
+
+def score(config: Config, agent: Any, opponent: Any, games: int, *purpose: int) -> Any:
+    """A match. As in training, an opponent that takes no mask gets a random legal action for an illegal one."""
+    illegal = "forfeit" if getattr(opponent, "takes_mask", True) else "random"
+    seed = seed_for(config, *purpose)
+    return coin_envs.evaluate(config.id, agent, opponent, games, seed, illegal=illegal, **config.options)
 
 
 def says_stop(answer: object) -> bool:
@@ -41,107 +45,119 @@ def says_stop(answer: object) -> bool:
 
 
 class Trainer:
-    def __init__(self, folder: RunFolder, config: Config, fixed: dict[str, Agent]) -> None:
-        self.folder, self.config = folder, config
-        self.league = League(config.league, fixed)
-        self.model = LeaguePPO(config, self.league)
-        self.progress = Progress()
+    def __init__(self, folder: RunFolder, config: Config, outside: OutsideAgents) -> None:
+        self.folder, self.config, self._eval_opponent = folder, config, outside.eval_opponent
+        self.league = League(config.league, outside.for_league())
+        self.model = LeaguePPO(config, self.league, outside.start)
+        self.progress = load_checkpoint(folder.checkpoint, self.model) if folder.checkpoint.exists() else Progress()
+        folder.check_resumable(self.progress.steps)
+        self.league.snapshots = {str(steps): self._read(folder.snapshot(steps)) for steps in self.progress.pool}
+        for steps in self.progress.exploiters:
+            self.league.admit_exploiter(f"exploiter {steps}", self._read(folder.exploiter(steps)))
+        self.league.restore(self.progress.standings)
         self._interval = config.snapshot_every or max(1, config.total_steps // _SNAPSHOTS_BY_DEFAULT)
         self._is_stopping = False
-        if folder.checkpoint.exists():
-            self.progress = load_checkpoint(folder.checkpoint, self.model)
-            self.league.snapshots = {str(steps): self._read_snapshot(steps) for steps in self.progress.pool}
-            self.league.restore(self.progress.standings)
 
     def train(
         self, bar: ProgressBar, callbacks: Sequence[BaseCallback], on_snapshot: Callable[[Point], object] | None
     ) -> None:
         """Go on to `total_steps`, or until a callback or Ctrl-C stops it. Either way it leaves a checkpoint."""
-        model = self.model
+        model, progress = self.model, self.progress
         self._clock = time.monotonic()
 
+        def goes_on() -> bool:
+            return not (self._is_stopping or bar.is_interrupted)
+
+        def take_snapshot() -> None:
+            point = self._take_snapshot()
+            self._is_stopping |= on_snapshot is not None and says_stop(on_snapshot(point))
+
         def between_updates() -> None:
-            if model.trained_steps // self._interval > self.progress.steps // self._interval:
-                point = self._take_snapshot()
-                self._is_stopping = on_snapshot is not None and says_stop(on_snapshot(point))
-            bar.show(model.trained_steps, self.progress.curve[-1].score if self.progress.curve else None)
+            if model.trained_steps // self._interval > progress.steps // self._interval:
+                take_snapshot()
+                if self._is_exploiter_due() and goes_on():
+                    self._add_exploiter(goes_on)
+            bar.show(model.trained_steps, progress.curve[-1].score if progress.curve else None)
 
         if model.trained_steps < self.config.total_steps:
+            # The last score is about to be another agent's.
+            self.folder.write_summary(self.config, finished=False, steps=progress.steps)
             model.set_logger(Logger(None, [TensorBoardOutputFormat(str(self.folder.tensorboard))]))
             try:
-                hooks = Hooks(between_updates, lambda: not (self._is_stopping or bar.is_interrupted))
-                model.finish_training([hooks, *callbacks])
-                if not self.progress.curve or model.trained_steps > self.progress.steps:
-                    point = self._take_snapshot()
-                    bar.show(point.steps, point.score)
-                    if on_snapshot is not None:
-                        on_snapshot(point)
+                model.finish_training(between_updates, goes_on, callbacks)
+                if not progress.curve or model.trained_steps > progress.steps:
+                    take_snapshot()
+                    bar.show(progress.steps, progress.curve[-1].score)
             finally:
                 model.logger.close()
-        weights = model.averaged.state_dict()
-        files.write_atomically(self.folder.model, stock_zip(weights, self.config, self.progress.steps))
-        draw_curve(self.folder.curve, self.config.id, self.progress.curve)
+        write_zip(self.folder.model, model, model.averaged, progress.steps)
+        draw_curve(self.folder.curve, self.config.id, self.config.eval_opponent, progress.curve)
 
     def _take_snapshot(self) -> Point:
         model, progress, steps = self.model, self.progress, self.model.trained_steps
         agent = model.snapshot(str(steps))
-        write_agent(self.folder.snapshot(steps), agent)
-        write_agent(self.folder.best, agent)  # Until the run ends and `choose_best` has its say
-        result = self._score(agent, self.config.eval_games, _CURVE_GAMES)
+        agent.save(self.folder.snapshot(steps))
+        agent.save(self.folder.best)  # Until the run ends and `choose_best` has its say
+        result = score(self.config, agent, self._eval_opponent, self.config.eval_games, _CURVE_GAMES)
         point = Point(steps=steps, score=result.score, low=result.low, high=result.high)
         self.league.admit(agent.name, agent)
 
-        now = time.monotonic()
-        model.logger.record("time/fps", (steps - progress.steps) / (now - self._clock))
-        model.logger.record(f"eval/score_against_{YARDSTICK}", point.score)
+        model.logger.record("time/fps", (steps - progress.steps) / (time.monotonic() - self._clock))
+        model.logger.record(f"eval/score_against_{self.config.eval_opponent}", point.score)
         model.logger.record("league/lowest_score", min((s.score for s in self.league.standings.values()), default=0.5))
         model.logger.dump(steps)
         progress.curve.append(point)
-        progress.steps, progress.seconds, self._clock = steps, progress.seconds + now - self._clock, now
-        progress.pool, progress.standings = [int(name) for name in self.league.snapshots], self.league.standings
-        save_checkpoint(self.folder.checkpoint, model, progress)
+        progress.steps = steps
+        self._save_checkpoint()
         return point
 
-    def choose_best(self) -> tuple[int, MatchResult]:
+    def _save_checkpoint(self) -> None:
+        progress, now = self.progress, time.monotonic()
+        progress.seconds, self._clock = progress.seconds + now - self._clock, now
+        progress.pool, progress.standings = [int(name) for name in self.league.snapshots], self.league.standings
+        save_checkpoint(self.folder.checkpoint, self.model, progress)
+
+    def _is_exploiter_due(self) -> bool:
+        """They cut the run into equal parts."""
+        wanted, steps, total = self.config.league.exploiters, self.progress.steps, self.config.total_steps
+        return steps < total and len(self.progress.exploiters) < steps * (wanted + 1) // total
+
+    def _add_exploiter(self, goes_on: Callable[[], bool]) -> None:
+        """A copy of the last snapshot learns to beat that snapshot, and joins the league."""
+        steps, target = self.progress.steps, self.model.snapshot("target")
+        changes = {"total_steps": self.config.league.exploiter_steps, "seed": seed_for(self.config, _EXPLOITER, steps)}
+        config = self.config.model_copy(update=FOR_SCORE_ALONE | changes)
+        response = train_response(config, target, target, lambda *_: None, goes_on)
+        if response.trained_steps >= config.total_steps:
+            exploiter = response.snapshot(f"exploiter {steps}")
+            exploiter.save(self.folder.exploiter(steps))
+            self.league.admit_exploiter(exploiter.name, exploiter)
+            self.progress.exploiters.append(steps)
+            self.model.logger.record("league/exploiter_score", response.league.standings["target"].score)
+            self._save_checkpoint()
+
+    def choose_best(self) -> tuple[int, Any]:
         """Write the finalist with the best mean score against the whole pool, and score it on fresh games.
 
-        The finalists are the last few snapshots and the one that scored highest against the yardstick.
+        The finalists are the last few snapshots and the one that scored highest on the learning curve.
         """
-        curve = self.progress.curve
+        config, curve = self.config, self.progress.curve
         steps = {point.steps for point in (*curve[-_LAST_FINALISTS:], max(curve, key=lambda point: point.score))}
-        finalists = {step: self._read_snapshot(step) for step in sorted(steps, reverse=True)}
-        pool = (self.league.opponents | {agent.name: agent for agent in finalists.values()}).values()
-        pairs = max(1, self.config.final_games // (2 * len(pool)))
-        seeds = pair_seeds(seed_for(self.config, _SELECTION_GAMES), pairs * len(pool)).reshape(len(pool), pairs)
+        finalists = {step: self._read(self.folder.snapshot(step)) for step in sorted(steps, reverse=True)}
+        pool = (self.league.opponents | {str(step): agent for step, agent in finalists.items()}).values()
+        games = max(2, config.final_games // len(pool))
 
-        def mean_score(step: int) -> float:
-            matches = zip(pool, seeds, strict=True)
-            return float(np.mean([play_pairs(self.model.game, finalists[step], *match).score for match in matches]))
+        def total_score(step: int) -> float:
+            matches = enumerate(pool)
+            return float(
+                sum(score(config, finalists[step], each, games, _SELECTION_GAMES, n).score for n, each in matches)
+            )
 
-        best = max(finalists, key=mean_score) if len(finalists) > 1 else curve[-1].steps
-        write_agent(self.folder.best, finalists[best])
-        return best, self._score(finalists[best], self.config.final_games, FINAL_GAMES)
+        best = max(finalists, key=total_score) if len(finalists) > 1 else curve[-1].steps
+        finalists[best].save(self.folder.best)
+        return best, score(config, finalists[best], self._eval_opponent, config.final_games, FINAL_GAMES)
 
-    def _score(self, agent: Agent, games: int, purpose: int) -> MatchResult:
-        config = self.config
-        return coin_envs.evaluate(config.id, agent, YARDSTICK, games, seed_for(config, purpose), **config.options)
-
-    def _read_snapshot(self, steps: int) -> NetworkAgent:
-        if not (path := self.folder.snapshot(steps)).is_file():
+    def _read(self, path: Path) -> Any:
+        if not path.is_file():
             raise FileNotFoundError(f"{path}: the run needs this snapshot to go on, and it is missing")
-        agent = agent_for(path, self.model.game)
-        assert isinstance(agent, NetworkAgent)
-        agent.name = str(steps)
-        return agent
-
-
-class Hooks(BaseCallback):
-    def __init__(self, between_updates: Callable[[], None], goes_on: Callable[[], bool]) -> None:
-        super().__init__()
-        self._between_updates, self._goes_on = between_updates, goes_on
-
-    def _on_rollout_start(self) -> None:
-        self._between_updates()
-
-    def _on_step(self) -> bool:
-        return self._goes_on()
+        return load_opponent(self.config, path)

@@ -3,24 +3,28 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import joblib
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from coin_envs.core.game import Game
+import coin_envs
 from coin_envs.evaluation.limits import MAX_GAMES
-from coin_envs.registry import IDS, game_class, id_in_any_case, make_game
-from coin_envs.utils import checks, files, formats
+from coin_envs.utils import checks, files, formats, specs
+
+from .agents import architecture_of, load_start
+from .sizes import check_sizes
 
 FORMAT_VERSION = 1
 MAX_CONFIG_BYTES = files.MEGABYTE
 MAX_STEPS = 10**12
 MAX_SEEDS = 1000
-_MAX_ROLLOUT_BYTES = 8 * 2**30
+SPEC_KEYS = ("init", "eval_opponent", "league.bots", "league.agents")
+_DEFAULT_THREADS = 2  # One plays while the other learns
 
 
 def _whole(value: Any) -> Any:
@@ -49,6 +53,10 @@ class LeagueConfig(_Table):
         default=0.0, ge=0, le=1, description="The share of the other games that is kept for the bots and agents"
     )
     priority: float = Field(default=2.0, ge=0, le=10, description="An opponent's weight is its score to this power")
+    exploiters: Count = Field(
+        default=0, ge=0, le=100, description="Best responses to the learner that are trained on the way, and then stay"
+    )
+    exploiter_steps: Count = Field(default=2_000_000, ge=1, le=MAX_STEPS, description="For each, on top of the run's")
 
 
 class Config(_Table):
@@ -59,13 +67,17 @@ class Config(_Table):
         default=0, ge=0, lt=2**63, description="With the same config and machine, it gives the same run"
     )
     total_steps: Count = Field(default=1_000_000, ge=1, le=MAX_STEPS, description="Decisions to learn from")
-    threads: Count = Field(default=1, ge=1, le=256, description="Torch's threads")
+    threads: Count | None = Field(
+        default=None, ge=1, le=256, description="Cores to use; two if left out, where the machine has them"
+    )
     precision: Literal["auto", "float32", "bfloat16"] = Field(
         default="auto",
         description="Of the matrix products; `auto` is bfloat16 on a CPU with AVX-512 BF16",
     )
+    network: Literal["mlp", "lstm", "entities"] = Field(default="mlp", description="The architecture")
+    init: str | None = Field(default=None, description="An agent whose weights to start from")
     layers: list[Annotated[Count, Field(ge=1, le=2048)]] = Field(
-        default=[128, 128], min_length=1, max_length=8, description="The widths of the shared ReLU trunk"
+        default=[128, 128], min_length=1, max_length=8, description="The network's widths"
     )
     n_envs: Count = Field(default=1024, ge=1, le=checks.MAX_ENVS, description="Games played at once")
     n_steps: Count = Field(default=32, ge=1, le=4096, description="Steps in each of them between updates")
@@ -102,7 +114,8 @@ class Config(_Table):
         le=MAX_STEPS,
         description="Steps between snapshots and checkpoints; a 25th of the run if left out",
     )
-    eval_games: Count = Field(default=2000, ge=2, le=MAX_GAMES, description="Games against `greedy` for each snapshot")
+    eval_opponent: str = Field(default="greedy", description="Whom the learning curve and the run's score are against")
+    eval_games: Count = Field(default=2000, ge=2, le=MAX_GAMES, description="Games against it for each snapshot")
     final_games: Count = Field(
         default=20_000,
         ge=2,
@@ -112,16 +125,21 @@ class Config(_Table):
     options: dict[str, Any] = Field(default={}, description="The game's rule options")
     league: LeagueConfig = LeagueConfig()
 
-    def game(self) -> Game:
-        return make_game(self.id, self.observation, **self.options)
+    def game_keywords(self) -> dict[str, Any]:
+        """The game, as `coin_envs.describe` and `make_batch` take it."""
+        return {"id": self.id, "observation": self.observation, **self.options}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if "observation" in self.options or "id" in self.options:
             raise ValueError("id and observation are top-level keys, not options")
-        size = self.n_envs * self.n_steps * self.game().observation_size * 4
-        if size > _MAX_ROLLOUT_BYTES:
-            raise ValueError(f"n_envs x n_steps observations take {size / 2**30:.0f} GB; the limit is 8")
+        for name in self.options:
+            checks.one_of(f"an option of {self.id}", name, coin_envs.describe(self.id).options)
+        if self.network != "mlp" and len(self.layers) > 2:
+            raise ValueError(f"the {self.network} network takes one or two layers, not {len(self.layers)}")
+        if self.network != "mlp" and self.precision == "bfloat16":
+            raise ValueError(f"the {self.network} network has no bfloat16: set precision to auto or float32")
+        check_sizes(self)
         if self.league.latest == 0 and not (self.league.bots or self.league.agents):
             raise ValueError(
                 "the league has no opponent to start with: set league.latest, league.bots or league.agents"
@@ -134,31 +152,55 @@ def presets() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.toml"), key=lambda path: path.stem)}
 
 
-def preset_for(id: str) -> str:
+def preset_for(id: str) -> str | None:
     """An id's standard preset: the one that its others are built on, and so the one with the shortest name."""
-    id = id_in_any_case(id) if isinstance(id, str) else id
-    checks.one_of("the id", id, IDS)
-    return min((name for name in presets() if load_config(name).id == id), key=len)
+    return min((name for name, path in presets().items() if _read(path)[0]["id"] == id), key=len, default=None)
 
 
 def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = None, seed: int | None = None) -> Config:
     """A preset or a file, with overrides whose keys may be dotted."""
+    changes = read_overrides(overrides) | ({} if seed is None else {"seed": seed})
+    settings, own_keys = _read(source)
+    with formats.blaming(f"{os.fspath(source)}{' with its overrides' if changes else ''}"):
+        for key in set(SPEC_KEYS) - set(changes):
+            for spec in spec_list(settings.get(key)):
+                specs.refuse_code(spec, "a config file")
+        return resolve(settings | changes, own_keys | set(changes))
+
+
+def spec_list(value: Any) -> list[Any]:
+    """The value of one of SPEC_KEYS, as a list."""
+    return value if isinstance(value, list) else [value]
+
+
+def read_overrides(overrides: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Overrides with dotted keys, all known."""
     if overrides is not None and not isinstance(overrides, Mapping):
         raise ValueError(f"overrides must be a dict, not {checks.shown(overrides)}")
     changes = dict(_flattened(overrides or {}))
     _check_keys(changes)
-    changes |= {} if seed is None else {"seed": seed}
-    settings = _read(source) | changes
-    with formats.blaming(f"{os.fspath(source)}{' with its overrides' if changes else ''}"):
-        if isinstance(settings.get("id"), str):
-            settings["id"] = id_in_any_case(settings["id"])
+    return changes
+
+
+def resolve(settings: Mapping[str, Any], own_keys: Collection[str]) -> Config:
+    """Check dotted settings, and fill in all that they leave open. `own_keys` are those that the user gave."""
+    settings = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in settings.items()}
+    if isinstance(settings.get("id"), str):
+        settings["id"] = coin_envs.id_in_any_case(settings["id"])
+    config = formats.validate(Config, _nested(settings))
+    # A run's own config names its whole architecture, so that resuming needs no `init`.
+    if config.init is not None and not {"network", "layers", "observation"} <= set(own_keys):
+        architecture = architecture_of(load_start(config))
+        settings |= {key: value for key, value in architecture.items() if key not in own_keys}
         config = formats.validate(Config, _nested(settings))
-    game = config.game()
+    game = coin_envs.describe(**config.game_keywords())
     options = {name: value for name, value in game.options.items() if value is not None}
-    return config.model_copy(update={"observation": game.observation, "options": options})
+    threads = config.threads or min(_DEFAULT_THREADS, joblib.cpu_count())
+    return config.model_copy(update={"observation": game.mode, "options": options, "threads": threads})
 
 
-def _read(source: files.StrPath) -> dict[str, Any]:
+def _read(source: files.StrPath) -> tuple[dict[str, Any], set[str]]:
+    """The dotted settings, and the keys among them that are the user's and not a preset's."""
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"a config must be a preset's name or a file's path, not {checks.shown(source)}")
     known = presets()
@@ -177,7 +219,8 @@ def _read(source: files.StrPath) -> dict[str, Any]:
         formats.check_version(_whole(settings.get("format_version", FORMAT_VERSION)), FORMAT_VERSION)
         base = settings.pop("base", None)
         _check_keys(settings)
-        return settings if base is None else _read(checks.one_of("base", str(base).lower(), known)) | settings
+        inherited = {} if base is None else _read(checks.one_of("base", str(base).lower(), known))[0]
+        return inherited | settings, set() if path in known.values() else set(settings)
 
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -205,15 +248,15 @@ def _check_keys(settings: Mapping[str, Any]) -> None:
     """Unknown keys come before any other fault: a misspelt key is often the cause of the rest."""
     known = {name: name for name in Config.model_fields if name not in ("league", "options")}
     known |= {name: f"league.{name}" for name in LeagueConfig.model_fields}
-    known |= {name: f"options.{name}" for id in IDS for name in game_class(id).defaults}
     faults = []
     for key in settings:
         if key in ("league", "options"):
             faults.append(f"{key} must be a table")
         elif key not in known.values() and not key.startswith("options."):
-            nearest = difflib.get_close_matches(key.rpartition(".")[-1][:100], known, n=1)
+            meant = known | {name: f"options.{name}" for id in coin_envs.IDS for name in coin_envs.describe(id).options}
+            nearest = difflib.get_close_matches(key.rpartition(".")[-1][:100], meant, n=1)
             faults.append(
-                f"unknown key {checks.shown(key)}" + (f" (did you mean {known[nearest[0]]!r}?)" if nearest else "")
+                f"unknown key {checks.shown(key)}" + (f" (did you mean {meant[nearest[0]]!r}?)" if nearest else "")
             )
     if faults:
         raise ValueError("; ".join(faults[:5]))

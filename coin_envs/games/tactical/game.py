@@ -1,5 +1,6 @@
 """The Tactical Game's options, and its lookup tables for the compiled rules."""
 
+import functools
 import itertools
 from collections.abc import Mapping
 from types import ModuleType
@@ -9,6 +10,7 @@ import numpy as np
 
 from ...core.bits import packed_bytes
 from ...core.compiling import Array, Record
+from ...core.entities import EntityFeatures
 from ...core.game import Game
 from ...core.layout import Layout
 from ...utils import checks
@@ -63,6 +65,12 @@ class Tactical(Game):
 
     def layout_of(self, mode: str) -> Layout:
         return layouts(self.size)[mode]
+
+    @functools.cached_property
+    def entity_features(self) -> EntityFeatures:
+        from .features import TacticalFeatures  # Only some agents need it
+
+        return TacticalFeatures(self)
 
     def fill_rules(self, rules: Record) -> None:
         rules["size"], rules["fog"], rules["ranges"] = self.size, self.fog, self.options["ranges"]

@@ -1,0 +1,83 @@
+"""A game's features for the `entities` network, which shares its weights among the pieces on a board."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from .compiling import Array, compiled
+
+UNIT = 64
+"""Features are bytes, to keep a batch of them in the CPU's cache. This byte stands for 1.0."""
+NO_ENTITY = -1
+
+
+class Features(NamedTuple):
+    """The features of n positions, as bytes. Actions have a row for each legal one, by position and then by number."""
+
+    entities: Array
+    """Of shape (2, n, entities, entity_size): the seat's own pieces, then the enemy's. One that is gone is zeros."""
+    board: Array
+    """Of shape (n, board_size): what belongs to no one piece."""
+    actions: Array
+    """Of shape (legal actions, action_size)."""
+    owners: Array
+    """The own piece that takes each action, or -1."""
+
+
+class EntityFeatures(ABC):
+    """Works out features from observations alone, so that they can hold no secret. Saved agents depend on them.
+
+    Attributes:
+        observation: The observation mode that it reads.
+        entities: How many pieces each seat has.
+        entity_size, board_size, action_size: The numbers of features.
+        unit: The byte that stands for 1.0.
+    """
+
+    observation: str
+    entities: int
+    entity_size: int
+    board_size: int
+    action_size: int
+    unit = UNIT
+
+    def __init__(self, observation_size: int, action_count: int) -> None:
+        self._widths = observation_size, action_count
+
+    def __call__(self, observations: Array, action_masks: Array) -> Features:
+        """Compute the features.
+
+        Args:
+            observations: A batch of flat observations.
+            action_masks: Their legal actions.
+
+        Returns:
+            The features of each position, piece and legal action.
+        """
+        observations = np.require(observations, np.float32, ("C", "W"))
+        masks, count = np.require(action_masks, bool, ("C", "W")), len(observations)
+        wanted = [(count, width) for width in self._widths]
+        if [observations.shape, masks.shape] != wanted:
+            raise ValueError(
+                f"expected observations and masks of shapes {wanted}, not {observations.shape, masks.shape}"
+            )
+        legal = np.count_nonzero(masks)
+        features = Features(
+            np.zeros((2, count, self.entities, self.entity_size), np.uint8),
+            np.zeros((count, self.board_size), np.uint8),
+            np.zeros((legal, self.action_size), np.uint8),
+            np.full(legal, NO_ENTITY, np.int8),
+        )
+        self.write(observations, masks, features)
+        return features
+
+    @abstractmethod
+    def write(self, observations: Array, masks: Array, features: Features) -> None:
+        """Fill features that start as zeros. The observations may hold any numbers at all."""
+
+
+@compiled
+def as_byte(value: float) -> int:
+    """A feature from 0 to nearly 4."""
+    return int(min(value, 255 / UNIT) * UNIT + 0.5)

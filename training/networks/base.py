@@ -1,0 +1,107 @@
+"""What the trainer asks of a network."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+
+import coin_envs
+from coin_envs.core.compiling import Array
+
+from ..algorithms.rollout import Rollout
+
+
+class LeaguePolicy(MaskableActorCriticPolicy):
+    """A Stable-Baselines3 policy that also has the trainer's faster entry points.
+
+    Args:
+        game: The keywords of `coin_envs.network_agent` for its game: `id`, `observation` and the rule options.
+    """
+
+    kind: ClassVar[str]
+    memory_size = 0
+
+    def __init__(self, *arguments: Any, game: Mapping[str, Any] | None = None, **keywords: Any) -> None:
+        self.game = dict(game or {})
+        super().__init__(*arguments, **keywords)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | {"game": self.game}
+
+    def outputs(self, observations: torch.Tensor, masks: Array) -> torch.Tensor:
+        """Each row's logits and then its value, as float32. The logits of illegal actions may be anything."""
+        raise NotImplementedError
+
+    def step(self, observations: torch.Tensor, masks: Array, memory: Array) -> tuple[Array, Array]:
+        """`outputs` and the new memory, for one decision in each game."""
+        return self.outputs(observations, masks).numpy(), memory
+
+    def minibatches(
+        self, rollout: Rollout, size: int, rng: np.random.Generator
+    ) -> Iterator[tuple[Array, torch.Tensor]]:
+        """One pass over a rollout: rows of its flattened arrays, and their `outputs` with the latest weights."""
+        usable = rollout.usable_rows()
+        for rows in np.array_split(rng.permutation(usable), -(-len(usable) // size)):
+            yield rows, self.outputs(rollout.observations_at(rows), rollout.masks_at(rows))
+
+    def file_tensors(self) -> dict[str, torch.Tensor]:
+        """The weights, by their names in an agent file."""
+        return dict(self.named_parameters())
+
+    def agent(self, name: str) -> Any:
+        """A frozen copy that plays without torch."""
+        tensors = {key: tensor.detach().numpy() for key, tensor in self.file_tensors().items()}
+        return coin_envs.network_agent(kind=self.kind, tensors=tensors, name=name, **self.game)
+
+    def start_from(self, agent: Any) -> None:
+        """Take an agent's weights. `settings.start` has checked that they fit."""
+        for key, tensor in self.file_tensors().items():
+            tensor.detach().copy_(torch.from_numpy(agent.tensors[key]))
+
+
+class OwnLayersPolicy(LeaguePolicy):
+    """A network with none of Stable-Baselines3's layers. `predict` goes through a copy as an agent."""
+
+    net_arch: list[int]
+
+    def make_layers(self) -> None:
+        raise NotImplementedError
+
+    def _build(self, lr_schedule: Any) -> None:
+        self.make_layers()
+        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> Any:
+        agent = self.agent(type(self).__name__)
+        agent.rng = np.random.default_rng(int(torch.randint(2**62, ())))  # So that SB3's seed fixes the draws
+        return agent.predict(observation, state, episode_start, deterministic, action_masks)
+
+    def _refuse(self, *_arguments: Any, **_keywords: Any) -> Any:
+        raise NotImplementedError(
+            f"the {self.kind} network can predict, but only coin-train can train it: resume its run, or start a new one"
+            " with --set init=AGENT"
+        )
+
+    forward = evaluate_actions = get_distribution = predict_values = _refuse
+
+
+def linear_layer(inputs: int, outputs: int, gain: float = 2**0.5, bias: bool = True) -> torch.nn.Linear:
+    layer = torch.nn.Linear(inputs, outputs, bias)
+    LeaguePolicy.init_weights(layer, gain)
+    return layer
+
+
+def head_layer(inputs: int, outputs: int) -> torch.nn.Linear:
+    """Its last output is the value. The others start near zero, so that the first policy is nearly uniform."""
+    layer = linear_layer(inputs, outputs, gain=0.5)
+    layer.weight.detach()[:-1] *= 0.02
+    return layer

@@ -1,0 +1,62 @@
+"""The `lstm` network, trained through time on each seat's own decisions in each game."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from coin_envs.core.compiling import Array
+
+from ..algorithms.rollout import Rollout
+from .base import OwnLayersPolicy, head_layer, linear_layer
+
+_GATES = 4
+_FORGETTING = 1  # The place of the forget gate among them
+_KEEPING_BIAS = 3.0  # A new cell keeps what it holds, so that a gradient can reach a look many turns back
+
+
+class LstmPolicy(OwnLayersPolicy):
+    """`docs/formats.md` gives its formulas. The first of `layers` is the encoder's width, and the last the LSTM's."""
+
+    kind = "lstm"
+
+    def make_layers(self) -> None:
+        assert self.observation_space.shape is not None
+        width, state = self.net_arch[0], self.net_arch[-1]
+        self.memory_size = 2 * state
+        self.encoder = linear_layer(math.prod(self.observation_space.shape), width)
+        self.gates = linear_layer(width + state, _GATES * state, gain=1.0)
+        self.gates.bias.detach().view(_GATES, state)[_FORGETTING] = _KEEPING_BIAS
+        self.decoder = linear_layer(width + state, width)
+        self.head = head_layer(width, int(self.action_space.n) + 1)  # type: ignore[attr-defined]
+
+    def _unroll(
+        self, observations: torch.Tensor, counts: list[int], memory: Array
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Run sequences, longest first. The observations are all first steps, then all second steps, and so on."""
+        encoded, (hidden, cell), hiddens = self.encoder(observations).relu_(), torch.from_numpy(memory).chunk(2, 1), []
+        for count, inputs in zip(counts, encoded.split(counts), strict=True):
+            entering, forgetting, candidate, showing = self.gates(torch.cat([inputs, hidden[:count]], 1)).chunk(
+                _GATES, 1
+            )
+            cell = forgetting.sigmoid() * cell[:count] + entering.sigmoid() * candidate.tanh()
+            hidden = showing.sigmoid() * cell.tanh()
+            hiddens.append(hidden)
+        return self.head(self.decoder(torch.cat([encoded, torch.cat(hiddens)], 1)).relu_()), hidden, cell
+
+    def step(self, observations: torch.Tensor, masks: Array, memory: Array) -> tuple[Array, Array]:
+        outputs, hidden, cell = self._unroll(observations, [len(masks)], memory)
+        return outputs.numpy(), torch.cat([hidden, cell], 1).numpy()
+
+    def minibatches(
+        self, rollout: Rollout, size: int, rng: np.random.Generator
+    ) -> Iterator[tuple[Array, torch.Tensor]]:
+        rows, starts, lengths = rollout.sequences()
+        for chosen in np.array_split(rng.permutation(len(starts)), min(len(starts), -(-len(rows) // size))):
+            chosen = chosen[np.argsort(-lengths[chosen], kind="stable")]
+            times = np.arange(lengths[chosen[0]])[:, None]
+            is_running = times < lengths[chosen]
+            packed = rows[(starts[chosen] + times)[is_running]]
+            memory = rollout.memory_at(rows[starts[chosen]])
+            yield packed, self._unroll(rollout.observations_at(packed), is_running.sum(1).tolist(), memory)[0]
