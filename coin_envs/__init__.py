@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .agents.loading import load_agent
     from .agents.policy import Policy
     from .agents.pool import OpponentPool
+    from .agents.saving import save_agent
     from .core.position import View
     from .envs.batch import Batch, Step, make_batch
     from .envs.description import describe
@@ -43,6 +44,7 @@ _HOMES = {
     "exploitability": "evaluation.exact",
     "load_agent": "agents.loading",
     "network_agent": "agents.agent_file",
+    "save_agent": "agents.saving",
     "tournament": "evaluation.tournaments",
 }
 
@@ -67,6 +69,7 @@ __all__ = [
     "load_agent",
     "make_batch",
     "network_agent",
+    "save_agent",
     "tournament",
 ]
 

@@ -21,6 +21,8 @@ _TRAINING_PARTS = ("env", "rollout_buffer", "replay_buffer", "_logger", "_vec_no
 
 
 class UserAgent(Agent):
+    """Code that chooses an action itself, and so is asked one game at a time."""
+
     takes_mask = True
 
     def __init__(self, code: Any) -> None:
@@ -79,23 +81,26 @@ def _copy(code: Any) -> Any:
 
 
 class FunctionAgent(UserAgent):
+    """A function `(observation, mask) -> action`."""
+
     def _ask(self, games: GameBatch, row: int, seat: int) -> Any:
         return self.code(*self._look(games, row, seat))
 
 
 class ViewAgent(UserAgent):
+    """An object with `act(view)`."""
+
     def _ask(self, games: GameBatch, row: int, seat: int) -> Any:
         return self.code.act(View(games, row, games.draw_seed(row, seat), self.game))
 
 
 class PredictAgent(UserAgent):
+    """An object with SB3's `predict`, whose state we keep for each game."""
+
     def __init__(self, code: Any) -> None:
         super().__init__(code)
-        if getattr(getattr(code, "_vec_normalize_env", None), "norm_obs", False):
-            raise ValueError(
-                f"{self.name} was trained under VecNormalize, which we apply only for a plain MlpPolicy; wrap it in a"
-                " function (obs, mask) that normalises the observation"
-            )
+        shape = getattr(getattr(code, "observation_space", None), "shape", None)
+        self.shape = None if shape is None else tuple(shape)
         parameters = inspect.signature(code.predict).parameters
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         keywords = ("state", "episode_start", "deterministic", "action_masks")
@@ -133,20 +138,11 @@ class PredictAgent(UserAgent):
 
 
 class ActorCriticAgent(PredictAgent):
-    """An SB3 policy that only torch can run. We mask it and draw its action, so that it follows the env's seed."""
-
-    def __init__(self, code: Any) -> None:
-        super().__init__(code)
-        self.takes_mask = True
+    """Only for the pickled pools of release 1, which ran an SB3 policy one game at a time. Nothing makes one now."""
 
     @property
     def _policy(self) -> Any:
         return getattr(self.code, "policy", self.code)
-
-    def frozen(self) -> Self:
-        agent = super().frozen()
-        agent._policy.set_training_mode(False)
-        return agent
 
     def _ask(self, games: GameBatch, row: int, seat: int) -> Any:
         observation, mask = self._look(games, row, seat)

@@ -130,12 +130,6 @@ def encode(agent: SavableAgent) -> bytes:
     return safetensors.numpy.save(tensors, {_METADATA_KEY: metadata.model_dump_json(exclude_defaults=True)})
 
 
-def read_agent_file(path: Path, name: str) -> SavableAgent:
-    data = files.read_bytes(path, MAX_AGENT_BYTES, "an agent")
-    with formats.blaming(path):
-        return decode(data, name)
-
-
 def decode(data: bytes, name: str) -> SavableAgent:
     try:
         tensors = safetensors.numpy.load(data)

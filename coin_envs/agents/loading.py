@@ -1,6 +1,8 @@
 """Turns any agent spec into an agent."""
 
+import copy
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,14 @@ from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..registry import make_game
-from ..utils import checks
-from ..utils.files import user_path
-from .adapters import ActorCriticAgent, FunctionAgent, PredictAgent, ViewAgent
+from ..utils import checks, files, formats
+from ..utils.specs import PYTHON_PREFIX, imports_code
+from .adapters import FunctionAgent, PredictAgent, ViewAgent
 from .agent import Agent
 from .bots import CautiousAgent, GreedyAgent, RandomAgent
 from .network_agent import NetworkAgent
 from .policy import Policy, UserPolicyAgent
+from .python_spec import import_spec
 from .search import DEFAULT_BUDGET, MAX_BUDGET, SearchAgent
 
 SHIPPED = ("champion", "grandmaster")
@@ -97,12 +100,12 @@ def read_agent(spec: Any) -> Agent:
     if not isinstance(spec, type):
         if callable(getattr(spec, "decide", None)) and (isinstance(spec, Policy) or not _is_older_kind(spec)):
             return UserPolicyAgent(spec)
-        if callable(getattr(spec, "predict", None)):
-            from . import sb3
+        if is_sb3(spec):
+            from .sb3 import read_model
 
-            if not sb3.is_actor_critic(spec):
-                return PredictAgent(spec)
-            return sb3.copy_model(spec) if sb3.is_plain_mlp(spec) else ActorCriticAgent(spec).frozen()
+            return read_model(spec.predict.__self__)
+        if callable(getattr(spec, "predict", None)):
+            return PredictAgent(spec)
         if callable(getattr(spec, "act", None)):
             return ViewAgent(spec)
         if callable(spec):
@@ -111,6 +114,13 @@ def read_agent(spec: Any) -> Agent:
         f"an agent must be one of {', '.join(BUILT_IN)}; a path; a Policy; a function (obs, mask); or an object with"
         f" predict or act; not {checks.shown(spec)}"
     )
+
+
+def is_sb3(spec: Any) -> bool:
+    """Whether this is a Stable-Baselines3 model or policy, or stands in for one as `torch.compile`'s wrapper does."""
+    algorithms = sys.modules.get("stable_baselines3.common.base_class")
+    owner = getattr(getattr(spec, "predict", None), "__self__", None)
+    return algorithms is not None and isinstance(owner, algorithms.BaseAlgorithm | algorithms.BasePolicy)
 
 
 def _is_older_kind(spec: Any) -> bool:
@@ -130,6 +140,8 @@ def _built_in(spec: str) -> Agent | None:
         return SearchAgent(name, DEFAULT_BUDGET)
     if name in SHIPPED:
         return ShippedAgent(name)
+    if name.startswith(PYTHON_PREFIX):
+        return _from_python(spec)
     if name.startswith("search:"):
         _, budget, *guide_spec = spec.split(":", 2)
         if not (budget.isascii() and budget.isdigit() and len(budget) < 20):
@@ -145,20 +157,52 @@ def _built_in(spec: str) -> Agent | None:
     return None
 
 
-def _from_path(text: str, name: str | None = None) -> Agent:
-    # The readers import pydantic, which an env that faces a bot has no need to wait for.
-    from . import agent_file, sb3
+def _from_python(spec: str) -> Agent:
+    found = import_spec(spec)
+    with formats.blaming(spec):
+        if imports_code(found):
+            raise ValueError("it names another python: spec; give that one")
+        agent = copy.copy(read_agent(found))
+    if not isinstance(agent, ShippedAgent):  # Whose name says which file it reads
+        agent.name = spec[: checks.MAX_NAME_LENGTH]
+    return agent
 
-    name, path = name or text, user_path(text)
+
+def _from_path(text: str, name: str | None = None) -> Agent:
+    name, path = name or text, files.user_path(text)
     if not os.path.exists(path) and os.path.isfile(f"{path}.zip"):  # noqa: PTH110, PTH113 (Path's raise on long names)
         path = Path(f"{path}.zip")  # As SB3's `save` names it
     if not text or not os.path.exists(path):  # noqa: PTH110
         raise ValueError(
             f"there is no agent {checks.shown(text)}{checks.suggestion(text, BUILT_IN)}: give one of"
-            f" {', '.join(BUILT_IN)}; or the path of a run folder, a .safetensors file or an SB3 .zip"
+            f" {', '.join(BUILT_IN)}; python:MODULE:NAME; or the path of a run folder, a .safetensors or .onnx file,"
+            " or an SB3 .zip"
         )
     if path.is_dir():
         if not (path / BEST_AGENT).is_file():
             raise ValueError(f"{path}: not a run folder, or one with no agent yet: it has no {BEST_AGENT}")
         path /= BEST_AGENT
-    return sb3.read_zip(path, name) if path.suffix.lower() == ".zip" else agent_file.read_agent_file(path, name)
+    return _from_file(path, name)
+
+
+def _from_file(path: Path, name: str) -> Agent:
+    from . import agent_file, onnx_file, sb3_zip  # Here, since an env that faces a bot has no need of them
+
+    data = files.read_bytes(path, agent_file.MAX_AGENT_BYTES, "an agent")
+    readers = {".zip": sb3_zip.parse_zip, agent_file.SUFFIX: agent_file.decode, onnx_file.SUFFIX: onnx_file.parse_onnx}
+    with formats.blaming(path):
+        # The name decides only for a file that looks like none of them, so that the error is its own reader's.
+        kind = _kind_of(data) or path.suffix.lower()
+        if kind not in readers:
+            raise ValueError("not a whole safetensors file, ONNX file or Stable-Baselines3 zip")
+        agent: Agent = readers[kind](data, name)
+        return agent
+
+
+def _kind_of(data: bytes) -> str | None:
+    """The usual suffix of a file that starts with these bytes."""
+    if data.startswith(b"PK\x03\x04"):
+        return ".zip"
+    if data[4:9] == b"\0\0\0\0{":  # The end of the header's length, and the start of its JSON
+        return ".safetensors"
+    return ".onnx" if data.startswith(b"\x08") else None  # Protobuf's tag for its first field, ir_version

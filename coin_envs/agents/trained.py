@@ -64,7 +64,7 @@ class TrainedAgent(PolicyAgent):
         game, origin = agent.game, self.origin
         if (self.shape, agent.action_count) != (game.layout.shape, game.action_count):
             source = f", trained on {origin.id} with observation={origin.observation!r}," if origin else ""
-            advice = "" if origin else "; if it uses another mode, pass observation= to load_agent"
+            advice = "" if origin else self._advice_on_shape(game)
             raise ValueError(
                 f"{self.name}{source} takes observations of shape {self.shape} and has {agent.action_count} actions,"
                 f" but {game.id} with observation={game.observation!r} has shape {game.layout.shape} and"
@@ -83,6 +83,16 @@ class TrainedAgent(PolicyAgent):
                 stacklevel=2,
             )
         return agent
+
+    def _advice_on_shape(self, game: Game) -> str:
+        if self.action_count != game.action_count:
+            return ""
+        if modes := [repr(mode) for mode in game.modes if game.layout_of(mode).shape == self.shape]:
+            return f"; pass observation={' or '.join(modes)} to load_agent"
+        return (
+            ". If a wrapper stacked or reshaped its observations, pass the model with that env, or write that with"
+            " coin_training.save_agent"
+        )
 
     def checked_inputs(self, observations: Any, masks: Any, memory: Any) -> tuple[Array, Array, Array]:
         """The arguments of `decide` as compiled code takes them, with the observations flattened."""

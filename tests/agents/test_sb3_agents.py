@@ -6,6 +6,7 @@ import io
 import json
 import pickle
 import random
+import threading
 import zipfile
 from pathlib import Path
 
@@ -14,53 +15,23 @@ import numpy as np
 import pytest
 import torch
 from damage import damaged_bytes, damaged_json, loads_or_is_refused
+from models import ID, TinyCnn, assert_plays_as, new_model, rewritten, zipped
 from sample_games import last_info, plain
-from sb3_contrib import MaskablePPO
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.type_aliases import RNNStates
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
 
 import coin_envs
 from coin_envs import OpponentPool, SelfPlay, load_agent
-from coin_training import SelfPlayCallback, make_vec_env, save_agent
+from coin_training import MaskableRecurrentPPO, SelfPlayCallback, make_vec_env, save_agent, train
 
 pytestmark = pytest.mark.filterwarnings("ignore:An illegal action")
-ID = "WhichCoin-v0"
-
-
-def new_model(algorithm=MaskablePPO, env=None, **policy_kwargs):
-    """With weights large enough for a wrong activation to show."""
-    model = algorithm(
-        "MlpPolicy", env or make_vec_env(ID, 2), n_steps=8, batch_size=8, n_epochs=1, seed=0, device="cpu",
-        policy_kwargs={"net_arch": [8, 8], "ortho_init": False, **policy_kwargs},
-    )  # fmt: skip
-    for parameter in model.policy.parameters():
-        torch.nn.init.normal_(parameter, std=0.4)
-    return model
-
-
-def assert_plays_as(model, spec, id=ID, normalise=lambda observations: observations, **options):
-    observations, info = gym.make_vec(id, 20, first=0, **options).reset(seed=0)
-    masks, tensor = info["action_mask"].astype(bool), torch.as_tensor(normalise(observations))
-    with torch.no_grad():
-        expected = model.policy.get_distribution(tensor).distribution.probs.numpy() * masks
-    chances = load_agent(spec, id, **options).probabilities(observations, masks)
-    assert abs(chances - expected / expected.sum(axis=1, keepdims=True)).max() < 1e-4
-
-
-def zipped(model, folder):
-    model.save(folder / "model")
-    return folder / "model.zip"
-
-
-def rewritten(path, change, compression=zipfile.ZIP_STORED):
-    with zipfile.ZipFile(path) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    with zipfile.ZipFile(path, "w", compression) as archive:
-        for name, content in (members | change(members)).items():
-            archive.writestr(name, content)
-    return path
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+MINI = "WhichCoinMini-v0"
 
 
 @pytest.mark.parametrize("algorithm", [PPO, MaskablePPO])
@@ -84,13 +55,13 @@ def test_a_live_model_its_zip_and_its_saved_agent_give_its_probabilities(algorit
 
 
 @pytest.mark.parametrize(("id", "mode"), [(ID, "present"), ("TacticalGame6x6-v0", "planes")])
-def test_a_zip_is_checked_by_shape_and_a_saved_agent_keeps_its_mode(id, mode, tmp_path):
+def test_a_zip_gets_the_mode_that_fits_its_shape_and_a_saved_agent_keeps_its_mode(id, mode, tmp_path):
     model = new_model(env=make_vec_env(id, 2, observation=mode))
     path = zipped(model, tmp_path)
-    with pytest.raises(ValueError, match=r"model\.zip takes observations of shape.*pass observation="):
-        load_agent(path, id)
-    assert_plays_as(model, path, id, observation=mode)
-    saved = save_agent(model, tmp_path / "agent.safetensors", id, observation=mode)
+    assert_plays_as(model, path, id)
+    with pytest.raises(ValueError, match=rf"model\.zip takes observations of shape.*pass observation='{mode}'"):
+        load_agent(path, id, observation=make_vec_env(id, 1).observation_mode)
+    saved = save_agent(model, tmp_path / "agent.safetensors", id)
     for spec in (saved, load_agent(f"search:2:{path}", id, observation=mode)):
         assert last_info(gym.make(id, opponent=spec), 0)["opponent"].endswith((".safetensors", ".zip"))
 
@@ -113,11 +84,207 @@ def test_vec_normalize_goes_into_a_saved_agent_and_makes_a_zip_refused(tmp_path)
     env = VecNormalize(make_vec_env(ID, 2), clip_obs=2)
     model = new_model(env=env).learn(32)
     for spec in (model, save_agent(model, tmp_path / "agent.safetensors", ID)):
-        assert_plays_as(model, spec, normalise=env.normalize_obs)
+        assert_plays_as(model, spec)
     path = zipped(model, tmp_path)
     for spec in (path, MaskablePPO.load(path)):
-        with pytest.raises(ValueError, match=r"VecNormalize.*save_agent"):
+        with pytest.raises(ValueError, match=r"env=VecNormalize\.load.*save_agent"):
             load_agent(spec, ID)
+    env.save(tmp_path / "statistics")
+    assert_plays_as(model, MaskablePPO.load(path, env=VecNormalize.load(tmp_path / "statistics", make_vec_env(ID, 2))))
+
+
+def test_normalised_rewards_need_no_statistics(tmp_path):
+    model = new_model(env=VecNormalize(make_vec_env(ID, 2), norm_obs=False)).learn(16)
+    for spec in (model, zipped(model, tmp_path), MaskablePPO.load(tmp_path / "model")):
+        assert_plays_as(model, spec)
+
+
+def frozen_statistics(env):
+    env = gym.wrappers.NormalizeObservation(env)
+    env.obs_rms.update(np.random.default_rng(0).random((9, *env.observation_space.shape)))
+    env.update_running_mean = False
+    return env
+
+
+def planes(wrapper):
+    return wrapper(gym.make("TacticalGame6x6-v0", observation="planes"))
+
+
+WRAPPED = {
+    "stacked": lambda: VecFrameStack(make_vec_env(ID, 2), 3),
+    "stacked, then normalised": lambda: VecNormalize(VecFrameStack(make_vec_env(ID, 2), 2)),
+    "normalised, then stacked": lambda: VecFrameStack(VecNormalize(make_vec_env(ID, 2)), 2),
+    "planes stacked first": lambda: VecFrameStack(planes(lambda env: DummyVecEnv([lambda: env])), 2, "first"),
+    "planes stacked last": lambda: VecFrameStack(planes(lambda env: DummyVecEnv([lambda: env])), 2),
+    "planes flattened": lambda: planes(gym.wrappers.FlattenObservation),
+    "Gymnasium's stack": lambda: gym.wrappers.FrameStackObservation(gym.make(ID), 3),
+    "Gymnasium's stack of zeros": lambda: gym.wrappers.FrameStackObservation(gym.make(ID), 2, padding_type="zero"),
+    "Gymnasium's normalising": lambda: frozen_statistics(gym.make(ID)),
+}
+
+
+@pytest.mark.parametrize("kind", WRAPPED)
+def test_a_live_model_keeps_its_wrappers_and_its_zip_is_refused_with_advice_that_works(kind, tmp_path):
+    model, id = new_model(env=WRAPPED[kind]()).learn(16), "TacticalGame6x6-v0" if "planes" in kind else ID
+    assert_plays_as(model, model, id)
+    with pytest.raises(ValueError, match=r"model\.zip.*pass the model.*save_agent"):
+        load_agent(zipped(model, tmp_path), id)
+
+
+@pytest.mark.parametrize("algorithm", [RecurrentPPO, MaskableRecurrentPPO])
+@pytest.mark.parametrize(
+    "policy_kwargs",
+    [
+        {"n_lstm_layers": 2, "activation_fn": torch.nn.ReLU},
+        {"shared_lstm": True, "enable_critic_lstm": False, "net_arch": []},
+        {"enable_critic_lstm": False},
+    ],
+)
+def test_a_recurrent_model_and_its_zip_play_with_its_memory_and_give_its_values(algorithm, policy_kwargs, tmp_path):
+    model, before = new_model(algorithm, **policy_kwargs), torch.get_rng_state()
+    path, policy = zipped(model, tmp_path), model.policy
+    for spec in (model, path):
+        assert_plays_as(model, spec)
+        agent, zeros = load_agent(spec, ID), (torch.zeros(policy.lstm_hidden_state_shape),) * 2
+        observations, masks = np.float32([np.linspace(0, 1, 73)]), np.ones((1, 39), bool)
+        memory = agent.decide(observations, masks, None)[1]
+        states = policy(torch.as_tensor(observations), RNNStates(zeros, zeros), torch.zeros(1), True)[3]
+        value = policy.predict_values(torch.as_tensor(observations), states.vf, torch.zeros(1)).item()
+        assert agent.outputs(observations, masks, memory, True).values == pytest.approx([value], abs=1e-5)
+    assert torch.equal(before, torch.get_rng_state())
+    assert coin_envs.evaluate(ID, path, model, 20, max_turns=10).illegal_actions == [0, 0]
+
+
+def test_a_convolutional_model_is_called_once_for_a_whole_batch(monkeypatch):
+    id, sizes = "TacticalGame6x6-v0", []
+    model = new_model(env=make_vec_env(id, 2, observation="planes"), features_extractor_class=TinyCnn).learn(16)
+    assert_plays_as(model, model, id)
+    envs = gym.make_vec(id, 50, opponent=model, setup="random", first=1)
+    monkeypatch.setattr(TinyCnn, "forward", lambda self, planes: sizes.append(len(planes)) or self.layers(planes))
+    envs.reset(seed=0)
+    assert sizes[0] == 50 and len(sizes) <= 12
+
+
+class Changed(MaskableActorCriticPolicy):
+    def __init__(self, *arguments, change, **keywords):
+        super().__init__(*arguments, **keywords)
+        change(self)
+
+
+def with_a_bias_towards_the_first_action(policy):
+    stock = policy.action_dist.proba_distribution
+    policy.action_dist.proba_distribution = lambda action_logits: stock(action_logits + torch.eye(39)[0])
+
+
+CHANGES = {
+    "mixes the activations": lambda policy: policy.mlp_extractor.policy_net.__setitem__(1, torch.nn.ReLU()),
+    "has the layer LayerNorm": lambda policy: policy.mlp_extractor.policy_net.append(torch.nn.LayerNorm(8)),
+    "runs code of its own": lambda policy: policy.action_net.register_forward_hook(lambda _, __, out: 2 * out),
+    "probabilities differ": with_a_bias_towards_the_first_action,
+}
+
+
+@pytest.mark.parametrize("cause", CHANGES)
+def test_a_changed_policy_plays_as_itself_and_says_why_it_needs_onnx(cause, tmp_path):
+    model = new_model(policy=Changed, change=CHANGES[cause])
+    assert_plays_as(model, model)
+    with pytest.raises(ValueError, match=rf"{cause}.*\.onnx"):
+        save_agent(model, tmp_path / "agent.safetensors", ID)
+    with pytest.raises(ValueError, match=r"its policy, from 'test_sb3_agents'.*pass the model$"):
+        load_agent(zipped(model, tmp_path), ID)
+
+
+def test_a_change_that_leaves_the_play_alone_is_still_compiled(tmp_path):
+    model = new_model(
+        policy=Changed,
+        change=lambda policy: policy.mlp_extractor.policy_net.insert(2, torch.nn.Dropout(0.5)),
+        features_extractor_class=type("Renamed", (FlattenExtractor,), {}),
+        activation_fn=functools.partial(torch.nn.ReLU, inplace=True),
+    )
+    assert_plays_as(model, save_agent(model, tmp_path / "agent.safetensors", ID))
+
+
+@pytest.mark.parametrize("activation", [torch.nn.Tanh, torch.nn.Softplus])
+def test_a_model_under_torch_compile_is_masked(activation, tmp_path):
+    model = new_model(PPO, activation_fn=activation)
+    model.policy.mlp_extractor.policy_net = torch.compile(model.policy.mlp_extractor.policy_net, backend="eager")
+    model.policy = torch.compile(model.policy, backend="eager")
+    specs = [model, model.policy, *[zipped(model, tmp_path)] * (activation is torch.nn.Tanh)]
+    with torch.compiler.set_stance("force_eager"):
+        for spec in specs:
+            assert_plays_as(model, spec)
+    assert coin_envs.evaluate(ID, model, "random", 20).illegal_actions == [0, 0]
+
+
+class Inverts(gym.Wrapper):
+    def step(self, action):
+        observation, *rest = self.env.step(action)
+        return -observation, *rest
+
+
+def transformed(function, space=None):
+    return gym.wrappers.TransformObservation(env := gym.make(ID), function, space or env.observation_space)
+
+
+REFUSED = {
+    "TransformObservation changes the observations": lambda: new_model(env=transformed(lambda x: x[::-1].copy())),
+    "RescaleObservation changes": lambda: new_model(env=gym.wrappers.RescaleObservation(gym.make(ID), -1, 1)),
+    "TransformAction changes the actions": lambda: new_model(
+        env=gym.wrappers.TransformAction(gym.make(ID), lambda action: 38 - action, gym.spaces.Discrete(39))
+    ),
+    "don't lie between 0 and 1": lambda: new_model(env=Inverts(gym.make(ID, max_turns=100))).learn(8),
+    "is a Dict": lambda: new_model(
+        env=transformed(lambda x: {"x": x}, gym.spaces.Dict(x=gym.spaces.Box(0, 1, (73,)))), policy="MultiInputPolicy"
+    ),
+    "action space is a Box": lambda: new_model(PPO, env="Pendulum-v1"),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_model_whose_wrappers_we_cannot_apply_is_refused_with_the_cause(cause):
+    with pytest.raises(ValueError, match=cause):
+        load_agent(REFUSED[cause](), ID)
+
+
+@pytest.mark.parametrize(("version", "first"), [("1.6.2", [0.0622506, 0.0823969]), ("2.3.2", [0.1479496, 0.0361091])])
+def test_an_older_sb3s_zip_gives_the_probabilities_that_it_gave(version, first):
+    agent = load_agent(FIXTURES / "older-sb3" / f"{version}.zip", MINI)
+    assert agent.probabilities(np.linspace(0, 1, 32))[:2] == pytest.approx(first, abs=1e-6)
+
+
+def test_a_zip_that_release_1s_callbacks_wrote_is_an_opponent():
+    path = FIXTURES / "release-1" / "callback.zip"
+    assert_plays_as(MaskablePPO.load(path, env=make_vec_env(MINI, 2)), path, MINI)
+
+
+def test_a_zip_that_holds_our_own_agent_file_plays_that(tmp_path):
+    own = save_agent("champion", tmp_path / "own.safetensors", ID).read_bytes()
+    path = rewritten(zipped(new_model(), tmp_path), lambda _: {"agent.safetensors": own})
+    assert load_agent(path, ID).digest == load_agent("champion", ID).digest
+
+
+@pytest.mark.parametrize("network", ["mlp", "lstm"])
+def test_our_trainers_model_plays_alike_as_a_zip_and_live(network, tmp_path):
+    settings = {"total_steps": 16, "n_envs": 2, "n_steps": 4, "batch_size": 8, "eval_games": 2, "final_games": 2}
+    run = train("which-coin-mini", overrides={**settings, "network": network, "layers": [4]}, out=tmp_path / "run")
+    path, observation = Path(run.folder, "model.zip"), np.linspace(0, 1, 32)
+    expected = load_agent(path, MINI).probabilities(observation)
+    assert np.array_equal(load_agent(MaskablePPO.load(path), MINI).probabilities(observation), expected)
+
+
+@pytest.mark.parametrize("name", ["lr0.001", "weights.onnx", "weights.safetensors", "weights.zip"])
+def test_a_file_is_known_by_its_content(name, tmp_path):
+    model = new_model()
+    for path in (zipped(model, tmp_path), save_agent(model, tmp_path / "agent.safetensors", ID)):
+        assert load_agent(path.replace(tmp_path / name), ID).digest == load_agent(model, ID).digest
+
+
+def test_no_zip_is_loaded_by_a_torch_with_known_holes(tmp_path, monkeypatch):
+    path = zipped(new_model(), tmp_path)
+    monkeypatch.setattr(torch, "__version__", "2.9.1+cpu")
+    monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("the zip reached torch.load"))
+    with pytest.raises(ValueError, match=r"torch 2\.9\.1.*pip install 'torch>=2\.10'"):
+        load_agent(path, ID)
 
 
 class Doubling(FlattenExtractor):
@@ -138,8 +305,9 @@ def test_a_model_that_we_cannot_reproduce_is_refused_as_a_zip_but_plays_live(pol
     model = new_model(**policy_kwargs).learn(16)
     with pytest.raises(ValueError, match=r"model\.zip.*pass the model$"):
         load_agent(zipped(model, tmp_path), ID)
-    with pytest.raises(ValueError, match="can't be saved"):
+    with pytest.raises(ValueError, match=r"can't be saved.*\.onnx"):
         save_agent(model, tmp_path / "agent.safetensors", ID)
+    assert_plays_as(model, model)
     assert last_info(gym.make(ID, opponent=OpponentPool([model]), first=1), 0)["opponent"] == "MaskablePPO"
 
 
@@ -160,7 +328,8 @@ def test_such_a_model_is_frozen_masked_and_seeded_all_the_same(algorithm):
 
 def test_such_a_model_draws_its_actions_with_its_own_probabilities():
     class Renamed(FlattenExtractor):
-        pass
+        def forward(self, observations):
+            return observations
 
     model, twin = new_model(features_extractor_class=Renamed), new_model()
     twin.policy.load_state_dict(model.policy.state_dict())
@@ -173,21 +342,27 @@ def test_such_a_model_draws_its_actions_with_its_own_probabilities():
     assert abs(openings[0] - openings[1]).max() < 0.12 and ((openings[0] > 0.15) & (openings[0] < 0.85)).any()
 
 
-def test_a_model_with_a_predict_of_its_own_is_asked_and_not_copied():
+def test_a_model_with_a_predict_of_its_own_is_asked_and_not_copied(tmp_path):
     class Fixed(MaskablePPO):
         def predict(self, observation, action_masks):
             return 12, None
 
     env = gym.make(ID, opponent=new_model(Fixed))
     assert all(env.reset(seed=seed, options={"first": 1, "dice": [1]})[0][12] for seed in range(10))
+    with pytest.raises(ValueError, match="can't be saved: it has a predict of its own"):
+        save_agent(new_model(Fixed), tmp_path / "agent.onnx", ID)
 
 
 def test_other_algorithms_are_refused_where_they_would_play_wrongly(tmp_path):
     model = DQN("MlpPolicy", VecNormalize(make_vec_env(ID, 1)), buffer_size=1)
     with pytest.raises(ValueError, match="not PPO's or MaskablePPO's"):
         load_agent(zipped(model, tmp_path), ID)
-    with pytest.raises(ValueError, match="VecNormalize"):
+    with pytest.raises(ValueError, match=r"not an actor-critic.*VecNormalize"):
         load_agent(model, ID)
+    model = DQN("MlpPolicy", make_vec_env(ID, 1, illegal="random", observation="present"), buffer_size=50).learn(8)
+    with pytest.raises(ValueError, match=r"from 'stable_baselines3\.dqn\.policies'.*pass the model$"):
+        load_agent(zipped(model, tmp_path), ID)
+    assert coin_envs.evaluate(ID, DQN.load(tmp_path / "model"), "random", 4, max_turns=4, illegal="random").games == 4
 
 
 class Touches:
@@ -233,8 +408,9 @@ def test_a_zip_past_the_limit_when_unpacked_is_refused(tmp_path):
         load_agent(rewritten(path, lambda _: {}, zipfile.ZIP_BZIP2), ID)
 
 
-def test_a_damaged_zip_loads_or_is_refused_by_name(tmp_path, rounds=150):
-    path, rng = zipped(new_model(activation_fn=torch.nn.ReLU), tmp_path), random.Random(0)
+@pytest.mark.parametrize(("algorithm", "rounds"), [(MaskablePPO, 150), (MaskableRecurrentPPO, 40)])
+def test_a_damaged_zip_loads_or_is_refused_by_name(tmp_path, algorithm, rounds):
+    path, rng = zipped(new_model(algorithm, activation_fn=torch.nn.ReLU), tmp_path), random.Random(0)
     whole, loaded = path.read_bytes(), 0
     fields_read = ("policy_class", "policy_kwargs", "action_space", "observation_space")
 
@@ -299,3 +475,24 @@ def test_new_snapshots_reach_spawned_workers():
 def test_the_callback_says_when_no_env_plays_its_pool():
     with pytest.raises(ValueError, match="no training env plays this pool"):
         new_model().learn(16, callback=SelfPlayCallback(OpponentPool()))
+
+
+@pytest.mark.parametrize("algorithm", [MaskablePPO, MaskableRecurrentPPO])
+def test_self_play_with_stacked_frames_counts_across_calls_of_learn(algorithm):
+    pool = OpponentPool(["greedy"])
+    env = make_vec_env(ID, 2, opponent=pool, max_turns=4, illegal="raise")
+    model, callback = new_model(algorithm, env=VecFrameStack(env, 3)), SelfPlayCallback(pool, every=32)
+    for resets in (True, True, False, True):
+        model.learn(16, callback=callback, reset_num_timesteps=resets)
+    assert pool.names == ["greedy", "step-32", "step-64"] and opponents_met(env) == set(pool.names)
+
+
+def test_the_callback_refuses_what_it_cannot_copy_before_training():
+    pool = OpponentPool()
+    wrapped = new_model(env=SelfPlay(transformed(lambda observation: observation / 2), pool))
+    locked = new_model(env=make_vec_env(ID, 2, opponent=pool))
+    locked.policy.lock = threading.Lock()
+    for model, cause in ((wrapped, "changes the observations"), (locked, "can't be copied")):
+        with pytest.raises(ValueError, match=f"can't take snapshots.*{cause}"):
+            model.learn(16, callback=SelfPlayCallback(pool))
+        assert model.num_timesteps == 0

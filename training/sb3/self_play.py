@@ -3,15 +3,22 @@
 import cloudpickle
 from stable_baselines3.common.callbacks import BaseCallback
 
-from coin_envs.agents.loading import read_agent
-from coin_envs.agents.pool import OpponentPool
-from coin_envs.utils import checks
+from coin_envs import OpponentPool
+from coin_envs.utils import checks, formats
 
 _MAX_INTERVAL = 10**12
 
 
 class SelfPlayCallback(BaseCallback):
-    """Adds a snapshot of the model to the pool every so many steps, and keeps worker processes' copies up to date."""
+    """Adds a snapshot of the model to a pool every so many steps, and keeps worker processes' copies up to date.
+
+    A model that can't be copied as an opponent is refused before it trains.
+
+    Args:
+        pool: The pool that the training envs play.
+        every: Steps between snapshots, counted over all envs, and across calls of `learn`.
+        verbose: SB3's verbosity.
+    """
 
     def __init__(self, pool: OpponentPool, every: int = 20_000, verbose: int = 0) -> None:
         super().__init__(verbose)
@@ -19,20 +26,25 @@ class SelfPlayCallback(BaseCallback):
             raise ValueError(f"pool must be an OpponentPool, not {checks.shown(pool)}")
         self.pool = pool
         self.every = checks.whole_number("every", every, 1, _MAX_INTERVAL)
-        self._snapshots_due = 0
+        self._steps = 0
+        """Our own count, since each `learn` sets the model's back to 0."""
         self._shared: list[tuple[str, float]] | None = None
 
     def _on_training_start(self) -> None:
-        self._snapshots_due = self.model.num_timesteps // self.every
+        self._steps = max(self._steps, self.model.num_timesteps)
         self._shared = None
         self._share()
+        with formats.blaming("SelfPlayCallback can't take snapshots of this model"):
+            trial = OpponentPool([self.model])
+            try:
+                cloudpickle.dumps(trial.news_for([]))
+            except Exception as error:
+                raise ValueError(f"it can't be pickled ({error})") from error
 
     def _on_step(self) -> bool:
-        if self.num_timesteps // self.every > self._snapshots_due:
-            self._snapshots_due = self.num_timesteps // self.every
-            snapshot = read_agent(self.model)
-            snapshot.observation = self.training_env.get_attr("observation_mode", 0)[0]  # A model names none
-            self.pool.add(snapshot, name=f"step-{self.num_timesteps}")
+        before, self._steps = self._steps, self._steps + self.training_env.num_envs
+        if self._steps // self.every > before // self.every:
+            self.pool.add(self.model, name=f"step-{self._steps}")
         self._share()
         return True
 
@@ -40,10 +52,11 @@ class SelfPlayCallback(BaseCallback):
         members = [(member.key, member.weight) for member in self.pool.members]
         if members == self._shared:
             return
-        held = self.training_env.env_method("pool_members", self.pool.key)
+        env = self.training_env
+        held = env.env_method("pool_members", self.pool.key) if env.has_attr("pool_members") else []
         copies = [index for index, keys in enumerate(held) if keys is not None]
         if not copies:
             raise ValueError("no training env plays this pool: wrap it in SelfPlay(env, pool), or pass opponent=pool")
         held_by_all = set.intersection(*(set(held[index]) for index in copies))
-        self.training_env.env_method("update_pool", cloudpickle.dumps(self.pool.news_for(held_by_all)), indices=copies)
+        env.env_method("update_pool", cloudpickle.dumps(self.pool.news_for(held_by_all)), indices=copies)
         self._shared = members

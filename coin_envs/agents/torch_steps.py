@@ -1,0 +1,241 @@
+"""One decision of each kind of torch network, behind the one signature that we run and export."""
+
+import inspect
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..core.compiling import Array
+from ..utils import checks
+from .network import Dense, Network
+from .policy import MAX_MEMORY_SIZE
+
+ACTIVATIONS: dict[str, type[nn.Module]] = {
+    "relu": nn.ReLU,
+    "tanh": nn.Tanh,
+    "elu": nn.ELU,
+    "leaky_relu": nn.LeakyReLU,
+    "gelu": nn.GELU,
+    "silu": nn.SiLU,
+    "identity": nn.Identity,
+}
+
+Answer = tuple[Tensor, Tensor, Tensor | None]
+"""Logits, the next memory, and the values if they were asked for."""
+
+
+class Step(nn.Module):
+    """`forward(observations, masks, memory, with_values)` gives an `Answer`."""
+
+    memory_size = 0
+    has_values = True
+
+    def prepare_export(self) -> None:
+        """Replace whatever the exporter can't trace. It is called on a copy."""
+
+
+class Stage(nn.Module):
+    """What an env wrapper does to observations: `forward(observations, memory)` gives both anew."""
+
+    memory_size = 0
+
+
+class Reshape(Stage):
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.shape = shape
+
+    def forward(self, observations: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        return observations.reshape(-1, *self.shape), memory
+
+
+class Normalise(Stage):
+    """In float64, as the wrappers do it: a feature that hardly varies has its rounding multiplied by up to 10,000."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, mean: Array, scale: Array, clip: float) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(mean, dtype=torch.float64))
+        self.register_buffer("scale", torch.tensor(scale, dtype=torch.float64))
+        self.clip = min(clip, torch.finfo(torch.float32).max)
+
+    def forward(self, observations: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        return ((observations.double() - self.mean) * self.scale).float().clamp(-self.clip, self.clip), memory
+
+
+class StackFrames(Stage):
+    """The memory holds the earlier frames, the oldest first, and then a 1 once the game has begun.
+
+    The frames are joined along `axis`, or along a new one if that is None. A game starts with copies of `padding`, or
+    of its first frame if that is None.
+    """
+
+    padding: Tensor | None
+
+    def __init__(self, shape: tuple[int, ...], count: int, axis: int | None, padding: Array | None) -> None:
+        super().__init__()
+        self.shape, self.count, self.axis = shape, count, axis
+        self.register_buffer("padding", None if padding is None else torch.tensor(padding).float().reshape(1, -1))
+        self.memory_size = (count - 1) * math.prod(shape) + 1
+
+    def forward(self, observations: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        frame, has_begun = observations.flatten(1), memory[:, -1:]
+        padding = (frame if self.padding is None else self.padding).repeat(1, self.count - 1)
+        frames = torch.cat([torch.where(has_begun > 0, memory[:, :-1], padding), frame], 1)
+        memory = torch.cat([frames[:, frame.shape[1] :], torch.ones_like(has_begun)], 1)
+        frames = frames.reshape(-1, self.count, *self.shape)
+        return frames if self.axis is None else torch.cat(frames.unbind(1), self.axis), memory
+
+
+class Staged(Step):
+    """A step behind the stages of the wrappers that it was trained under, the innermost first."""
+
+    def __init__(self, stages: Sequence[Stage], step: Step) -> None:
+        super().__init__()
+        self.stages, self.step = nn.ModuleList(stages), step
+        self.sizes = [stage.memory_size for stage in stages] + [step.memory_size]
+        self.memory_size, self.has_values = sum(self.sizes), step.has_values
+
+    def prepare_export(self) -> None:
+        self.step.prepare_export()
+
+    def forward(self, observations: Tensor, masks: Tensor, memory: Tensor, with_values: bool) -> Answer:
+        parts = [memory[:, sum(self.sizes[:number]) :][:, :size] for number, size in enumerate(self.sizes)]
+        for number, stage in enumerate(self.stages):
+            observations, parts[number] = stage(observations, parts[number])
+        logits, parts[-1], values = self.step(observations, masks, parts[-1], with_values)
+        return logits, torch.cat([part for part in parts if part.shape[1]] or [memory], 1), values
+
+
+class ActorCritic(Step):
+    """An SB3 policy, asked through its own `get_distribution`. The memory holds the states of its LSTMs, if any."""
+
+    def __init__(self, policy: Any, passes_masks: bool) -> None:
+        super().__init__()
+        self.policy, self.passes_masks = policy, passes_masks
+        if hasattr(policy, "lstm_actor"):
+            self.layers, self.width = policy.lstm_actor.num_layers, policy.lstm_actor.hidden_size
+            self.memory_size = (2 if policy.lstm_critic is None else 4) * self.layers * self.width
+
+    def prepare_export(self) -> None:
+        if self.memory_size:
+            self.policy._process_sequence = _one_step  # Its own branches on a tensor's values
+
+    def forward(self, observations: Tensor, masks: Tensor, memory: Tensor, with_values: bool) -> Answer:
+        policy, keywords = self.policy, {"action_masks": masks} if self.passes_masks else {}
+        if not self.memory_size:
+            logits = policy.get_distribution(observations, **keywords).distribution.logits
+            return logits, memory, policy.predict_values(observations).flatten() if with_values else None
+        states, starts = _unpacked(memory, self.layers, self.width), torch.zeros_like(memory[:, 0])
+        distribution, next_states = policy.get_distribution(observations, states[:2], starts, **keywords)
+        if policy.lstm_critic is not None:
+            features = policy.vf_features_extractor(observations)
+            next_states = *next_states, *policy._process_sequence(features, states[2:], starts, policy.lstm_critic)[1]
+        values = policy.predict_values(observations, states[-2:], starts).flatten() if with_values else None
+        return distribution.distribution.logits, _packed(next_states), values
+
+
+class Perceptron(Step):
+    """One of our own networks."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.trunk = dense_layers(network.trunk, network.activation, ends_in_head=False)
+        self.policy = dense_layers(network.policy, network.activation)
+        self.value = dense_layers(network.value, network.activation)
+
+    def forward(self, observations: Tensor, masks: Tensor, memory: Tensor, with_values: bool) -> Answer:
+        features = self.trunk(observations.flatten(1))
+        return self.policy(features), memory, self.value(features).flatten() if with_values else None
+
+
+class StockLstm(Step):
+    """sb3-contrib's MlpLstmPolicy from its weights alone, with the memory of `ActorCritic`.
+
+    `actor` and `critic` list each LSTM layer's weights. A critic with none reads the actor's output if `shares` is set,
+    and else the observation.
+    """
+
+    def __init__(
+        self, actor: list[list[Array]], critic: list[list[Array]], shares: bool, policy: nn.Module, value: nn.Module
+    ) -> None:
+        super().__init__()
+        self.actor, self.critic = (
+            nn.ModuleList(nn.ParameterList(map(_fixed, layer)) for layer in layers) for layers in (actor, critic)
+        )
+        self.shares, self.policy, self.value = shares, policy, value
+        self.width = len(actor[0][0]) // 4
+        self.memory_size = 2 * (len(actor) + len(critic)) * self.width
+
+    def forward(self, observations: Tensor, masks: Tensor, memory: Tensor, with_values: bool) -> Answer:
+        features, states = observations.flatten(1), _unpacked(memory, len(self.actor), self.width)
+        for_policy, next_states = _lstm_layers(features, states[:2], self.actor)
+        for_value = for_policy if self.shares else features
+        if len(self.critic):
+            for_value, critic_states = _lstm_layers(features, states[2:], self.critic)
+            next_states = *next_states, *critic_states
+        return self.policy(for_policy), _packed(next_states), self.value(for_value).flatten() if with_values else None
+
+
+class UserModule(Step):
+    """A user's own module, with the signature that `save_agent` documents."""
+
+    def __init__(self, module: nn.Module, observations: Tensor, masks: Tensor) -> None:
+        super().__init__()
+        self.module = module
+        self.memory_size = checks.whole_number("memory_size", getattr(module, "memory_size", 0), 0, MAX_MEMORY_SIZE)
+        self.takes_masks = "action_masks" in inspect.signature(module.forward).parameters
+        self.has_values = self(observations, masks, torch.zeros(len(masks), self.memory_size), True)[2] is not None
+
+    def forward(self, observations: Tensor, masks: Tensor, memory: Tensor, with_values: bool) -> Answer:
+        inputs = [observations, masks] if self.takes_masks else [observations]
+        if not self.memory_size:
+            answer = self.module(*inputs)
+            logits, *values = [answer] if isinstance(answer, Tensor) else answer
+        elif self.takes_masks:
+            logits, memory, *values = self.module(observations, action_masks=masks, memory=memory)
+        else:
+            logits, memory, *values = self.module(observations, memory)
+        return logits, memory, values[0].flatten() if values else None
+
+
+def dense_layers(layers: Sequence[Dense], activation: str, ends_in_head: bool = True) -> nn.Sequential:
+    """Torch modules for these layers. A head has no activation."""
+    modules: list[nn.Module] = []
+    for weight, bias in layers:
+        linear = nn.Linear(1, 1, device="meta")  # Real weights would draw from torch's global generator
+        linear.weight, linear.bias = _fixed(weight), _fixed(bias)
+        modules += [linear, ACTIVATIONS[activation]()]
+    return nn.Sequential(*modules[: -1 if ends_in_head else None])
+
+
+def _fixed(array: Array) -> nn.Parameter:
+    return nn.Parameter(torch.tensor(array, dtype=torch.float32), requires_grad=False)
+
+
+def _unpacked(memory: Tensor, layers: int, width: int) -> tuple[Tensor, ...]:
+    """Hidden and cell states by turns, each of shape (layers, games, width)."""
+    return torch.unflatten(memory, 1, (-1, layers, width)).permute(1, 2, 0, 3).contiguous().unbind()
+
+
+def _packed(states: Sequence[Tensor]) -> Tensor:
+    return torch.stack(list(states)).permute(2, 0, 1, 3).flatten(1)
+
+
+def _one_step(features: Tensor, states: Sequence[Tensor], _episode_starts: Tensor, lstm: Any) -> Any:
+    return _lstm_layers(features, states, lstm.all_weights)
+
+
+def _lstm_layers(features: Tensor, states: Sequence[Tensor], layers: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
+    """One time step, cell by cell: `nn.LSTM` takes several times as long to export."""
+    hiddens, cells = [], []
+    for number, weights in enumerate(layers):
+        features, cell = torch.lstm_cell(features, (states[0][number], states[1][number]), *weights)
+        hiddens.append(features)
+        cells.append(cell)
+    return features, (torch.stack(hiddens), torch.stack(cells))
