@@ -131,7 +131,7 @@ def _dense_layers(parts: list[Any], activations: set[str]) -> list[Dense]:
     """The linear layers among these modules. The names of the activations between them are added to the set."""
     if any(part is None for part in parts):
         raise ValueError("its mlp_extractor is not Stable-Baselines3's")
-    leaves = [leaf for part in parts for leaf in (part if isinstance(part, torch.nn.Sequential) else [part])]
+    leaves: list[Any] = [leaf for part in parts for leaf in (part if isinstance(part, torch.nn.Sequential) else [part])]
     leaves = [leaf for leaf in leaves if not isinstance(leaf, torch.nn.Dropout)]
     plain = {repr(kind()): name for name, kind in ACTIVATIONS.items()}  # A repr shows any changed setting
     for number, leaf in enumerate(leaves):
