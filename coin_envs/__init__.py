@@ -3,8 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .envs.registration import aec_env, register
-from .registry import IDS, id_in_any_case
+from .registry import IDS, id_in_any_case, register_game, register_installed_games, registered_ids
 from .utils.old_names import serve_old_names
 from .version import __version__
 
@@ -18,6 +17,8 @@ if TYPE_CHECKING:
     from .agents.saving import save_agent
     from .core.position import View
     from .envs.batch import Batch, Step, make_batch
+    from .envs.checker import check_game
+    from .envs.common import aec_env
     from .envs.description import describe
     from .envs.self_play import SelfPlay
     from .evaluation.comparisons import compare
@@ -38,6 +39,8 @@ _HOMES = {
     "SelfPlay": "envs.self_play",
     "View": "core.position",
     "compare": "evaluation.comparisons",
+    "aec_env": "envs.common",
+    "check_game": "envs.checker",
     "describe": "envs.description",
     "entity_features": "agents.entity_agent",
     "evaluate": "evaluation.matches",
@@ -60,6 +63,7 @@ __all__ = [
     "View",
     "__version__",
     "aec_env",
+    "check_game",
     "compare",
     "describe",
     "entity_features",
@@ -69,6 +73,8 @@ __all__ = [
     "load_agent",
     "make_batch",
     "network_agent",
+    "register_game",
+    "registered_ids",
     "save_agent",
     "tournament",
 ]
@@ -84,5 +90,5 @@ def __dir__() -> list[str]:
     return __all__
 
 
-register()
+register_installed_games()
 serve_old_names()

@@ -1,39 +1,197 @@
-"""The ids. This is the only file outside `games/` that names a game."""
+"""The ids, ours and users' own. This is the only file outside `games/` that names a game."""
 
+import contextlib
+import functools
 import importlib
+import importlib.metadata
+import importlib.util
+import os
+import pkgutil
+import re
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .utils import checks
+import gymnasium as gym
+
+from .utils import checks, jobs
 
 if TYPE_CHECKING:
     from .core.game import Game
 
-GAMES = {
+_BUILT_IN = {
     "WhichCoin-v0": "which_coin:WhichCoin",
     "WhichCoinMini-v0": "which_coin:WhichCoinMini",
     "TacticalGame-v0": "tactical:Tactical",
     "TacticalGame6x6-v0": "tactical:Tactical6x6",
     "TacticalGameFog-v0": "tactical:TacticalFog",
 }
-IDS = tuple(GAMES)
+IDS = tuple(_BUILT_IN)
+"""The ids that come with the package."""
 SOLVABLE_ID = "WhichCoinMini-v0"
-"""The id that is small enough for `exploitability`."""
-ENV_OPTIONS = ("opponent", "first", "illegal", "render_mode", "events", "state_in_info", "threads")
+"""The id that is small enough for an exact `exploitability`."""
+ENV_OPTIONS = ("opponent", "first", "illegal", "render_mode", "events", "state_in_info", "numeric_info", "threads")
 """The options of every env that leave its game as it is."""
+ENTRY_POINT_GROUP = "coin_envs.ids"
+MODULES_VARIABLE = "COIN_ENVS_MODULES"
+
+_ID_PATTERN = r"[A-Za-z]\w{0,60}-v\d{1,6}"
+
+_games: dict[str, "type[Game] | str"] = {}
+"""Each id's class, or the `module:Class` to import when it is first needed."""
+_listeners: list[Callable[[str], None]] = []
+
+
+def register_game(id: str, game_class: "type[Game]") -> None:
+    """Give a game of your own an id, and with it every form of env, agent, tool and command.
+
+    Args:
+        id: A name and a version, such as "Race-v0". Registering one of your ids again replaces its class.
+        game_class: A subclass of `SimpleGame` or `Game`, from `coin_envs.games.toolkit`.
+    """
+    _check_id(id)
+    _check_class(id, game_class)
+    _add(id, game_class)
+    jobs.repeat_in_workers(id, functools.partial(register_game, id, game_class))
+
+
+def registered_ids() -> tuple[str, ...]:
+    """List the ids that can be made.
+
+    Returns:
+        `IDS`, and then those from installed packages and `register_game`.
+    """
+    for module in os.environ.get(MODULES_VARIABLE, "").replace(",", " ").split():
+        _import(module)
+    return tuple(_games)
+
+
+def for_each_id(listener: Callable[[str], None]) -> None:
+    """Call this with every id, now and whenever another is added."""
+    ids = registered_ids()
+    _listeners.append(listener)
+    for id in ids:
+        listener(id)
+
+
+def register_installed_games() -> None:
+    """Add our own ids and those of the entry points, without importing any game."""
+    for id, place in _BUILT_IN.items():
+        _add(id, f"{__package__}.games.{place}")
+    for entry in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            _check_id(entry.name)
+        except ValueError as error:  # Another package's mistake must not stop this one's import
+            warnings.warn(f"the entry point {entry.value} is ignored: {error}", stacklevel=2)
+        else:
+            _add(entry.name, entry.value)
+
+
+def _check_id(id: Any) -> None:
+    if not isinstance(id, str) or not re.fullmatch(_ID_PATTERN, id, re.ASCII):
+        raise ValueError(f"an id must be a name and a version, such as 'Race-v0'; not {checks.shown(id)}")
+    taken = [other for other in _games if other.lower() == id.lower() and (other in IDS or other != id)]
+    if taken or (id in gym.registry and id not in _games):
+        raise ValueError(f"the id {[*taken, id][0]} is taken: choose another name")
+
+
+def _check_class(id: str, game_class: Any) -> None:
+    from .core.game import Game
+
+    if not (isinstance(game_class, type) and issubclass(game_class, Game)):
+        raise ValueError(f"the class of {id} must be a subclass of SimpleGame or Game, not {checks.shown(game_class)}")
+    missing = sorted(game_class.__abstractmethods__)
+    missing += [name for name in game_class.class_variables() if not hasattr(game_class, name)]
+    if missing:
+        raise ValueError(f"{game_class.__name__}, the class of {id}, must define {', '.join(missing)}")
+    if "max_turns" not in game_class.defaults or (clash := set(game_class.defaults) & {*ENV_OPTIONS, "observation"}):
+        problem = f"can't hold {', '.join(sorted(clash))}" if "max_turns" in game_class.defaults else "needs max_turns"
+        raise ValueError(f"{game_class.__name__}.defaults {problem}")
+
+
+def _add(id: str, game_class: "type[Game] | str") -> None:
+    is_new, _games[id] = id not in _games, game_class
+    if not is_new:
+        return
+    # Gymnasium's usual wrappers would hide `action_masks`, so the env does their jobs itself.
+    gym.register(
+        id,
+        entry_point="coin_envs.envs.single:CoinEnv",
+        vector_entry_point="coin_envs.envs.vector:CoinVectorEnv",
+        order_enforce=False,
+        disable_env_checker=True,
+        kwargs={"game_id": id},
+    )
+    if importlib.util.find_spec("pettingzoo") is not None:
+        pettingzoo = importlib.import_module("pettingzoo")
+        if hasattr(pettingzoo, "register"):  # Older releases have no registry
+            pettingzoo.register("aec", id, "coin_envs.envs.aec:CoinAECEnv", kwargs={"game_id": id})
+    for listener in _listeners:
+        listener(id)
+
+
+def _import(module: str) -> None:
+    """Import a module that registers games. As with `python -m`, it may lie in the current folder."""
+    if not all(part.isidentifier() for part in module.split(".")):
+        raise ValueError(f"{checks.shown(module)} is not the name of a module")
+    package = module.partition(".")[0]
+    if package not in sys.modules and importlib.util.find_spec(package) is None:
+        with contextlib.suppress(OSError):
+            sys.path.append(str(Path.cwd()))
+    try:
+        importlib.import_module(module)
+    except ImportError as error:
+        raise ValueError(f"the module {module!r}, which should register a game, can't be imported: {error}") from error
+
+
+def _without_module(id: Any) -> Any:
+    if isinstance(id, str) and ":" in id:
+        module, _, id = id.partition(":")
+        _import(module)
+    return id
+
+
+def registered_id(id: Any) -> str:
+    """Check an id. This imports nothing that the id names, so it is the way to take one from a file."""
+    if isinstance(id, str) and (id := id.removeprefix(f"{__package__}:")) in _games:
+        return checks.one_of("the id", id, _games)
+    try:
+        return checks.one_of("the id", id, registered_ids())
+    except ValueError as error:
+        if isinstance(id, str) and re.fullmatch(_ID_PATTERN, id) and not checks.suggestion(id, _games):
+            raise ValueError(f"{error}. For a game of your own, name its module in {MODULES_VARIABLE}") from None
+        raise
 
 
 def game_class(id: str) -> "type[Game]":
-    if isinstance(id, str):
-        id = id.removeprefix("coin_envs:")
-    folder, name = GAMES[checks.one_of("the id", id, IDS)].split(":")
-    found: type[Game] = getattr(importlib.import_module(f".games.{folder}", __package__), name)
+    """The class of an id, or of a `module:Id-v0`."""
+    id = registered_id(_without_module(id))
+    found = _games[id]
+    if isinstance(found, str):
+        try:
+            loaded: type[Game] = pkgutil.resolve_name(found)
+        except (ImportError, AttributeError) as error:
+            raise ValueError(f"{found}, the class of {id}, can't be imported: {error}") from error
+        _check_class(id, loaded)
+        found = _games[id] = loaded
     return found
 
 
 def make_game(id: str, /, observation: str | None = None, **rule_options: Any) -> "Game":
-    return game_class(id)(id.removeprefix("coin_envs:"), observation, **rule_options)
+    id = registered_id(_without_module(id))
+    return game_class(id)(id, observation, **rule_options)
 
 
 def id_in_any_case(text: str) -> str:
-    """The id that a person typed."""
-    return checks.one_of("the id", {id.lower(): id for id in IDS}.get(text.lower(), text), IDS)
+    """Read an id as a person typed it. Don't hand it text from a file, since it may import a module.
+
+    Args:
+        text: A registered id in any letter case, or `module:Id-v0` to import the module that registers it.
+
+    Returns:
+        The id as it is registered.
+    """
+    text = _without_module(text)
+    return registered_id({id.lower(): id for id in registered_ids()}.get(text.lower(), text))

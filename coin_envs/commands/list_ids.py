@@ -11,7 +11,7 @@ def list_ids(as_json: console.JsonFlag = False) -> None:
     """List the ids, with their observation modes and rule options, and the built-in agents."""
     from ..agents.loading import BUILT_IN
 
-    games = [_fields(id) for id in registry.IDS]
+    games = [_fields(id) for id in registry.registered_ids()]
     if as_json:
         print(json.dumps({"ids": games, "agents": BUILT_IN}))
         return

@@ -31,6 +31,7 @@ ILLEGAL = 8
 DEALT = 16
 ENDED = TERMINATED | TRUNCATED
 REASON_SHIFT = 5  # The bits above these say why a game ended
+MAX_REASONS = 2 ** (8 - REASON_SHIFT)
 
 UNSCRIPTED = -1
 UNLIMITED = 2**62
@@ -51,6 +52,6 @@ def batch_record(state: np.dtype[Any]) -> np.dtype[Any]:
         scripted=(np.int16, CHANCE_KINDS),
         first=np.int8,  # Who starts every game here, or UNSCRIPTED
         keeps_script=np.bool_,  # The script is for the next deal, not left over from the last
-        reported=np.bool_,  # The learner has been told of the game's end
+        reported=np.bool_,  # The caller has been told of the game's end, so a step may deal again
         state=state,
     )

@@ -1,13 +1,11 @@
 """Sets of up to 64 small numbers, as the bits of one integer."""
 
 import sys
-from typing import Any
 
-import numba
 import numpy as np
-from numba.extending import intrinsic
 
 from .compiling import Array, compiled
+from .intrinsics import count_ones, count_trailing_zeros, store_word
 
 EMPTY = np.uint64(0)
 _ONE = np.uint64(1)
@@ -15,35 +13,10 @@ _BITS, _BYTES = 64, 8
 _ONE_IN_EACH_BYTE = np.uint64(0x0101010101010101)
 
 
-def _count_trailing_zeros(_typing_context: Any, _bits: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
-
-    return numba.int64(numba.uint64), generate
-
-
-def _count_ones(_typing_context: Any, _bits: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return numba.int64(numba.uint64), generate
-
-
-def _store_word(_typing_context: Any, array: Any, _start: Any, _word: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        target, start, word = arguments
-        first = builder.gep(context.make_array(array)(context, builder, target).data, [start])
-        builder.store(word, builder.bitcast(first, word.type.as_pointer()), align=1)
-        return context.get_dummy_value()
-
-    return numba.void(array, numba.int64, numba.uint64), generate
-
-
-lowest = intrinsic(_count_trailing_zeros)
+lowest = count_trailing_zeros
 """The least member of a set: one machine instruction."""
-size = intrinsic(_count_ones)
+size = count_ones
 """The number of members: one machine instruction."""
-_store = intrinsic(_store_word)
 
 
 @compiled
@@ -81,4 +54,4 @@ def in_each_byte(number: int) -> np.uint64:
 def store_bytes(array: Array, start: int, word: np.uint64) -> None:
     """Write a word's eight bytes into an array of bytes, in one machine instruction."""
     array[start + _BYTES - 1] = 0  # So that a run with bounds checks covers the store
-    _store(array, start, word)
+    store_word(array, start, word)

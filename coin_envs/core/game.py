@@ -1,53 +1,57 @@
 """What a game gives the core. `docs/add-a-game.md` walks through it."""
 
 import functools
-import importlib
+import inspect
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from types import ModuleType
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from ..utils import checks
+from .batch_record import MAX_REASONS
 from .compiling import Array, Record, specialise
+from .contract import GameFunctions, GamePicture, GameText
 from .entities import EntityFeatures
 from .layout import Layout
-from .status import SHARED_REASONS
+from .status import MAX_ACTIONS, SHARED_REASONS
 
 FULL_STATE = "state"
 """The mode that writes the true position. It is for `env.state()`, and no seat can ask for it."""
+_MAX_OWN_REASONS = MAX_REASONS - len(SHARED_REASONS)
 
 
 class Game(ABC):
     """One id's rules, with its options checked and an observation mode chosen. It never changes once made.
 
-    `functions` is a module of compiled functions over the `STATE` and `RULES` record types that it also holds:
+    Subclass `SimpleGame` instead to get a default for all that can have one.
 
-    - `start(state, rules)`
-    - `apply_chance(state, rules, outcome)` and `apply_action(state, rules, action)`, which keep `state.status` true
-    - `observe(state, rules, seat, out)`, into a flat array of zeros
-    - `greedy(state, rules, weights)`: the bot's chance of each action in `status.legal`
-    - `cautious(state, rules, weights)`: the same for a bot that takes no risks, so that a learner has to
-    - `resample(state, rules, seat, stream, drawn)`: a whole game that fits what the seat knows
+    Args:
+        id: The id that it is registered under.
+        observation: One of `modes`. The default is the first.
+        **options: Rule options, among `defaults`.
     """
 
     title: ClassVar[str]
-    functions: ClassVar[ModuleType]
+    functions: ClassVar[GameFunctions]
     modes: ClassVar[tuple[str, ...]]
     """Observation modes, the default first."""
     defaults: ClassVar[Mapping[str, Any]]
     """Every rule option, `max_turns` included."""
     own_reasons: ClassVar[tuple[str, ...]]
+    """The ways to win, numbered from `OWN_REASONS`."""
     script_keys: ClassVar[tuple[str, ...]] = ()
     """Keys of `reset(options=...)` besides `first` and `dice`."""
     turn_limit: ClassVar[int]
+    """The largest `max_turns` allowed."""
     die: ClassVar[range]
     """The faces of the die, in the order of its chance outcomes."""
     action_count: int
-    max_steps: int
-    """The most actions and chance outcomes that one game can hold."""
+    opening_steps: ClassVar[int]
+    """The most actions and chance outcomes before the first turn."""
+    steps_per_turn: ClassVar[int]
+    """The most in one turn."""
 
     def __init__(self, id: str, /, observation: str | None = None, **options: Any) -> None:
         for name in options:
@@ -63,26 +67,74 @@ class Game(ABC):
         given = {**self.defaults, **{name: value for name, value in options.items() if value is not None}}
         self.max_turns = checks.whole_number("max_turns", given.pop("max_turns"), 1, self.turn_limit)
         self.options: dict[str, Any] = {"max_turns": self.max_turns, **self.configure(**given)}
+        self.max_steps = self.opening_steps + self.steps_per_turn * self.max_turns
+        checks.whole_number(f"the action_count of {id}", getattr(self, "action_count", None), 1, MAX_ACTIONS)
+        checks.whole_number(f"the number of own_reasons of {id}", len(self.own_reasons), 0, _MAX_OWN_REASONS)
         self.key = repr((id, self.options))
         self.layout = self.layout_of(self.observation)
         self.observation_size = self.layout.size
         self.rules = self._rules_for(self.observation)
         self.reasons = SHARED_REASONS + self.own_reasons
 
+    @classmethod
+    def class_variables(cls) -> list[str]:
+        """List what a subclass must set.
+
+        Returns:
+            The names that this class and its bases declare as `ClassVar`.
+        """
+        declared = {name: kind for base in cls.__mro__ for name, kind in inspect.get_annotations(base).items()}
+        return [name for name, kind in declared.items() if "ClassVar" in str(kind)]
+
     @abstractmethod
     def configure(self, **options: Any) -> dict[str, Any]:
-        """Check the game's own options, set `action_count` and `max_steps`, and return the options as JSON values."""
+        """Check the game's own options, and set `action_count` if it depends on them.
+
+        Args:
+            **options: Every rule option but `max_turns`, with the defaults filled in.
+
+        Returns:
+            The options as JSON values.
+        """
 
     @abstractmethod
     def layout_of(self, mode: str) -> Layout:
-        """The layout of one of `modes`, or of FULL_STATE."""
+        """Name the parts of an observation.
+
+        Args:
+            mode: One of `modes`, or `FULL_STATE`.
+
+        Returns:
+            That mode's layout.
+        """
 
     @abstractmethod
     def fill_rules(self, rules: Record) -> None:
-        """Set the game's own fields of a `RULES` record; `max_turns`, `mode` and `at` are set for it."""
+        """Hand the options, and any lookup tables, to the compiled functions.
+
+        Args:
+            rules: A record of `rules_type` to fill, as `rules["name"] = value`. `max_turns`, `mode` and `at` are set.
+        """
+
+    @property
+    @abstractmethod
+    def text(self) -> GameText:
+        """Actions, events and the rules in words."""
+
+    @property
+    @abstractmethod
+    def picture(self) -> GamePicture:
+        """The game as shapes, and for a terminal."""
 
     def script(self, options: Mapping[str, Any]) -> dict[int, int]:
-        """The outcome, by kind of chance event, that the `script_keys` among these options ask for."""
+        """Read the game's own part of `reset(options=...)`.
+
+        Args:
+            options: Those of `script_keys` that were given.
+
+        Returns:
+            The outcome that they ask for, by kind of chance event.
+        """
         return {}
 
     @functools.cached_property
@@ -91,7 +143,7 @@ class Game(ABC):
         return None
 
     def _rules_for(self, mode: str) -> Array:
-        rules = np.zeros(1, self.functions.RULES)
+        rules = np.zeros(1, self.functions.rules_type)
         rules["max_turns"] = self.max_turns
         rules["mode"] = (*self.modes, FULL_STATE).index(mode)
         self.layout_of(mode).fill_offsets(rules["at"])
@@ -106,22 +158,24 @@ class Game(ABC):
     def state_rules(self) -> Array:
         return self._rules_for(FULL_STATE)
 
-    @functools.cached_property
-    def loop(self) -> ModuleType:
-        return specialise("loop", self.functions)
+    if TYPE_CHECKING:
+        from . import loop
+    else:
 
-    @functools.cached_property
-    def text(self) -> ModuleType:
-        """The game's `text.py`: actions, events and the rules in words."""
-        return importlib.import_module(".text", self.functions.__package__)
-
-    @functools.cached_property
-    def picture(self) -> ModuleType:
-        """The game's `picture.py`: the game as shapes, and as text."""
-        return importlib.import_module(".picture", self.functions.__package__)
+        @functools.cached_property
+        def loop(self):
+            """The module `core/loop.py`, built on this game's functions."""
+            return specialise("loop", self.functions)
 
     def with_observation(self, mode: str | None) -> Self:
-        """The same rules through another observation mode; None is the id's default."""
+        """The same rules in another observation mode.
+
+        Args:
+            mode: One of `modes`, or None for the id's default.
+
+        Returns:
+            A game, which is this one if the mode is its own.
+        """
         mode = self.modes[0] if mode is None else checks.one_of("observation", mode, self.modes)
         return self if mode == self.observation else type(self)(self.id, mode, **self.options)
 

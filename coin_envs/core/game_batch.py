@@ -44,7 +44,7 @@ class GameBatch:
 
     def __init__(self, game: Game, count: int, first: int | None = None, logs: bool = False) -> None:
         self.game = game
-        self.records = np.zeros(count, batch_record.batch_record(game.functions.STATE))
+        self.records = np.zeros(count, batch_record.batch_record(game.functions.state_type))
         self.records["first"] = batch_record.UNSCRIPTED if checks.first_seat(first) is None else first
         self.records["scripted"] = batch_record.UNSCRIPTED
         self.status["actor"] = OVER

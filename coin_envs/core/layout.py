@@ -1,8 +1,9 @@
-"""An observation's layout: the one table from which the writer's offsets, `describe` and the docs all come."""
+"""An observation's layout: the one list from which the writer's offsets, `describe` and the docs all come."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,14 @@ from .compiling import Record, record
 
 @dataclass(frozen=True)
 class Part:
+    """A named stretch of an observation.
+
+    Attributes:
+        name: Compiled code finds its offset as `rules.at.NAME`.
+        shape: Its shape, which is flattened in the observation.
+        meaning: A short description, for `describe`.
+    """
+
     name: str
     shape: tuple[int, ...]
     meaning: str
@@ -51,3 +60,16 @@ class Layout:
 def offsets_record(layouts: Iterable[Layout]) -> np.dtype[np.void]:
     """A record type with an offset for each part of any of the layouts."""
     return record(**{part.name: np.uint32 for layout in layouts for part in layout.parts})
+
+
+def rules_record(layouts: Iterable[Layout], **fields: Any) -> np.dtype[Any]:
+    """Make a game's `rules_type`.
+
+    Args:
+        layouts: Those of all its observation modes, and of its full state.
+        **fields: Its own options and tables, as for `record`.
+
+    Returns:
+        A record type with those fields, and `max_turns`, `mode` and the offsets `at`.
+    """
+    return record(max_turns=np.int32, mode=np.int8, at=offsets_record(layouts), **fields)

@@ -1,19 +1,19 @@
-"""The game loop, generic: `specialise` loads this file once for each game. Callers check every argument first.
+"""The compiled game loop. It is generic: `specialise` loads this file once for each game.
 
+Callers check every argument first.
 `dice` holds each game's scripted rolls, and `log` takes each game's steps; either may have no columns.
 """
-
-from typing import Any
 
 import numpy as np
 
 from . import batch_record
 from .compiling import Array, Record, compiled, inlined, without_gil
-from .prefetch import prefetch
+from .contract import GameFunctions
+from .intrinsics import prefetch
 from .status import CHANCE, CHANCE_KINDS, DIE, FIRST, FORFEIT, NOBODY, OVER, finish, is_legal, write_mask
 from .streams import below, next_bits, scramble, uniform, weighted
 
-functions: Any = globals()["functions"]  # Bound by `specialise`
+functions: GameFunctions = globals()["functions"]  # Bound by `specialise`
 
 _LOOK_AHEAD = 3
 
@@ -37,7 +37,7 @@ def _roll(game: Record, rules: Record, dice: Array, log: Array) -> None:
         elif game.scripted[status.chance] != batch_record.UNSCRIPTED:
             outcome = game.scripted[status.chance]
         _note(game, log, outcome)
-        functions.apply_chance(game.state, rules, np.int64(outcome))
+        functions.apply_chance(game.state, rules, int(outcome))
 
 
 @inlined
@@ -270,6 +270,12 @@ def observe_rows(games: Array, rules: Array, rows: Array, seat: int, out: Array,
         state = games[rows[index]].state
         observe(state, rules[0], seat, out[index])
         write_mask(state.status, seat, masks[index])
+
+
+@compiled
+def write_masks(games: Array, masks: Array) -> None:
+    for row in range(len(games)):
+        write_mask(games[row].state.status, _shown_seat(games[row]), masks[row])
 
 
 @compiled

@@ -1,13 +1,17 @@
-"""A network at the game. Generic: `specialise` loads this file once for each game."""
+"""The compiled loop that lets a network act in a batch of games. `specialise` loads it once for each game."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from .compiling import Array, Record, compiled, specialise
+from .contract import GameFunctions
 from .forward import forward, legal_probabilities
 from .streams import weighted
 
-functions: Any = globals()["functions"]  # Bound by `specialise`
-loop: Any = specialise("loop", functions)
+functions: GameFunctions = globals()["functions"]  # Bound by `specialise`
+if TYPE_CHECKING:
+    from . import loop
+else:
+    loop = specialise("loop", functions)
 
 
 @compiled

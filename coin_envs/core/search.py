@@ -9,17 +9,21 @@ cancels between them. Below the root, PUCT picks. A leaf is worth the network's 
 """
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 from . import batch_record
 from .compiling import Array, Record, compiled, specialise
+from .contract import GameFunctions
 from .status import OVER, reward
 from .streams import next_bits, uniform, weighted
 from .tree import MAX_DEPTH, back_up, clear, descend, expand, find, rank_candidates
 
-functions: Any = globals()["functions"]  # Bound by `specialise`
-loop: Any = specialise("loop", functions)
-network_loop: Any = specialise("network_loop", functions)
+functions: GameFunctions = globals()["functions"]  # Bound by `specialise`
+if TYPE_CHECKING:
+    from . import loop, network_loop
+else:
+    loop = specialise("loop", functions)
+    network_loop = specialise("network_loop", functions)
 
 _DOUBT = 0.1  # The share of a prior that is spread over all actions, since the guide may rule out the best
 _SIMULATIONS_PER_CANDIDATE = 8

@@ -38,6 +38,11 @@ STATUS = record(
 
 @compiled
 def begin(status: Record) -> None:
+    """Clear the status at the start of a game.
+
+    Args:
+        status: The state's `status`.
+    """
     status.first = status.winner = NOBODY
     status.reason = TURN_LIMIT
     status.turn = 0
@@ -45,6 +50,13 @@ def begin(status: Record) -> None:
 
 @compiled
 def await_chance(status: Record, kind: int, outcomes: int) -> None:
+    """Ask the engine for a chance outcome, which it hands to `apply_chance`.
+
+    Args:
+        status: The state's `status`.
+        kind: `DIE`, `FIRST`, or one of the game's two own kinds, numbered from `OWN_CHANCES`.
+        outcomes: How many equally likely outcomes there are, at most 32,767.
+    """
     status.actor = CHANCE
     status.chance = kind
     status.outcomes = outcomes
@@ -53,12 +65,24 @@ def await_chance(status: Record, kind: int, outcomes: int) -> None:
 
 @compiled
 def await_seat(status: Record, seat: int) -> None:
+    """Give a seat the next decision. Then `allow` its legal actions.
+
+    Args:
+        status: The state's `status`.
+        seat: 0 or 1.
+    """
     status.actor = seat
     status.legal_count = 0
 
 
 @compiled
 def allow(status: Record, action: int) -> None:
+    """Add a legal action.
+
+    Args:
+        status: The state's `status`.
+        action: It must be greater than those allowed before it.
+    """
     status.legal[status.legal_count] = action
     status.legal_count += 1
 
@@ -73,6 +97,13 @@ def is_legal(status: Record, action: int) -> bool:
 
 @compiled
 def finish(status: Record, winner: int, reason: int) -> None:
+    """End the game.
+
+    Args:
+        status: The state's `status`.
+        winner: 0 or 1; or `NOBODY`, when `status.turn` has reached `rules.max_turns`.
+        reason: `TURN_LIMIT`, or one of `own_reasons`, numbered from `OWN_REASONS`.
+    """
     status.actor = OVER
     status.winner = winner
     status.reason = reason
@@ -81,7 +112,14 @@ def finish(status: Record, winner: int, reason: int) -> None:
 
 @compiled
 def mover(status: Record) -> int:
-    """The seat whose turn it is, once the first is known. Turns alternate, though decisions need not."""
+    """Whose turn it is, once `status.first` is known. Turns alternate, though decisions need not.
+
+    Args:
+        status: The state's `status`.
+
+    Returns:
+        0 or 1.
+    """
     return int((status.first + status.turn) & 1)
 
 
@@ -105,7 +143,13 @@ def write_mask(status: Record, seat: int, mask: Array) -> None:
 
 @compiled
 def keep_best(weights: Array, count: int, tolerance: float) -> None:
-    """Turn scores into equal chances for the best of them."""
+    """Turn a bot's scores into equal probabilities for the best of them.
+
+    Args:
+        weights: A score for each legal action, changed in place.
+        count: How many legal actions there are.
+        tolerance: Scores this near the best count as ties.
+    """
     best = weights[0]
     for index in range(count):
         best = max(best, weights[index])

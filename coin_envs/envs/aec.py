@@ -7,13 +7,12 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
-from ..core.batch_record import RAISES
+from ..core.batch_record import ENDED, ILLEGAL, NEVER, NEXT_STEP, RAISES, TERMINATED, TRUNCATED, WON
 from ..core.compiling import Array
 from ..core.position import action_number
-from ..core.status import NOBODY, OVER
 from ..utils import checks
 from .common import metadata, observation_space_of, state_space_of
-from .stepper import OUTCOMES, Stepper
+from .stepper import REWARDS, Stepper
 
 PLAYERS = ("player_0", "player_1")
 
@@ -25,10 +24,10 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         if "opponent" in options:
             raise ValueError("a PettingZoo env takes no opponent: the caller plays both seats")
         super().__init__()
-        self.setting = Stepper(game_id, 1, True, opponent=None, **options)
-        game = self.setting.game
+        self.batch = Stepper(game_id, 1, True, opponent=None, **options)
+        game = self.batch.game
         self.metadata = {**metadata(), "name": game.id, "is_parallelizable": False}
-        self.render_mode = self.setting.renderer.render_mode
+        self.render_mode = self.batch.renderer.render_mode
         self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
         self.state_space = state_space_of(game)
@@ -47,14 +46,15 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[checks.one_of("agent", agent, PLAYERS)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self.setting.deal(self.setting.games.rows, [seed], self.setting.script(options))
+        self.batch.prepare(self.batch.games.rows, [seed], self.batch.script(options))
+        self.batch.advance_one(0, NEXT_STEP)
         self.agents = list(PLAYERS)
         self.rewards = dict.fromkeys(PLAYERS, 0.0)
         self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0)
         self.terminations = dict.fromkeys(PLAYERS, False)
         self.truncations = dict.fromkeys(PLAYERS, False)
         self._skip_agent_selection = None
-        self._show(last_seat=0, was_legal=True)
+        self._show(last_seat=0, flags=0)
 
     def step(self, action: Any) -> None:
         if not self.agents:
@@ -63,52 +63,43 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         if self.terminations[player] or self.truncations[player]:
             self._was_dead_step(action)
             return
-        setting = self.setting
-        number = action_number(action, setting.game.action_count)
-        was_legal = setting.games.play_action(0, number, setting.illegal)
-        if not was_legal and setting.illegal == RAISES:
-            raise setting.refusal(0, number)
-        self._show(PLAYERS.index(player), was_legal)
-        if not was_legal:
-            setting.warn_of_illegal_action()
+        batch = self.batch
+        number = action_number(action, batch.game.action_count)
+        flags = batch.advance_one(number, NEVER)[2]
+        if flags & ILLEGAL and batch.illegal == RAISES:
+            raise batch.refusal(0, number)
+        self._show(PLAYERS.index(player), flags)
+        if flags & ILLEGAL:
+            batch.warn_of_illegal_action()
 
-    def _show(self, last_seat: int, was_legal: bool) -> None:
-        status = self.setting.games.status[0]
-        actor, winner = int(status["actor"]), int(status["winner"])
-        self.agent_selection: str = PLAYERS[1 - last_seat if actor == OVER else actor]
-        self.infos = {player: self.setting.extras(0, seat) for seat, player in enumerate(PLAYERS)}
-        if not was_legal:
-            self.infos[PLAYERS[last_seat]]["illegal_action"] = True
-        if actor == OVER:
-            for seat, player in enumerate(PLAYERS):
-                self.truncations[player], self.terminations[player] = winner == NOBODY, winner != NOBODY
-                self.rewards[player] = 0.0 if winner == NOBODY else 1.0 if winner == seat else -1.0
-                self.infos[player].update(
-                    outcome=OUTCOMES[winner if winner == NOBODY else winner ^ seat],
-                    reason=self.setting.game.reasons[status["reason"]],
-                    opponent=PLAYERS[1 - seat],
-                )
+    def _show(self, last_seat: int, flags: int) -> None:
+        actor = int(self.batch.games.status["actor"][0])
+        self.agent_selection: str = PLAYERS[1 - last_seat if flags & ENDED else actor]
+        self.infos = {player: self.batch.extras(0, seat) for seat, player in enumerate(PLAYERS)}
+        for seat, player in enumerate(PLAYERS):
+            own_flags = flags if seat == last_seat else flags & ~ILLEGAL
+            if seat == 1 and flags & TERMINATED:
+                own_flags ^= WON
+            self.batch.results.add(self.infos[player], own_flags, PLAYERS[1 - seat])
+            self.terminations[player], self.truncations[player] = bool(flags & TERMINATED), bool(flags & TRUNCATED)
+            self.rewards[player] = REWARDS[own_flags]
+        if flags & ENDED:
             self._accumulate_rewards()
         if self.render_mode == "human":
             self.render()
 
-    def _check_dealt(self) -> None:
-        if not hasattr(self, "agent_selection"):
-            raise ResetNeeded("call reset() first")
-
     def observe(self, agent: str) -> dict[str, Array]:
-        self._check_dealt()
-        games = self.setting.games
+        self.batch.check_ready()
+        games = self.batch.games
         observations, masks = games.observe(games.rows, PLAYERS.index(checks.one_of("agent", agent, PLAYERS)))
         return {"observation": observations[0], "action_mask": masks[0]}
 
     def state(self) -> Array:
-        self._check_dealt()
-        return np.asarray(self.setting.games.full_states(self.setting.games.rows)[0])
+        return np.asarray(self.batch.states()[0])
 
     def render(self) -> Any:
-        self._check_dealt()
-        return self.setting.renderer.render(0, PLAYERS.index(self.agent_selection))
+        self.batch.check_ready()
+        return self.batch.renderer.render(0, PLAYERS.index(self.agent_selection))
 
     def close(self) -> None:
-        self.setting.renderer.close()
+        self.batch.renderer.close()

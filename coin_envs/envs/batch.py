@@ -13,7 +13,6 @@ from ..core.status import OVER
 from ..utils import checks
 from .common import observation_space_of, state_space_of
 from .stepper import REWARDS, Frame, Stepper
-from .stepper import rewards_of as rewards_of
 
 _REWARDS_BY_SEAT = np.array([(reward, 0.0 - reward) for reward in REWARDS], np.float32)
 
@@ -51,7 +50,6 @@ class Batch:
 
     def __init__(self, stepper: Stepper, autoreset: bool) -> None:
         self._stepper = stepper
-        self._flags = np.zeros(stepper.count, np.uint8)
         self.num_games = stepper.count
         self.autoreset = autoreset
         self.observation_space = observation_space_of(stepper.game)
@@ -72,17 +70,7 @@ class Batch:
         Returns:
             The first decision of each game.
         """
-        stepper, rows = self._stepper, self._stepper.games.rows
-        seeds = stepper.seeds(seed)
-        if isinstance(options, list | tuple):
-            if len(options) != self.num_games:
-                raise ValueError(f"options must be one dict, or a list of {self.num_games}; not of {len(options)}")
-            for row, script in enumerate([stepper.script(each) for each in options]):
-                stepper.games.set_script(rows[row : row + 1], script)
-            options = None
-        stepper.reset(rows, seeds, stepper.script(options))
-        self._flags = np.zeros(self.num_games, np.uint8)
-        return self.current()
+        return _step_of(self._stepper.reset(self._stepper.games.rows, self._stepper.seeds(seed), options))
 
     def step(self, actions: Any) -> Step:
         """Play one action in each game for its seat to act. Any opponents then reply.
@@ -95,7 +83,6 @@ class Batch:
         """
         stepper = self._stepper
         frame = stepper.advance(stepper.checked(actions), SAME_STEP if self.autoreset else NEVER)
-        self._flags = frame.flags
         if np.count_nonzero(frame.flags & ILLEGAL):
             stepper.warn_of_illegal_action()
         return _step_of(frame)
@@ -138,8 +125,7 @@ class Batch:
         Returns:
             A row of `state_space` for each game, from seat 0's side.
         """
-        self._stepper.check_ready()
-        return self._stepper.games.full_states(self._stepper.games.rows)
+        return self._stepper.states()
 
     def turns(self) -> Array:
         """How far the games have come.
@@ -189,7 +175,6 @@ class Batch:
         twin = copy.copy(self)  # The spaces are slow to build
         twin._stepper = self._stepper.copy(self._rows(rows), seed, resample)
         twin.num_games, twin.autoreset = twin._stepper.count, False
-        twin._flags = np.zeros(twin.num_games, np.uint8)
         return twin
 
     def _rows(self, rows: Any) -> Array:
@@ -259,4 +244,6 @@ def make_batch(id: str, num_games: int, autoreset: bool = True, *, opponent: Any
     Returns:
         The batch. Call its `reset` first.
     """
+    for name in sorted(options.keys() & {"render_mode", "events", "state_in_info", "numeric_info"}):
+        raise ValueError(f"make_batch has no info and doesn't render, so it takes no {name}; gym.make_vec does")
     return Batch(Stepper(id, num_games, True, opponent=opponent, **options), checks.flag("autoreset", autoreset))

@@ -1,6 +1,7 @@
-"""What the single and batched Gymnasium envs, and SB3's, have in common."""
+"""What the forms of env have in common."""
 
 import dataclasses
+import importlib
 import os
 import pickle
 from typing import Any
@@ -11,6 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from ..agents.pool import OpponentPool
 from ..core.game import Game
+from ..utils import checks
 from .renderer import RENDER_FPS, RENDER_MODES
 from .stepper import Stepper
 
@@ -27,18 +29,46 @@ def state_space_of(game: Game) -> spaces.Box:
     return spaces.Box(0.0, 1.0, game.state_layout.shape, np.float32)
 
 
+def aec_env(id: str, **options: Any) -> Any:
+    """Make a PettingZoo AEC env, in which you play both `player_0` and `player_1`.
+
+    Args:
+        id: A registered id.
+        **options: Those of `gym.make`, except `opponent`.
+
+    Returns:
+        The env.
+    """
+    checks.import_extra("pettingzoo", "pettingzoo")
+    return importlib.import_module(".aec", __package__).CoinAECEnv(id, **options)
+
+
 class FacesOpponents:
-    """A mixin for envs over a `Batch`."""
+    """A mixin for the Gymnasium envs, in which an opponent plays seat 1."""
 
     batch: Stepper
     _spec: EnvSpec | None = None
 
     def set_opponent(self, opponent: Any) -> None:
-        """Face another agent, or a pool, from the next episode on."""
+        """Face another opponent from the next episode on.
+
+        Args:
+            opponent: Any agent spec, or an `OpponentPool`.
+        """
         self.batch.opponents.change(opponent)
 
     @property
+    def opponent(self) -> Any:
+        """The agent or pool that new episodes face. Setting it is the same as `set_opponent`."""
+        return self.batch.opponents.source
+
+    @opponent.setter
+    def opponent(self, opponent: Any) -> None:
+        self.set_opponent(opponent)
+
+    @property
     def observation_mode(self) -> str:
+        """The name of the learner's observation mode."""
         return self.batch.game.observation
 
     def pool_members(self, pool_key: str) -> list[str] | None:

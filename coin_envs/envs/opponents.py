@@ -38,7 +38,7 @@ class Opponents:
     def __init__(self, games: GameBatch, spec: Any, is_optional: bool) -> None:
         self._games, self._is_optional = games, is_optional
         self._agents = np.full(len(games.rows), None, object)
-        self._names = np.full(len(games.rows), None, object)
+        self.seated_names = np.full(len(games.rows), None, object)
         self._loaded: list[tuple[Any, Agent]] = []
         """The specs of the last `change_lineup`, each with its agent."""
         self.change(spec)
@@ -102,15 +102,22 @@ class Opponents:
             members, picked = list(choices.members), picks.tolist()
             agents = {pick: members[pick].agent(self._games.game) for pick in set(picked)}
             self._agents[rows] = _objects([agents[pick] for pick in picked])
-            self._names[rows] = _objects([agents[pick].name for pick in picked])
+            self.seated_names[rows] = _objects([agents[pick].name for pick in picked])
         else:
-            self._agents[rows], self._names[rows] = choices.agents[picks], choices.names[picks]
+            self._agents[rows], self.seated_names[rows] = choices.agents[picks], choices.names[picks]
             self._check_uniform()
+
+    def seat_ahead(self, rows: Array) -> None:
+        """Seat these games before their deal if there is nothing to draw, so that a bot can play in the same call."""
+        if isinstance(self._choices, Lineup) and len(self._choices.agents) == 1:
+            self.seat(rows)
 
     def _check_uniform(self) -> None:
         choices = self._choices
         if isinstance(choices, Lineup) and len(choices.agents) == 1:
-            self._is_uniform = bool((self._agents == choices.agents).all() and (self._names == choices.names).all())
+            self._is_uniform = bool(
+                (self._agents == choices.agents).all() and (self.seated_names == choices.names).all()
+            )
             if self._is_uniform:
                 self.bot = NO_OPPONENT if choices.agents[0] is None else choices.agents[0].bot
 
@@ -129,15 +136,15 @@ class Opponents:
                 agent.play(self._games, np.array(its_rows, np.int64), 1)
 
     def name(self, row: int) -> Any:
-        return self._names[row]
+        return self.seated_names[row]
 
     def names(self, rows: Array) -> Array:
-        return self._names.take(rows)
+        return self.seated_names.take(rows)
 
     def copy(self, games: GameBatch, rows: Array) -> "Opponents":
         """The same opponents, for a copy of these games."""
         twin = copy.copy(self)
-        twin._games, twin._agents, twin._names = games, self._agents[rows], self._names[rows]
+        twin._games, twin._agents, twin.seated_names = games, self._agents[rows], self.seated_names[rows]
         return twin
 
 

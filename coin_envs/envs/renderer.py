@@ -13,25 +13,25 @@ RENDER_FPS = 2
 
 class Renderer:
     def __init__(self, games: GameBatch, render_mode: str | None) -> None:
-        self._tables = games
+        self._games = games
         self.render_mode = None if render_mode is None else checks.one_of("render_mode", render_mode, RENDER_MODES)
         self._followed: dict[int, tuple[int, Narrator]] = {}
         self._window: Any = None
 
     def events(self, row: int, seat: int) -> list[dict[str, Any]]:
         """What the seat has seen since its last decision, starting with what that decision did."""
-        game_number = int(self._tables.records["game_number"][row])
+        game_number = int(self._games.records["game_number"][row])
         if row not in self._followed or self._followed[row][0] != game_number:
-            self._followed[row] = game_number, Narrator(self._tables.game)
+            self._followed[row] = game_number, Narrator(self._games.game)
         narrator = self._followed[row][1]
-        narrator.catch_up(self._tables, row)
+        narrator.catch_up(self._games, row)
         return narrator.news(seat)
 
     def render(self, row: int, seat: int) -> Any:
-        """A table from one seat's view: text, an image, or None once it is in the window."""
+        """A game from one seat's view: text, an image, or None once it is in the window."""
         if self.render_mode is None:
             return None
-        position = Position.at(self._tables, row)
+        position = Position.at(self._games, row)
         if self.render_mode == "ansi":
             return position.game.picture.text(position, seat)
         from ..rendering import pygame_renderer  # Imports pygame

@@ -1,6 +1,7 @@
 """The stepping code that the public batch and every form of env share."""
 
 import copy
+import functools
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,34 +11,21 @@ from gymnasium.error import ResetNeeded
 
 from ..core import batch_record
 from ..core.batch_record import DEALT, ENDED, NEXT_STEP, NO_BOT, SAME_STEP, TERMINATED, WON
-from ..core.compiling import Array
+from ..core.compiling import Array, without_type_checks
 from ..core.game_batch import GameBatch, Script, read_script
-from ..core.status import MAX_ACTIONS, NOBODY
+from ..core.status import MAX_ACTIONS
 from ..registry import ENV_OPTIONS, game_class, make_game
 from ..utils import checks
 from ..utils.threads import MAX_THREADS, in_threads
 from .opponents import Opponents
 from .renderer import Renderer
-
-OUTCOMES = {0: "win", 1: "loss", NOBODY: "unfinished"}
-"""For seat 0, by winner."""
+from .results import Results
 
 REWARDS = [1.0 if flags & WON else -1.0 if flags & TERMINATED else 0.0 for flags in range(256)]
 """For seat 0, by a step's flags."""
 _REWARD_ARRAY = np.array(REWARDS, np.float32)
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)  # `np.empty` is quicker with a dtype than a type
 _GAMES_PER_THREAD = 256  # With fewer, waking a thread takes longer than the games do
-
-
-def outcome_of(flags: int) -> str:
-    return OUTCOMES[0 if flags & WON else 1 if flags & TERMINATED else NOBODY]
-
-
-def _by_flags(ending: Callable[[int], str | None]) -> Array:
-    """A table to look a step's flags up in, with None where the game goes on."""
-    return np.array([ending(flags) if flags & ENDED else None for flags in range(len(REWARDS))], object)
-
-
-_OUTCOME_ARRAY = _by_flags(outcome_of)
 
 
 def rewards_of(flags: Array) -> Array:
@@ -69,6 +57,7 @@ class Stepper:
         render_mode: str | None = None,
         events: bool = False,
         state_in_info: bool = False,
+        numeric_info: bool = False,
         threads: int = 1,
         **game_options: Any,
     ) -> None:
@@ -79,6 +68,9 @@ class Stepper:
         self.illegal = batch_record.ILLEGAL_MODES.index(checks.one_of("illegal", illegal, batch_record.ILLEGAL_MODES))
         self.events = checks.flag("events", events)
         self.state_in_info = checks.flag("state_in_info", state_in_info)
+        if checks.flag("numeric_info", numeric_info) and events:
+            raise ValueError("numeric_info=True can't go with events=True, since events are text")
+        self.results = Results(self.game, bool(numeric_info))
         self.threads = checks.whole_number("threads", threads, 1, MAX_THREADS)
         self._check_room(f"observation={self.game.observation!r}", self.game.observation_size)
         self._check_room("events=True", self.game.max_steps * self.events)
@@ -90,8 +82,9 @@ class Stepper:
         """False before the first reset, and after an opponent has failed in the middle of a step."""
         self._seeded = np.zeros(self.count, bool)
         self._has_warned = False
-        reasons = dict(enumerate(self.game.reasons))
-        self.reasons = _by_flags(lambda flags: reasons.get(flags >> batch_record.REASON_SHIFT))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_step_game"}
 
     def _check_room(self, purpose: str, numbers: int) -> None:
         if self.count * numbers > checks.MAX_BATCH_NUMBERS:
@@ -130,21 +123,30 @@ class Stepper:
         self._check_room("the list of dice", len(script[1]))
         return script
 
-    def deal(self, rows: Array, seeds: list[int | None], script: Script) -> None:
-        """Start new games. A row with no seed goes on with its own stream, or at first takes a fresh one."""
+    def prepare(self, rows: Array, seeds: list[int | None], script: Script) -> None:
+        """Make the next step deal these games. With no seed, a game's stream goes on, or at first is a fresh one."""
         wanted = [index for index, seed in enumerate(seeds) if seed is not None or not self._seeded[rows[index]]]
         if wanted:
             self.games.seed(rows[wanted], [checks.seed_or_entropy(seeds[index]) for index in wanted])
             self._seeded[rows] = True
         self.games.set_script(rows, script)
-        self.games.deal(rows)
-
-    def reset(self, rows: Array, seeds: list[int | None], script: Script) -> None:
-        self.is_ready = False
-        self.deal(rows, seeds, script)
-        self.opponents.seat(rows)
-        self.opponents.reply(rows)
+        self.games.records["reported"][rows] = True
+        self.opponents.seat_ahead(rows)
         self.is_ready = True
+
+    def reset(self, rows: Array, seeds: list[int | None], options: Any) -> Frame:
+        """Deal these games, and show all. `options` is one script, or a list with one for each game."""
+        frame = self._blank_frame() if len(rows) == self.count else self.current()
+        if isinstance(options, list | tuple):
+            if len(options) != len(rows):
+                raise ValueError(f"options must be one dict, or a list of {len(rows)}; not a list of {len(options)}")
+            for index, script in enumerate([self.script(each) for each in options]):
+                self.games.set_script(rows[index : index + 1], script)
+            options = None
+        self.prepare(rows, seeds, self.script(options))
+        frame.flags[:] = 0
+        self.redeal(rows, frame)
+        return frame
 
     def check_ready(self) -> None:
         if not self.is_ready:
@@ -190,6 +192,31 @@ class Stepper:
             self.redeal((frame.flags & ENDED).nonzero()[0], frame)
         return frame
 
+    def advance_one(self, action: int, redeal: int) -> tuple[Array, Array, int]:
+        """`advance` for a batch of one, with no arrays but the flat observation and the mask. The flags come last."""
+        game, games, bot = self.game, self.games, self.opponents.bot
+        observation, mask = np.empty(game.observation_size, _FLOAT32), np.empty(game.action_count, _INT8)
+        flags = self._step_game(
+            games.records, game.rules, games.dice, games.log, games.weights,
+            0, action, self.illegal, bot, redeal, observation, mask,
+        )  # fmt: skip
+        if bot == NO_BOT:
+            self._let_opponents_reply(games.rows, games.rows[: flags == DEALT])
+            flags = game.loop.report_game(games.records, game.rules, 0, flags, observation, mask)
+        return observation, mask, flags
+
+    @functools.cached_property
+    def _step_game(self) -> Callable[..., int]:
+        outputs = np.empty(1, np.float32), np.empty(1, np.int8)
+        step_game: Callable[..., int] = self.game.loop.step_game
+        return without_type_checks(step_game, *self.games.arrays(), 0, 0, 0, 0, 0, *outputs)
+
+    def _let_opponents_reply(self, rows: Array, dealt: Array) -> None:
+        self.is_ready = False  # It stays so if an opponent raises
+        self.opponents.seat(dealt)
+        self.opponents.reply(rows)
+        self.is_ready = True
+
     def redeal(self, ended: Array, frame: Frame) -> None:
         """Deal again the games that `advance` has just ended, and write them over the frame. Its flags stay."""
         if len(ended):
@@ -204,10 +231,7 @@ class Stepper:
 
         self._split(step, rows)
         if bot == NO_BOT:
-            self.is_ready = False
-            self.opponents.seat(rows[frame.flags[rows] == DEALT])
-            self.opponents.reply(rows)
-            self.is_ready = True
+            self._let_opponents_reply(rows, rows[frame.flags[rows] == DEALT])
             self._report(rows, frame)
 
     def _report(self, rows: Array, frame: Frame) -> None:
@@ -225,30 +249,18 @@ class Stepper:
         else:
             in_threads(lambda part: work(rows[len(rows) * part // parts : len(rows) * (part + 1) // parts]), parts)
 
-    def look(self) -> tuple[Array, Array]:
-        return self.games.observe(self.games.rows, 0)
+    def action_masks(self) -> Array:
+        self.check_ready()
+        masks = np.empty((self.count, self.game.action_count), np.int8)
+        self.game.loop.write_masks(self.games.records, masks)
+        return masks.view(bool)
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array]:
-        return self.advance(actions, NEXT_STEP)[:3]
-
-    def deal_again(self, ended: Array, observations: Array, masks: Array) -> None:
-        self.redeal(ended, Frame(observations, masks, np.empty(self.count, np.uint8), np.empty(self.count, np.int64)))
-
-    def endings(self, flags: Array, ended: Array) -> dict[str, Array]:
-        """The keys of a game's last `info`, for each game. They hold None but at the rows in `ended`."""
-        last_flags = flags.take(ended)
-        endings = {}
-        for key, values in (
-            ("outcome", _OUTCOME_ARRAY.take(last_flags)),
-            ("reason", self.reasons.take(last_flags)),
-            ("opponent", self.opponents.names(ended)),
-        ):
-            endings[key] = np.empty(self.count, object)
-            endings[key][ended] = values
-        return endings
+    def states(self) -> Array:
+        self.check_ready()
+        return self.games.full_states(self.games.rows)
 
     def extras(self, row: int, seat: int = 0) -> dict[str, Any]:
-        """The keys of `info` that options turn on."""
+        """The keys of `info` that `events` and `state_in_info` turn on."""
         extras: dict[str, Any] = {}
         if self.events:
             extras["events"] = self.renderer.events(row, seat)
@@ -271,5 +283,5 @@ class Stepper:
                 f"An illegal action {effect}. Choose from env.action_masks() or info['action_mask'], as in"
                 " env.action_space.sample(info['action_mask']) or with MaskablePPO. For algorithms without masks,"
                 " illegal='random' plays a random legal action instead. This warning is given once.",
-                stacklevel=4,
+                stacklevel=3,
             )

@@ -8,11 +8,11 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from ..core import batch_record
+from ..core.batch_record import ENDED, ILLEGAL, NEXT_STEP, TERMINATED, TRUNCATED
 from ..core.compiling import Array
 from ..utils import checks
 from .common import FacesOpponents, metadata, observation_space_of, state_space_of
-from .stepper import Stepper, rewards_of
+from .stepper import Frame, Stepper, rewards_of
 
 Info = dict[str, Any]
 
@@ -41,7 +41,16 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         self._everywhere = np.ones(self.num_envs, bool)
         self._nothing = np.full(self.num_envs, None, object)
 
-    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Array, Info]:
+        """Deal every game, or those in `options["reset_mask"]`.
+
+        Args:
+            seed: Env `i` takes `seed + i`. A list gives each env its own.
+            options: A script for these games, such as `{"first": 0}`; or a list with one for each env.
+
+        Returns:
+            The observations, and `info` with the `action_mask`.
+        """
         rows = self.batch.games.rows
         if isinstance(options, dict) and "reset_mask" in options:
             options = dict(options)
@@ -51,51 +60,51 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
             if not chosen.all():
                 self.batch.check_ready()
             rows = rows[chosen]
-        script, seeds = self.batch.script(options), self._seeds(seed)
+        seeds = self.batch.seeds(seed)
+        frame = self.batch.reset(rows, [seeds[row] for row in rows.tolist()], options)
         if seeds[0] is not None:
             super().reset(seed=seeds[0])
-        self.batch.reset(rows, [seeds[row] for row in rows], script)
-        observations, masks = self.batch.look()
-        return observations, self._info(masks, self._everywhere)
-
-    def _seeds(self, seed: Any) -> list[int | None]:
-        if seed is None:
-            return [None] * self.num_envs
-        if checks.array("seed", seed).ndim == 0:
-            start = checks.seed_or_entropy(seed)
-            return [(start + row) % (checks.MAX_SEED + 1) for row in range(self.num_envs)]
-        if len(seeds := checks.listing("seed", seed)) != self.num_envs:
-            raise ValueError(f"seed must be one number, or a list of {self.num_envs}; not a list of {len(seeds)}")
-        return [None if each is None else checks.seed_or_entropy(each) for each in seeds]
+        return frame.observations, self._info(frame.masks, frame.flags, self._everywhere)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        """Play an action in each env, and let the opponents reply.
+
+        Args:
+            actions: A whole number for each env.
+
+        Returns:
+            The observations, the rewards, `terminated`, `truncated` and `info`.
+        """
         batch = self.batch
         if self.autoreset_mode is AutoresetMode.DISABLED and batch.games.records["reported"].any():
             raise ResetNeeded("a game has ended: call reset(options={'reset_mask': ...}) before the next step")
-        observations, masks, flags = batch.step(batch.checked(actions))
-        terminated, truncated = (
-            (flags & batch_record.TERMINATED).astype(bool),
-            (flags & batch_record.TRUNCATED).astype(bool),
-        )
-        illegal, ended = (flags & batch_record.ILLEGAL).astype(bool), terminated | truncated
-
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and len(rows := ended.nonzero()[0]):
-            final_info = self._info(masks * ended[:, None], ended) | self._endings(flags, ended)
-            self._add_illegal(final_info, illegal & ended)
-            final_observations = self._nothing.copy()
-            final_observations[rows] = np.fromiter(observations[rows], object, len(rows))
-            batch.deal_again(rows, observations, masks)
-            info = self._info(masks, self._everywhere)
-            info.update(final_obs=final_observations, _final_obs=ended, final_info=final_info, _final_info=ended.copy())
-            self._add_illegal(info, illegal & ~ended)
+        frame = batch.advance(batch.checked(actions), NEXT_STEP)
+        flags = frame.flags
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            info = self._redeal(frame)
         else:
-            info = self._info(masks, self._everywhere) | self._endings(flags, ended)
-            self._add_illegal(info, illegal)
-        return observations, rewards_of(flags), terminated, truncated, info
+            info = self._info(frame.masks, flags, self._everywhere)
+        if np.count_nonzero(flags & ILLEGAL):
+            batch.warn_of_illegal_action()
+        terminated, truncated = (flags & TERMINATED).astype(bool), (flags & TRUNCATED).astype(bool)
+        return frame.observations, rewards_of(flags), terminated, truncated, info
 
-    def _info(self, masks: Array, present: Array) -> Info:
+    def _redeal(self, frame: Frame) -> Info:
+        """Deal the finished games again, after moving their last observations and `info` under `final_` keys."""
+        ended, is_numeric = (frame.flags & ENDED).astype(bool), self.batch.results.is_numeric
+        rows, finals = ended.nonzero()[0], {}
+        if len(rows) or is_numeric:
+            last = np.zeros_like(frame.observations) if is_numeric else self._nothing.copy()
+            last[rows] = frame.observations[rows] if is_numeric else np.fromiter(frame.observations[rows], object)
+            final_info = self._info(frame.masks * ended[:, None], frame.flags * ended, ended)
+            finals = {"final_obs": last, "_final_obs": ended, "final_info": final_info, "_final_info": ended.copy()}
+            self.batch.redeal(rows, frame)
+        return self._info(frame.masks, frame.flags * ~ended, self._everywhere) | finals
+
+    def _info(self, masks: Array, flags: Array, present: Array) -> Info:
         batch = self.batch
         info = {"action_mask": masks, "_action_mask": present.copy()}
+        batch.results.add_batch(info, flags, batch.opponents.seated_names, present)
         if batch.state_in_info:
             info.update(state=self.state() * present[:, None], _state=present.copy())
         if batch.events:
@@ -106,25 +115,21 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
             self.render()
         return info
 
-    def _endings(self, flags: Array, ended: Array) -> Info:
-        info = {}
-        if len(rows := ended.nonzero()[0]):
-            for key, values in self.batch.endings(flags, rows).items():
-                info[key], info[f"_{key}"] = values, ended.copy()
-        return info
-
-    def _add_illegal(self, info: Info, illegal: Array) -> None:
-        if np.count_nonzero(illegal):
-            info.update(illegal_action=illegal, _illegal_action=illegal.copy())
-            self.batch.warn_of_illegal_action()
-
     def action_masks(self) -> Array:
-        self.batch.check_ready()
-        return np.asarray(self.batch.look()[1].view(bool))
+        """The legal actions.
+
+        Returns:
+            Booleans of shape (envs, actions).
+        """
+        return self.batch.action_masks()
 
     def state(self) -> Array:
-        self.batch.check_ready()
-        return self.batch.games.full_states(self.batch.games.rows)
+        """The true positions, secrets included, for a central critic.
+
+        Returns:
+            An array in `state_space`.
+        """
+        return self.batch.states()
 
     def render(self) -> Any:
         """A frame for each env. The window of `human` shows the first."""

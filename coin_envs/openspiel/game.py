@@ -14,7 +14,7 @@ from ..core.game import Game
 from ..core.position import action_number
 from ..core.status import CHANCE, OVER
 from ..envs.description import Fields
-from ..registry import IDS, game_class, make_game
+from ..registry import for_each_id, game_class, make_game
 from ..utils import checks
 from .nodes import Node, Resample, child, root
 
@@ -202,7 +202,9 @@ def _load(game_string: str) -> Any:
     return pyspiel.load_game(game_string)
 
 
-# On import, so that a process that unpickles a game or a state knows the ids too. OpenSpiel keeps each factory until
-# after Python has shut down, so it is a class, which is never freed.
-for _id in IDS:
-    pyspiel.register_game(_game_type(_id), type(SpielGame.__name__, (SpielGame,), {"id": _id}))
+def _register(id: str) -> None:
+    # OpenSpiel keeps each factory until after Python has shut down, so it is a class, which is never freed.
+    pyspiel.register_game(_game_type(id), type(SpielGame.__name__, (SpielGame,), {"id": id}))
+
+
+for_each_id(_register)  # On import, so that a process that unpickles a game or a state knows the ids too

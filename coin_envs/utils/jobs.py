@@ -16,6 +16,17 @@ MAX_JOBS = 1024
 _WATCH_SECONDS = 0.2
 
 _Result = TypeVar("_Result")
+_set_up_calls: dict[str, Callable[[], None]] = {}
+
+
+def repeat_in_workers(name: str, call: Callable[[], None]) -> None:
+    """Have workers make a call before each job, as registering a user's game needs.
+
+    Args:
+        name: A later call of the same name replaces this one.
+        call: It must be picklable by cloudpickle. A worker that can't import what it needs skips it.
+    """
+    _set_up_calls[name] = call
 
 
 def run_jobs(
@@ -108,11 +119,15 @@ def _parcel(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
     import cloudpickle
 
     try:
-        return bytes(cloudpickle.dumps((function, arguments)))
+        return pickle.dumps([cloudpickle.dumps(part) for part in (*_set_up_calls.values(), (function, arguments))])
     except (pickle.PicklingError, TypeError, RuntimeError) as error:
         raise ValueError(f"a job can't be sent to a worker ({error}); use jobs=1 and no scheduler") from error
 
 
 def _run_parcel(index: int, parcel: bytes) -> tuple[int, Any]:
-    function, arguments = pickle.loads(parcel)
+    *set_up_calls, job = pickle.loads(parcel)
+    for call in set_up_calls:
+        with contextlib.suppress(ImportError):  # Only the jobs that need it fail
+            pickle.loads(call)()
+    function, arguments = pickle.loads(job)
     return index, function(*arguments)

@@ -17,7 +17,7 @@ def at_the_viewers_decision(id, story, viewer):
     own, other = map(iter, story.actions)
     while (action := next(own if env.agent_selection == f"player_{viewer}" else other, None)) is not None:
         env.step(action)
-    return env.setting.games
+    return env.batch.games
 
 
 @pytest.mark.parametrize("guided", [False, True])
@@ -58,14 +58,14 @@ def test_it_lands_on_a_coin_that_it_knows_to_be_its_own():
     for action in (0, 2):
         aec.step(action)
     search = coin_envs.load_agent("search", "WhichCoin-v0", seed=0)
-    assert search.choose(Position.at(aec.setting.games, 0)) == coin_envs.describe("WhichCoin-v0").action("land on A")
+    assert search.choose(Position.at(aec.batch.games, 0)) == coin_envs.describe("WhichCoin-v0").action("land on A")
 
 
 def test_it_takes_a_win_on_the_far_row():
     table = Table(ours={PENNY: (5, 0)})
     search = coin_envs.load_agent("search", table.id, seed=0)
     while table.result is None and table.seat == 0:
-        table.env.step(search.choose(Position.at(table.env.setting.games, 0)))
+        table.env.step(search.choose(Position.at(table.env.batch.games, 0)))
     assert table.result[0] == "win"
 
 

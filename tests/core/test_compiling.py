@@ -1,63 +1,137 @@
-"""The disk cache of compiled code never goes stale, is never needed, and doesn't hide bounds checking."""
+"""The compile cache never goes stale, is never needed, never runs a damaged file, and doesn't hide bounds checking."""
 
+import errno
+import importlib
+import io
 import os
-import runpy
-import shutil
-from pathlib import Path
+import subprocess
+import sys
 
 import numba
 import numpy as np
 import pytest
 
 import coin_envs
+from coin_envs.core import compiling, numba_internals
 from coin_envs.core.position import Position
+from coin_envs.games.toolkit import compiled
 from coin_envs.registry import make_game
 
-PACKAGE = Path(coin_envs.__file__).parent
+SOURCES = {
+    "tiny_constants": "FACTOR = 2",
+    "tiny_callee": """
+import tiny_constants
+from coin_envs.games.toolkit import compiled
+OFFSET = 0
+@compiled
+def scaled(number):
+    return tiny_constants.FACTOR * number + OFFSET + 0
+""",
+    "tiny_caller": """
+from coin_envs.games.toolkit import compiled
+from tiny_callee import scaled
+@compiled
+def answer(number):
+    return scaled(number)
+""",
+}
 
 
 @pytest.fixture
-def package(tmp_path, monkeypatch):
-    """A copy of the compiled sources, with a cache of its own."""
-    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+def cache(tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    for folder in ("core", "games"):
-        shutil.copytree(PACKAGE / folder, tmp_path / "package" / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    return tmp_path / "package"
+    return tmp_path / "cache"
 
 
-def compiled_afresh(package):
-    """A function compiled as at a new start. Until it is called, that costs nothing."""
+@pytest.fixture
+def start(tmp_path, monkeypatch, cache):
+    """Import a user's three modules as a new process would. Gives the answer to 10, and whether the cache had it."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
-    def double(number):
-        return 2 * number
+    def start(old="", new=""):
+        for name, source in SOURCES.items():
+            (tmp_path / f"{name}.py").write_text(source.replace(old, new))
+            monkeypatch.delitem(sys.modules, name, raising=False)
+        importlib.invalidate_caches()
+        function = importlib.import_module("tiny_caller").answer
+        return function(10), bool(function.stats.cache_hits)
 
-    return runpy.run_path(str(package / "core" / "compiling.py"))["compiled"](double)
-
-
-def test_every_file_with_compiled_code_changes_the_cache_folder(package):
-    sources = [path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py") if b"@compiled" in path.read_bytes()]
-    folders = {compiled_afresh(package).stats.cache_path for _ in range(2)}
-    assert len(folders) == 1 and len(sources) > 10
-    for source in [*sources, "games/tactical/state.py"]:  # Constants are compiled in too
-        with (package / source).open("a") as file:
-            file.write("\n")
-        folders.add(compiled_afresh(package).stats.cache_path)
-    assert len(folders) == len(sources) + 2
+    return start
 
 
-def test_the_cache_is_used_at_the_next_start_but_not_with_other_bounds_checking(package, monkeypatch):
-    first, second = compiled_afresh(package), compiled_afresh(package)
-    assert first(2) == second(2) == 4 and second.stats.cache_hits and not first.stats.cache_hits
-    assert Path(first.stats.cache_path).is_relative_to(package.parent / "cache")
+def test_an_edit_in_any_file_that_a_function_uses_compiles_it_again(start):
+    assert [start(), start()] == [(20, False), (20, True)]
+    assert start("FACTOR = 2", "FACTOR = 3") == (30, False)
+    assert start("OFFSET = 0", "OFFSET = 1") == (21, False)
+    assert start("+ 0", "+ 5") == (25, False)
+    assert start("OFFSET = 0", "OFFSET = 0  # A comment changes no code") == (20, True)
+
+
+def test_bounds_checking_has_files_of_its_own(start, monkeypatch):
+    start()
     monkeypatch.setattr(numba.config, "BOUNDSCHECK", not numba.config.BOUNDSCHECK)
-    assert compiled_afresh(package).stats.cache_path != first.stats.cache_path
+    assert start() == (20, False)
 
 
-def test_with_no_folder_to_write_to_it_compiles_in_memory(package):
-    (package.parent / "cache").write_text("A file in the folder's place stops even the superuser.")
-    function = compiled_afresh(package)
-    assert function(2) == 4 and function.stats.cache_path is None
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: data[:900] + bytes(900) + data[1800:]],
+    ids=["emptied", "halved", "partly zeroed"],
+)
+def test_a_damaged_file_is_compiled_again_and_replaced(start, cache, damage):
+    start()
+    (file,) = (cache / "coin-envs").iterdir()
+    file.write_bytes(damage(file.read_bytes()))
+    assert [start(), start()] == [(20, False), (20, True)]
+
+
+def test_with_no_folder_to_write_to_it_compiles_in_memory(start, cache):
+    cache.write_text("A file in the folder's place stops even the superuser.")
+    assert [start(), start()] == [(20, False), (20, False)]
+
+
+def test_on_a_full_disk_it_compiles_in_memory_and_leaves_nothing(start, cache, monkeypatch):
+    def fail(_descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    assert start() == (20, False)
+    assert not list((cache / "coin-envs").iterdir())
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_terminal_is_told_once_why_it_waits(start, monkeypatch, is_terminal):
+    screen = io.StringIO()
+    screen.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    numba_internals._explain_the_wait.cache_clear()
+    start(), start("+ 0", "+ 1")
+    assert ["compiling" in line for line in screen.getvalue().splitlines()] == [True] * is_terminal
+
+
+def test_without_numbas_private_parts_it_still_compiles(start, monkeypatch):
+    monkeypatch.setattr(compiling, "Entry", None)
+    assert [start(), start()] == [(20, False), (20, False)]
+
+
+@compiled
+def _say(number):
+    print(number)
+
+
+def test_a_games_author_can_print_from_a_callee(cache, capsys):
+    compiled(lambda: _say(7))()
+    assert capsys.readouterr().out == "7\n"
+
+
+def test_with_the_compiler_turned_off_a_command_says_so_in_a_line():
+    program = "from coin_envs.commands.main import main; main()"
+    command = [sys.executable, "-c", program, "evaluate", "WhichCoin-v0", "greedy", "random"]
+    done = subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.count("\n") == 1 and "NUMBA_DISABLE_JIT" in done.stderr
 
 
 @pytest.mark.property

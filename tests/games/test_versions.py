@@ -28,7 +28,7 @@ def digest_of(id, count=25):
 
     for mode in names.modes:
         env, greedy = coin_envs.aec_env(id, observation=mode), coin_envs.load_agent("greedy", id)
-        games = env.setting.games
+        games = env.batch.games
         for seed in range(count if mode == names.mode else 3):
             env.reset(seed=seed)
             while (seat := games.status["actor"][0]) >= 0:

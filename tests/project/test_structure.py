@@ -17,10 +17,13 @@ TREES = {
     for name, root in ROOTS.items()
     for path in root.rglob("*.py")
 }
-# A folder imports only from those before it.
+# A module imports only from its own layer and those before it. The shapes are plain data, which the contract names.
 LAYERS = [
+    "version",
     "utils",
+    "rendering.shapes",
     "core",
+    "registry",
     "rendering",
     "games",
     "agents",
@@ -30,6 +33,7 @@ LAYERS = [
     "evaluation",
     "play",
     "commands",
+    "__init__",
 ]
 
 
@@ -39,23 +43,41 @@ def imports(module, nodes):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             base = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
-            yield from (f"{base}.{alias.name}" if f"{base}.{alias.name}" in TREES else base for alias in node.names)
+            for name in (f"{base}.{alias.name}" for alias in node.names):
+                yield name if name in TREES or f"{name}.__init__" in TREES else base
 
 
 def folder(module):
     return module.split(".")[1] if module.startswith("coin_envs.") else None
 
 
+def layer(module):
+    """Raises for a module that is in no layer."""
+    name = module.removeprefix("coin_envs").removeprefix(".") or "__init__"
+    return LAYERS.index(name if name in LAYERS else name.partition(".")[0])
+
+
+def test_the_top_folder_holds_no_loose_module():
+    assert sorted(path.stem for path in ROOTS["coin_envs"].glob("*.py")) == ["__init__", "registry", "version"]
+
+
+def test_no_modules_import_each_other():
+    graph = {module: set(imports(module, tree.body)) for module, tree in TREES.items()}
+    assert set(TopologicalSorter(graph).static_order()) >= set(TREES)
+
+
 def test_imports_point_one_way():
-    TopologicalSorter({module: set(imports(module, tree.body)) for module, tree in TREES.items()}).prepare()
+    """Those inside functions and for type checking count too."""
+    layers = {module: layer(module) for module in TREES if folder(module)}
     backwards = [
         (module, imported)
-        for module, tree in TREES.items()
-        for imported in imports(module, ast.walk(tree))
-        if (folder(module) and imported.startswith("coin_training"))
-        or (folder(module) in LAYERS and folder(imported) in LAYERS[LAYERS.index(folder(module)) + 1 :])
+        for module in layers
+        for imported in imports(module, ast.walk(TREES[module]))
+        if imported.startswith("coin_training")
+        or (imported.partition(".")[0] == "coin_envs" and layer(imported) > layers[module])
     ]
     assert not backwards
+    assert set(layers.values()) == set(range(len(LAYERS)))
 
 
 def test_only_the_registry_and_the_games_name_a_game():

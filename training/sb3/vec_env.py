@@ -1,115 +1,127 @@
-"""The batch of games as a Stable-Baselines3 `VecEnv`."""
+"""The batched Gymnasium env as a Stable-Baselines3 `VecEnv`."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from coin_envs.core import batch_record
-from coin_envs.core.compiling import Array
-from coin_envs.envs.common import FacesOpponents, metadata, observation_space_of, state_space_of
-from coin_envs.envs.stepper import Stepper, rewards_of
+import coin_envs
 from coin_envs.utils import checks
 
+_SHARED = ("set_opponent", "observation_mode", "pool_members", "update_pool", "action_masks", "state")
+"""The Gymnasium env's own attributes that this one offers too."""
+_FIXED_OPTIONS = ("observation", "first", "illegal", "events", "state_in_info", "numeric_info", "threads")
+_FINAL_KEYS = ("final_obs", "final_info")
 
-class CoinVecEnv(FacesOpponents, VecEnv):
-    """A finished game is dealt again in the same step. That step's `info` belongs to the finished one."""
+
+class CoinVecEnv(VecEnv):
+    """A finished game is dealt again in the same step. That step's `info` belongs to the finished one.
+
+    Args:
+        id: A registered id.
+        n_envs: How many games to hold.
+        **options: Those of `gym.make`.
+    """
 
     def __init__(self, id: str, n_envs: int, **options: Any) -> None:
-        self.batch = Stepper(id, n_envs, **options)
-        game = self.batch.game
-        self.render_mode = self.batch.renderer.render_mode
-        self.state_space = state_space_of(game)
-        super().__init__(self.batch.count, observation_space_of(game), gym.spaces.Discrete(game.action_count))
-        self.metadata = metadata()
+        described = coin_envs.describe(id)
+        self._fixed = (*_FIXED_OPTIONS, *described.options)
+        env: Any = gym.make_vec(
+            described.id, n_envs, "vector_entry_point", autoreset_mode=gym.vector.AutoresetMode.SAME_STEP, **options
+        )
+        self.batched_env = env
+        self.render_mode, self.state_space, self.spec = env.render_mode, env.single_state_space, None
+        super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
+        self.metadata = {name: env.metadata[name] for name in ("render_modes", "render_fps")}
         self._lengths = np.zeros(self.num_envs, np.int64)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _SHARED:
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        return getattr(self.batched_env, name)
+
+    @property
+    def opponent(self) -> Any:
+        """The agent or pool that new episodes face."""
+        return self.batched_env.opponent
+
+    @opponent.setter
+    def opponent(self, opponent: Any) -> None:
+        self.batched_env.set_opponent(opponent)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         first = checks.seed_or_entropy(seed)  # SB3's own would draw from NumPy's global generator
         self._seeds = [(first + row) % (checks.MAX_SEED + 1) for row in range(self.num_envs)]
         return self._seeds
 
-    def reset(self) -> Array:
-        batch = self.batch
-        scripts = [batch.script(options or None) for options in self._options]
-        for row, script in enumerate(scripts):
-            batch.games.set_script(batch.games.rows[row : row + 1], script)
-        batch.reset(batch.games.rows, self._seeds, batch.script(None))
+    def reset(self) -> NDArray[Any]:
+        scripts = [options or None for options in self._options]
+        observations, info = self.batched_env.reset(seed=self._seeds, options=scripts if any(scripts) else None)
         self._reset_seeds()
         self._reset_options()
         self._lengths[:] = 0
-        observations, masks = batch.look()
-        self.reset_infos = self._infos(batch.games.rows, masks)
-        return observations
+        self.reset_infos = _by_env(info, np.arange(self.num_envs))
+        return np.asarray(observations)
 
-    def step_async(self, actions: Array) -> None:
-        self._actions = self.batch.checked(actions)
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        batch = self.batch
-        observations, masks, flags = batch.step(self._actions)
-        rewards, dones = rewards_of(flags), (flags & batch_record.ENDED).astype(bool)
-        infos = self._infos(batch.games.rows, masks)
+        observations, rewards, terminated, truncated, info = self.batched_env.step(self._actions)
+        dones = terminated | truncated
+        infos = _by_env(info, np.arange(self.num_envs))
         self._lengths += 1
-        ended = dones.nonzero()[0]
-        endings = batch.endings(flags, ended)
-        for row in ended.tolist():
-            infos[row].update(
-                {key: values[row] for key, values in endings.items()},
-                terminal_observation=observations[row].copy(),
-                episode={"r": float(rewards[row]), "l": int(self._lengths[row])},  # As SB3's Monitor gives it
-            )
-            infos[row]["TimeLimit.truncated"] = bool(flags[row] & batch_record.TRUNCATED)
-        if len(ended):
+        if len(ended := dones.nonzero()[0]):
+            for row, final in zip(ended.tolist(), _by_env(info["final_info"], ended), strict=True):
+                self.reset_infos[row], infos[row] = infos[row], final
+                final["terminal_observation"] = info["final_obs"][row]
+                final["episode"] = {"r": float(rewards[row]), "l": int(self._lengths[row])}  # As SB3's Monitor gives it
+                final["TimeLimit.truncated"] = bool(truncated[row])
             self._lengths[ended] = 0
-            new_masks = np.empty_like(masks)
-            batch.deal_again(ended, observations, new_masks)
-            for row, info in zip(ended.tolist(), self._infos(ended, new_masks), strict=True):
-                self.reset_infos[row] = info
-        for row in (flags & batch_record.ILLEGAL).nonzero()[0].tolist():
-            infos[row]["illegal_action"] = True
-            batch.warn_of_illegal_action()
         return observations, rewards, dones, infos
 
-    def _infos(self, rows: Array, masks: Array) -> list[dict[str, Any]]:
-        if self.render_mode == "human":
-            self.render()
-        infos = [{"action_mask": mask} for mask in masks[rows]]
-        if self.batch.events or self.batch.state_in_info:
-            for row, info in zip(rows.tolist(), infos, strict=True):
-                info.update(self.batch.extras(row))
-        return infos
-
-    def action_masks(self) -> Array:
-        self.batch.check_ready()
-        return np.asarray(self.batch.look()[1].view(bool))
-
-    def state(self) -> Array:
-        self.batch.check_ready()
-        return self.batch.games.full_states(self.batch.games.rows)
-
     def get_images(self) -> Sequence[Any]:
-        self.batch.check_ready()
-        return [self.batch.renderer.render(row, 0) for row in range(self.num_envs)]
+        frames = self.batched_env.render()
+        return list(frames) if frames else [None] * self.num_envs
 
     def render(self, mode: str | None = None) -> Any:
-        if self.render_mode in ("human", "ansi"):
-            self.batch.check_ready()
-            return self.batch.renderer.render(0, 0)
-        return super().render(mode)
+        return self.get_images()[0] if self.render_mode in ("human", "ansi") else super().render(mode)
 
     def close(self) -> None:
-        self.batch.renderer.close()
+        self.batched_env.close()
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        """Read an attribute, as of a wrapped Gymnasium env.
+
+        Args:
+            name: The attribute's name.
+
+        Returns:
+            Its value, which all the envs share.
+        """
+        return getattr(self, name)
+
+    def set_wrapper_attr(self, name: str, value: Any) -> None:
+        """Set an attribute for all the envs, as of a wrapped Gymnasium env.
+
+        Args:
+            name: The attribute's name. Of the env's options, only `opponent` can be changed.
+            value: Its new value.
+        """
+        if name in self._fixed:
+            raise ValueError(f"{name} is fixed once an env is made; of its options, only opponent can be set")
+        setattr(self, name, value)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         self._require_all(attr_name, indices)
-        setattr(self, attr_name, value)
+        self.set_wrapper_attr(attr_name, value)
 
     def env_method(
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
@@ -118,8 +130,9 @@ class CoinVecEnv(FacesOpponents, VecEnv):
         if method_name in ("action_masks", "state", "render"):
             rows = self.get_images() if method_name == "render" else getattr(self, method_name)()
             return list(rows) if indices is None else [rows[row] for row in self._get_indices(indices)]
-        self._require_all(method_name, indices)
-        return [getattr(self, method_name)(*arguments, **keywords)] * self.num_envs
+        if method_name != "get_wrapper_attr":
+            self._require_all(method_name, indices)
+        return [getattr(self, method_name)(*arguments, **keywords)] * len(list(self._get_indices(indices)))
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
@@ -132,8 +145,30 @@ class CoinVecEnv(FacesOpponents, VecEnv):
             raise ValueError(f"{name} applies to the whole batch, so it takes no indices")
 
 
+def _by_env(info: dict[str, Any], rows: NDArray[Any]) -> list[dict[str, Any]]:
+    """Turn Gymnasium's `info` of arrays, each with a mask `_key`, into a dict for each of these envs."""
+    infos = [{"action_mask": mask} for mask in info["action_mask"][rows]]
+    for key, values in info.items():
+        if not key.startswith("_") and key not in ("action_mask", *_FINAL_KEYS):
+            places = info[f"_{key}"][rows].nonzero()[0]
+            chosen = values[rows[places]]
+            for place, value in zip(places.tolist(), chosen.tolist() if chosen.ndim == 1 else chosen, strict=True):
+                infos[place][key] = value
+    return infos
+
+
 def make_vec_env(id: str, n_envs: int, seed: int | None = None, **options: Any) -> CoinVecEnv:
-    """A natively batched SB3 `VecEnv`, with the options of `gym.make`."""
+    """Make a natively batched Stable-Baselines3 `VecEnv`.
+
+    Args:
+        id: A registered id.
+        n_envs: How many games to hold.
+        seed: Env `i` plays the games of `seed + i`.
+        **options: Those of `gym.make`.
+
+    Returns:
+        The env. Its `action_masks()` serves MaskablePPO.
+    """
     env = CoinVecEnv(id, n_envs, **options)
     env.seed(seed)
     return env

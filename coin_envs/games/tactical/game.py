@@ -3,22 +3,19 @@
 import functools
 import itertools
 from collections.abc import Mapping
-from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ...core.bits import packed_bytes
 from ...core.compiling import Array, Record
+from ...core.contract import GameFunctions, GamePicture, GameText
 from ...core.entities import EntityFeatures
 from ...core.game import Game
 from ...core.layout import Layout
 from ...utils import checks
-from . import functions, state
+from . import bots, observation, resample, rules, state
 from .layouts import COINS, STRIDE, layouts
-
-_SETUP_STEPS = 2 * COINS + 1
-_STEPS_PER_TURN = 19  # Eight attacks and their rolls, the nickels' two moves, and the end of the turn
 
 
 def _bits(squares: Array) -> int:
@@ -39,7 +36,17 @@ _OFFSET_BYTES = [[_offset_bytes(rank, files) for files in range(2**state.SPAN)] 
 
 class Tactical(Game):
     title = "Tactical Game"
-    functions: ClassVar[ModuleType] = functions
+    functions = GameFunctions(
+        state_type=state.STATE,
+        rules_type=state.RULES,
+        start=rules.start,
+        apply_chance=rules.apply_chance,
+        apply_action=rules.apply_action,
+        observe=observation.observe,
+        resample=resample.resample,
+        greedy=bots.greedy,
+        cautious=bots.cautious,
+    )
     modes = ("coins", "planes")
     defaults: ClassVar[Mapping[str, Any]] = {
         "max_turns": 100,
@@ -48,14 +55,27 @@ class Tactical(Game):
         "setup": "choose",
     }
     own_reasons = ("far_row", "centre", "pair")
+    opening_steps = 2 * COINS + 1
+    steps_per_turn = 19  # Eight attacks and their rolls, the nickels' two moves, and the end of the turn
     turn_limit = 10_000
     die = range(1, state.FACES + 1)
     action_count = state.END_TURN + 1
     size: ClassVar[int] = 8
     fog: ClassVar[bool] = False
 
+    @property
+    def text(self) -> GameText:
+        from . import text  # It imports this module
+
+        return text
+
+    @property
+    def picture(self) -> GamePicture:
+        from . import picture
+
+        return picture
+
     def configure(self, **options: Any) -> dict[str, Any]:
-        self.max_steps = _SETUP_STEPS + _STEPS_PER_TURN * self.max_turns
         longest = state.SIGHT if self.fog else self.size - 1  # A shot past sight would show in the mask
         return {
             "ranges": checks.whole_numbers("ranges", options["ranges"], 1, longest, len(state.KINDS)),

@@ -3,22 +3,19 @@
 import functools
 import itertools
 from collections.abc import Mapping
-from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ...core.compiling import Array, Record
+from ...core.contract import GameFunctions, GamePicture, GameText
 from ...core.game import Game
 from ...core.layout import Layout
 from ...utils import checks
-from . import functions
+from . import bots, observation, resample, rules
 from .board import MINI, PINWHEEL, Board, moves
 from .layouts import layouts, turn_layout
-from .state import COINS, MAX_TURNS, NONE, NULL, TARGETS
-
-_DEALING_STEPS = 3
-_STEPS_PER_TURN = 3
+from .state import COINS, MAX_TURNS, NONE, NULL, RULES, STATE, TARGETS
 
 
 @functools.cache
@@ -28,14 +25,38 @@ def _orders(coins: int) -> Array:
 
 class WhichCoin(Game):
     title = "Which Coin"
-    functions: ClassVar[ModuleType] = functions
+    functions = GameFunctions(
+        state_type=STATE,
+        rules_type=RULES,
+        start=rules.start,
+        apply_chance=rules.apply_chance,
+        apply_action=rules.apply_action,
+        observe=observation.observe,
+        resample=resample.resample,
+        greedy=bots.greedy,
+        cautious=bots.cautious,
+    )
     modes = ("belief", "history", "present")
     defaults: ClassVar[Mapping[str, Any]] = {"max_turns": 200, "layout": None}
     own_reasons = ("own_coin", "wrong_coin")
     script_keys: ClassVar[tuple[str, ...]] = ("coins", "targets")
+    opening_steps = 3  # The targets, the coins, and who starts
+    steps_per_turn = 3
     turn_limit = MAX_TURNS
     die = range(6)
     standard_board: ClassVar[Board] = PINWHEEL
+
+    @property
+    def text(self) -> GameText:
+        from . import text  # It imports this module
+
+        return text
+
+    @property
+    def picture(self) -> GamePicture:
+        from . import picture
+
+        return picture
 
     def configure(self, **options: Any) -> dict[str, Any]:
         layout = options["layout"]
@@ -43,7 +64,6 @@ class WhichCoin(Game):
         self.first_pair = len(self.board.spaces) + len(self.board.slots)
         self.put_back = self.first_pair + len(self.board.pairs)
         self.action_count = self.put_back + 2
-        self.max_steps = _DEALING_STEPS + _STEPS_PER_TURN * self.max_turns
         return {"layout": None if self.board == self.standard_board else [list(cell) for cell in self.board.slots]}
 
     def layout_of(self, mode: str) -> Layout:

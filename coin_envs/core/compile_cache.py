@@ -1,0 +1,42 @@
+"""The compile cache's files. Each carries a checksum, so that a damaged one is compiled again and never run."""
+
+import contextlib
+import hashlib
+import os
+from pathlib import Path
+
+from ..utils.files import write_atomically
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+def _paths(name: str) -> list[Path]:
+    """Where the file may lie, in order of preference."""
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
+    paths = []
+    for root in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), user_cache)):
+        with contextlib.suppress(RuntimeError):  # The user has no home folder
+            paths.append(Path(root).expanduser() / "coin-envs" / name)
+    return paths
+
+
+def _checksum(name: str, content: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + content).digest()
+
+
+def read(name: str) -> bytes | None:
+    """What was stored under this name, if it is still whole."""
+    for path in _paths(name):
+        with contextlib.suppress(OSError):
+            stored = path.read_bytes()
+            if stored[:_CHECKSUM_BYTES] == _checksum(name, stored[_CHECKSUM_BYTES:]):
+                return stored[_CHECKSUM_BYTES:]
+    return None
+
+
+def write(name: str, content: bytes) -> None:
+    """Store it in the first folder that takes it. With none, or a full disk, the next start compiles again."""
+    for path in _paths(name):
+        with contextlib.suppress(OSError):
+            write_atomically(path, _checksum(name, content) + content)
+            return

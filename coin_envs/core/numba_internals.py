@@ -1,0 +1,180 @@
+"""Every use of Numba's private parts. `compiling.py` does without this file if it fails to import.
+
+- Numba optimises each function and turns it into machine code, and then does so again inside each of its callers.
+  Here that happens once, for the function that Python calls, which halves the time to compile.
+- Its cache is replaced by one that can't go stale or run a damaged file.
+- Its reference counting is off, since it would cost more than most of our functions do.
+"""
+
+import contextlib
+import functools
+import gc
+import hashlib
+import multiprocessing
+import pickle
+import sys
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult, Flags
+from numba.core.cpu import CPUTargetOptions
+from numba.core.registry import CPUDispatcher
+from numba.core.serialize import dumps
+
+from . import compile_cache
+from .fingerprints import fingerprint
+
+_NEEDED = (
+    (CPUTargetOptions, "_nrt no_cpython_wrapper no_cfunc_wrapper"),
+    (Flags, "no_compile"),
+    (CPUDispatcher, "_numba_type_ get_call_template add_overload compile"),
+    (CompileResult, "_reduce _rebuild _replace _find_referenced_environments"),
+    (JITCodeLibrary, "_optimize_functions _optimize_final_module _finalize_final_module"),
+)
+if _missing := [name for owner, names in _NEEDED for name in names.split() if not hasattr(owner, name)]:
+    raise ImportError(f"Numba {numba.__version__} has no {', '.join(_missing)}")
+
+_OPTIONS = {"nopython": True, "_nrt": False, "no_cfunc_wrapper": True}
+
+
+class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Holds a function as unoptimised LLVM code, for its callers to link in."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self.codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _EntryLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == llvm.Linkage.linkonce_odr:  # A callee, which nothing outside needs
+                function.linkage = llvm.Linkage.internal
+        super()._optimize_final_module()
+
+
+def _pipeline(library_class: type) -> type:
+    class Pipeline(Compiler):  # type: ignore[misc]
+        def __init__(self, typing_context: Any, target_context: Any, _library: None, *others: Any) -> None:
+            library = library_class(target_context.codegen(), "coin_envs")
+            library.enable_object_caching()
+            super().__init__(typing_context, target_context, library, *others)
+            self.state.flags.no_compile = library_class is _CalleeLibrary
+
+    return Pipeline
+
+
+_CALLEE_PIPELINE, _ENTRY_PIPELINE = _pipeline(_CalleeLibrary), _pipeline(_EntryLibrary)
+
+
+class _Callee(CPUDispatcher):  # type: ignore[misc]
+    """A function as other compiled functions call it."""
+
+    def get_call_template(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        # Every small or constant integer is passed as int64. Numba would compile the function anew for each such type.
+        is_narrow = [isinstance(kind, numba.types.Integer) and kind != numba.uint64 for kind in arguments]
+        widened = (numba.int64 if narrow else kind for narrow, kind in zip(is_narrow, arguments, strict=True))
+        return super().get_call_template(tuple(widened), keywords)
+
+    def add_overload(self, result: Any) -> None:
+        key = object()  # Numba looks a callee up by its entry point, and this one has no machine code to point at
+        self.targetctx.insert_user_function(key, result.fndesc, [result.library])
+        self.overloads[tuple(result.signature.args)] = result._replace(entry_point=key)
+
+
+class Entry(CPUDispatcher):  # type: ignore[misc]
+    """A function as Python calls it."""
+
+    def __init__(self, function: Any, options: dict[str, Any]) -> None:
+        super().__init__(function, {}, {**_OPTIONS, **options, "forceinline": False}, _ENTRY_PIPELINE)
+        self._options, self._cache = options, _Cache(function)
+
+    @functools.cached_property
+    def _callee(self) -> _Callee:
+        options = {**_OPTIONS, **self._options, "no_cpython_wrapper": True}
+        return _Callee(self.py_func, {}, options, _CALLEE_PIPELINE)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._callee._numba_type_
+
+    def compile(self, signature: Any) -> Any:
+        was_collecting = gc.isenabled()
+        gc.disable()  # Numba makes millions of objects, and searching them for cycles takes a sixth of its time
+        try:
+            return super().compile(signature)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+    def __reduce__(self) -> Any:
+        module = self.py_func.__module__
+        if module != "__main__" and getattr(sys.modules.get(module), self.__name__, None) is self:
+            return self.__name__
+        return Entry, (self.py_func, self._options)
+
+
+class _Cache:
+    """What a dispatcher needs of a cache, over `compile_cache`."""
+
+    cache_path = None
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    def _name(self, signature: Any, codegen: Any) -> str:
+        key = (
+            fingerprint(self._function),
+            str(signature),
+            codegen.magic_tuple(),
+            _toolchain(),
+            numba.config.BOUNDSCHECK,
+        )
+        return f"{self._function.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        stored = compile_cache.read(self._name(signature, context.codegen()))
+        if stored is None:
+            _explain_the_wait()
+            return None
+        context.refresh()
+        return CompileResult._rebuild(context, *pickle.loads(stored))
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        for environment in result._find_referenced_environments():  # A callee's `print` needs its own
+            result.library.codegen.set_env(environment.env_name, environment)
+        if not result.library.has_dynamic_globals:  # Those are addresses in this process
+            compile_cache.write(self._name(signature, result.codegen), dumps(result._reduce()))
+
+    def flush(self) -> None:
+        pass
+
+
+@functools.cache
+def _toolchain() -> tuple[Any, ...]:
+    sources = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("compiling.py", "numba_internals.py"))
+    return (
+        hashlib.sha256(sources).hexdigest(),
+        sys.version,
+        numba.__version__,
+        np.__version__,
+        llvm.llvm_version_info,
+        int(numba.config.OPT),
+    )
+
+
+@functools.cache
+def _explain_the_wait() -> None:
+    """Once in a process, and only to a person."""
+    with contextlib.suppress(AttributeError, OSError, ValueError):  # Standard error may be missing or closed
+        if sys.stderr.isatty() and multiprocessing.parent_process() is None:
+            print("coin-envs: compiling for this machine, which takes some seconds the first time.", file=sys.stderr)

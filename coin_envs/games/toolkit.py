@@ -1,0 +1,73 @@
+"""All that a game outside this package is written with. `docs/add-a-game.md` shows how."""
+
+from ..core.compiling import Array, Record, compiled, record
+from ..core.contract import GameFunctions, GamePicture, GameText, no_secrets
+from ..core.game import FULL_STATE, Game
+from ..core.layout import Layout, Part, rules_record
+from ..core.position import Position
+from ..core.status import (
+    CHANCE,
+    DIE,
+    FIRST,
+    NOBODY,
+    OVER,
+    OWN_CHANCES,
+    OWN_REASONS,
+    STATUS,
+    TURN_LIMIT,
+    allow,
+    await_chance,
+    await_seat,
+    begin,
+    finish,
+    keep_best,
+    mover,
+)
+from ..core.streams import below, uniform
+from ..rendering.shapes import Box, Control, Disc, Drawing, Piece, Polygon, Text
+from .simple import PlainPicture, PlainText, SimpleGame
+
+__all__ = [
+    "CHANCE",
+    "DIE",
+    "FIRST",
+    "FULL_STATE",
+    "NOBODY",
+    "OVER",
+    "OWN_CHANCES",
+    "OWN_REASONS",
+    "STATUS",
+    "TURN_LIMIT",
+    "Array",
+    "Box",
+    "Control",
+    "Disc",
+    "Drawing",
+    "Game",
+    "GameFunctions",
+    "GamePicture",
+    "GameText",
+    "Layout",
+    "Part",
+    "Piece",
+    "PlainPicture",
+    "PlainText",
+    "Polygon",
+    "Position",
+    "Record",
+    "SimpleGame",
+    "Text",
+    "allow",
+    "await_chance",
+    "await_seat",
+    "begin",
+    "below",
+    "compiled",
+    "finish",
+    "keep_best",
+    "mover",
+    "no_secrets",
+    "record",
+    "rules_record",
+    "uniform",
+]
