@@ -1,19 +1,22 @@
 """`coin-envs replay`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..utils import checks
 from . import console
+from .play import Adviser, Port
 
 
 def replay(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A game record.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A game record.")],
     view: Annotated[str, typer.Option(metavar="0|1|all", help="What one seat saw, or everything.")] = "all",
-    gif: Annotated[Path | None, typer.Option(metavar="OUT", help="Write an animated GIF instead.")] = None,
+    gif: Annotated[str | None, typer.Option(metavar="OUT", help="Write an animated GIF instead.")] = None,
+    browser: Annotated[bool, typer.Option("--browser", help="Open it in the page's review instead.")] = False,
+    port: Port = 0,
+    adviser: Adviser = None,
 ) -> None:
     """Step through a recorded game. Without a terminal to type in, print all of it."""
     from ..play import terminal
@@ -21,11 +24,23 @@ def replay(
     from ..records.scenes import VIEWS, Story
 
     seat = VIEWS[checks.one_of("--view", view.lower(), VIEWS)]
+    if browser and gif is not None:
+        raise ValueError("give either --browser or --gif, not both")
+    if not browser and (port or adviser is not None):
+        raise ValueError("--port and --adviser go with --browser")
     record = GameRecord.load(file)
+    if browser:
+        from ..play import server
+        from ..play.api import Api
+        from ..play.menu import Menu
+
+        api = Api(Menu(record.game.id, (), record.game.options, adviser))
+        server.serve(api, port, opens_browser=True, fragment=f"#review={api.open(record)['key']}&view={view.lower()}")
+        return
     if gif is not None:
         from ..records.gif import save_gif
 
-        if gif.suffix.lower() != ".gif":  # Which also keeps a slip from overwriting the record
+        if not gif.lower().endswith(".gif"):  # Which also keeps a slip from overwriting the record
             raise ValueError(f"{gif}: the name after --gif must end in .gif")
         print(console.printable(save_gif(Story.of(record, seat), gif)))
         return

@@ -1,1 +1,1 @@
-"""Renderers, game records and the board in the browser."""
+"""Playing, watching and reviewing games, in the browser and the terminal."""

@@ -22,7 +22,11 @@ _RESPONSE_HEADERS = {
 
 
 class OwnPageOnly:
-    """Middleware. The Host check stops DNS rebinding, and the others stop a page from elsewhere."""
+    """Middleware that refuses other sites. Its Host check stops DNS rebinding.
+
+    Args:
+        app: The application to guard.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -48,13 +52,21 @@ def _fault(headers: Headers, path: str) -> str | None:
     return None
 
 
-async def read_json(request: Request) -> Any:
-    """A request's body, read no further than the limit."""
+async def read_json(request: Request, limit: int) -> Any:
+    """Read a request's body, no further than a limit.
+
+    Args:
+        request: A POST request.
+        limit: In bytes.
+
+    Returns:
+        Its JSON values.
+    """
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(415, "the body must be application/json")
-    body = b""
+    body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MAX_REQUEST_BYTES:
-            raise HTTPException(413, f"the body is larger than the limit of {MAX_REQUEST_BYTES:,} bytes")
-    return formats.load_json(body)
+        if len(body) > limit:
+            raise HTTPException(413, f"the body is larger than the limit of {limit:,} bytes")
+    return formats.load_json(bytes(body))

@@ -1,14 +1,16 @@
 """The local web server: routes, and a socket on loopback."""
 
 import contextlib
+import inspect
 import json
 import mimetypes
 import os
 import socket
+import sys
 import threading
+import webbrowser
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
@@ -20,9 +22,11 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from ..records.game_record import MAX_RECORD_BYTES, GameRecord
 from ..utils import checks
-from .api import Api, Json
-from .guards import OwnPageOnly, read_json
+from .api import Api
+from .guards import MAX_REQUEST_BYTES, OwnPageOnly, read_json
+from .review import Json
 
 LOOPBACK = "127.0.0.1"
 _STATIC = Path(__file__).with_name("static")
@@ -30,17 +34,35 @@ _HIGHEST_PORT = 65_535
 
 
 def make_app(api: Api) -> Starlette:
+    """Put the page and its routes together.
+
+    Args:
+        api: What answers the routes.
+
+    Returns:
+        The ASGI application.
+    """
     mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which browsers won't run
     lock = threading.Lock()  # Agents share scratch arrays, so one request runs at a time
 
-    def route(method: str, path: str, answer: Callable[[Json, Any], Json | str]) -> Route:
-        def locked(*values: Any) -> Json | str:
+    def route(
+        method: str, path: str, answer: Callable[..., Json | GameRecord], limit: int = MAX_REQUEST_BYTES
+    ) -> Route:
+        """`answer` is given the path's values, and the JSON `body` or the `query` if it has such a parameter."""
+        takes_query = "query" in inspect.signature(answer).parameters
+
+        def respond(given: Json) -> Response:
             with lock:
-                return answer(*values)
+                content = answer(**given)
+                return _download(content) if isinstance(content, GameRecord) else _json(content)
 
         async def endpoint(request: Request) -> Response:
-            given = await read_json(request) if method == "POST" else dict(request.query_params)
-            return _json(await run_in_threadpool(locked, request.path_params, given))
+            given = dict(request.path_params)
+            if method == "POST":
+                given["body"] = await read_json(request, limit)
+            elif takes_query:
+                given["query"] = dict(request.query_params)
+            return await run_in_threadpool(respond, given)
 
         return Route(f"/api{path}", endpoint, methods=[method])
 
@@ -49,6 +71,7 @@ def make_app(api: Api) -> Starlette:
         Mount("/static", StaticFiles(directory=_STATIC)),
         route("GET", "/games", api.games),
         route("GET", "/games/{id}/preview", api.preview),
+        # A sitting is a person's match.
         route("POST", "/sittings", api.start),
         route("GET", "/sittings/{key}", api.look),
         route("POST", "/sittings/{key}/play", api.play),
@@ -56,14 +79,27 @@ def make_app(api: Api) -> Starlette:
         route("GET", "/sittings/{key}/hint", api.hint),
         route("GET", "/sittings/{key}/record", api.record),
         route("GET", "/sittings/{key}/review", api.review),
+        # These three open a review.
+        route("POST", "/sittings/{key}/reviews", api.open_earlier),
+        route("POST", "/records", api.open_upload, MAX_RECORD_BYTES),
+        route("POST", "/watch", api.watch),
+        route("GET", "/reviews/{key}", api.review_outline),
+        route("GET", "/reviews/{key}/scene", api.review_scene),
+        route("GET", "/reviews/{key}/analysis", api.review_analysis),
+        route("GET", "/reviews/{key}/record", api.review_record),
     ]
     handlers = dict.fromkeys((HTTPException, ValueError, ClientDisconnect), _refusal)
     return Starlette(routes=routes, middleware=[Middleware(OwnPageOnly)], exception_handlers=handlers)
 
 
-def _json(content: Json | str, status: int = 200) -> Response:
+def _json(content: Json, status: int = 200) -> Response:
     # Escaped to ASCII, since a file name may hold characters that UTF-8 can't.
-    return Response(content if isinstance(content, str) else json.dumps(content), status, media_type="application/json")
+    return Response(json.dumps(content), status, media_type="application/json")
+
+
+def _download(record: GameRecord) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{record.file_name()}"'}
+    return Response(record.to_json(), headers=headers, media_type="application/json")
 
 
 def _refusal(_request: Request, error: Exception) -> Response:
@@ -73,7 +109,14 @@ def _refusal(_request: Request, error: Exception) -> Response:
 
 
 def listen(port: int) -> socket.socket:
-    """A socket on loopback; port 0 takes any that is free."""
+    """Open a socket on loopback.
+
+    Args:
+        port: 0 takes any that is free.
+
+    Returns:
+        The listening socket.
+    """
     try:
         return socket.create_server((LOOPBACK, checks.whole_number("the port", port, 0, _HIGHEST_PORT)))
     except OSError as error:
@@ -81,11 +124,30 @@ def listen(port: int) -> socket.socket:
 
 
 def make_server(api: Api) -> uvicorn.Server:
-    """Call `run([listener])` on the result."""
+    """Make a server that has not started yet.
+
+    Args:
+        api: What answers the routes.
+
+    Returns:
+        The server. Start it with `run([listener])`.
+    """
     return uvicorn.Server(uvicorn.Config(make_app(api), log_level="warning", ws="none", lifespan="off"))
 
 
-def serve(api: Api, listener: socket.socket) -> None:
-    """Serve until Ctrl-C."""
-    with listener, contextlib.suppress(KeyboardInterrupt):
+def serve(api: Api, port: int, opens_browser: bool, fragment: str = "") -> None:
+    """Print the page's address, and serve it until Ctrl-C.
+
+    Args:
+        api: What answers the routes.
+        port: 0 takes any that is free.
+        opens_browser: Whether to open the address in the user's browser.
+        fragment: Added to the address, such as "#review=KEY".
+    """
+    with listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
+        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{fragment}"
+        print(address, flush=True)
+        print("The page is at that address. Ctrl-C stops the server.", file=sys.stderr)
+        if opens_browser:  # In a thread, since opening some browsers waits until they close
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         make_server(api).run([listener])

@@ -9,6 +9,7 @@ from ..agents.agent import Agent
 from ..core.position import Position
 from ..records.game_record import GameRecord
 from ..records.scenes import VIEWS, Scene, Story
+from ..utils.escaping import printable
 from .series import Series
 
 _WIDTH = 100
@@ -18,7 +19,13 @@ _REPLAY_HELP = "Enter: next, b: back, 0 or 1: that seat's view, all: everything,
 
 
 def play(series: Series, adviser: Agent, keep: Callable[[GameRecord], None]) -> None:
-    """Play until the person quits or the input ends. `keep` is given each game's record, finished or not."""
+    """Play until the person quits or the input ends.
+
+    Args:
+        series: The match.
+        adviser: Gives the hints.
+        keep: Called with each game's record, finished or not.
+    """
     print(_HELP)
     scenes = series.story.scenes
     while True:
@@ -94,10 +101,13 @@ def _listing(labels: Iterable[str]) -> str:
 
 def _print_hint(series: Series, adviser: Agent) -> None:
     hint = series.hint(adviser)
+    print(printable(f"How often {adviser.name} would choose each move (not how often it works):"))
     for entry in hint["actions"][:_HINTS_SHOWN]:
         print(f"  {entry['chance']:4.0%}  {entry['label']}")
-    if hint["value"] is not None:
-        print(f"  Value, from -1 (a loss) to +1 (a win): {hint['value']:+.2f}")
+    if (value := hint["value"]) is not None:
+        print(
+            f"  Value, from -1 (a loss) to +1 (a win): {value:+.2f}. That is a winning chance of {(value + 1) / 2:.0%}."
+        )
     for title, odds in hint["odds"].items():
         print(f"  {title}: " + ", ".join(f"{name} {chance:.0%}" for name, chance in odds.items()))
 
@@ -107,11 +117,22 @@ def _print_scene(scenes: list[Scene], number: int) -> None:
 
 
 def print_story(story: Story) -> None:
+    """Print every scene of a game.
+
+    Args:
+        story: The game, from one view.
+    """
     for number in range(len(story.scenes)):
         _print_scene(story.scenes, number)
 
 
 def step_through(record: GameRecord, seat: int | None) -> None:
+    """Show a game one scene at a time, with the keys to go back and change the view.
+
+    Args:
+        record: The game.
+        seat: The view to begin with; None shows everything.
+    """
     story, number = Story.of(record, seat), 0
     while number < len(story.scenes):
         _print_scene(story.scenes, number)

@@ -1,7 +1,9 @@
 """Game records: an id, its options, and every chance outcome and action. `docs/formats.md` gives the format."""
 
 import json
+import re
 import uuid
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,6 +22,7 @@ from ..version import __version__
 
 FORMAT_VERSION = 1
 MAX_RECORD_BYTES = 16 * files.MEGABYTE
+_NAME_IN_FILE = 30  # Characters, from the end of an agent's name, where paths differ
 
 Step = dict[str, Any]
 """`{"chance": outcome}`, `{"seat": seat, "action": action}` or `{"seat": seat, "forfeit": true}`."""
@@ -42,17 +45,32 @@ class _File(BaseModel):
 
 @dataclass(frozen=True)
 class GameRecord:
-    """One game, finished or not. It holds both seats' secrets."""
+    """One game, finished or not. It holds both seats' secrets.
+
+    Args:
+        game: The rules.
+        steps: Every chance outcome and action, in order.
+        names: Seat 0's and seat 1's.
+        forfeited: Whether the seat to act after the last step lost by an illegal action.
+    """
 
     game: Game
     steps: tuple[int, ...]
     names: tuple[str, str]
     forfeited: bool = False
-    """Whether the seat to act after the last step lost by an illegal action."""
 
     @classmethod
     def from_batch(cls, games: GameBatch, row: int, names: Sequence[str] = ("seat 0", "seat 1")) -> Self:
-        """The game in a game whose logs have been kept since its deal."""
+        """Record a game that is being played in a batch.
+
+        Args:
+            games: A batch that has kept logs since the game's deal.
+            row: The game's index in it.
+            names: Seat 0's and seat 1's.
+
+        Returns:
+            The game so far.
+        """
         if not games.log.size:
             raise ValueError("these games keep no logs, so their games can't be recorded")
         first, second = (name[: checks.MAX_NAME_LENGTH] for name in names)
@@ -60,35 +78,85 @@ class GameRecord:
 
     @classmethod
     def load(cls, path: files.StrPath) -> Self:
-        """Read a record, and check every step against the rules."""
+        """Read a record's file, and check every step against the rules.
+
+        Args:
+            path: The file.
+
+        Returns:
+            The record.
+        """
         text = files.read_text(path, MAX_RECORD_BYTES, "a record")
         with formats.blaming(path):
-            stored = formats.parse(_File, formats.load_json(text), FORMAT_VERSION)
-            for option in stored.options:
-                checks.one_of("each of options", option, game_class(stored.id).defaults)
-            if len(stored.names) != 2:
-                raise ValueError(f"names must hold one name for each seat, not {checks.shown(stored.names)}")
-            first, second = map(checks.agent_name, stored.names)
-            position = Position(make_game(stored.id, **stored.options))
-            steps = []
-            for number, step in enumerate(stored.steps, 1):
-                with formats.blaming(f"step {number}"):
-                    steps += _take(position, step)
-            claimed = stored.result and stored.result.model_dump()
-            if claimed != _result(position):
-                reached = json.dumps(_result(position)) if position.done else "an unfinished game"
-                raise ValueError(f"step {len(stored.steps)} leaves {reached}, but the result is {json.dumps(claimed)}")
+            return cls.from_data(formats.load_json(text))
+
+    @classmethod
+    def from_data(cls, data: Any) -> Self:
+        """Check a record's contents, and every step against the rules.
+
+        Args:
+            data: The JSON values of its file.
+
+        Returns:
+            The record.
+        """
+        stored = formats.parse(_File, data, FORMAT_VERSION)
+        for option in stored.options:
+            checks.one_of("each of options", option, game_class(stored.id).defaults)
+        if len(stored.names) != 2:
+            raise ValueError(f"names must hold one name for each seat, not {checks.shown(stored.names)}")
+        first, second = map(checks.agent_name, stored.names)
+        position = Position(make_game(stored.id, **stored.options))
+        steps = []
+        for number, step in enumerate(stored.steps, 1):
+            with formats.blaming(f"step {number}"):
+                steps += _take(position, step)
+        claimed = stored.result and stored.result.model_dump()
+        if claimed != _result(position):
+            reached = json.dumps(_result(position)) if position.done else "an unfinished game"
+            raise ValueError(f"step {len(stored.steps)} leaves {reached}, but the result is {json.dumps(claimed)}")
         return cls(position.game, tuple(steps), (first, second), len(steps) < len(stored.steps))
 
     def save(self, path: files.StrPath) -> Path:
+        """Write the record, atomically.
+
+        Args:
+            path: The file.
+
+        Returns:
+            The path written.
+        """
         return files.write_atomically(path, self.to_json())
 
     def save_in(self, folder: files.StrPath) -> Path:
-        """Save under a new name. Names sort by time, and processes that share a folder don't collide."""
-        return self.save(Path(folder, f"game-{datetime.now():%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:6]}.json"))
+        """Save under a new name. Names sort by time, and processes that share a folder don't collide.
+
+        Args:
+            folder: It is made if need be.
+
+        Returns:
+            The path written.
+        """
+        return self.save(
+            Path(files.user_path(folder), f"game-{datetime.now():%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:6]}.json")
+        )
+
+    def file_name(self) -> str:
+        """Suggest a name for a download.
+
+        Returns:
+            An ASCII name with the id, the players, today's date, and a checksum that tells games apart.
+        """
+        first, second = (re.sub(r"[^A-Za-z0-9]+", "-", name)[-_NAME_IN_FILE:].strip("-") for name in self.names)
+        id, digest = re.sub(r"[^\w-]", "-", self.game.id, flags=re.ASCII), zlib.crc32(repr(self.steps).encode())
+        return f"{id}-{first}-v-{second}-{datetime.now():%Y%m%d}-{digest:08x}.json"
 
     def to_json(self) -> str:
-        """The file's text, with a line for each step."""
+        """Write the record as text.
+
+        Returns:
+            The file's contents, with a line for each step.
+        """
         position = Position(self.game)
         steps = ",\n".join(f"    {json.dumps(step)}" for step in self._played(position))
         head = {

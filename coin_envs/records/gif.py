@@ -16,7 +16,16 @@ _PALETTE_SAMPLES = 8
 
 
 def save_gif(story: Story, path: StrPath) -> Path:
-    scenes = story.scenes[1:] or story.scenes  # The first is the bare table
+    """Write a game as an animated GIF, with a frame for each scene.
+
+    Args:
+        story: The game, from one view.
+        path: The file.
+
+    Returns:
+        The path written.
+    """
+    scenes = story.scenes[1:] or story.scenes  # The first is the empty board
     if len(scenes) > MAX_FRAMES:
         raise ValueError(f"this game has {len(scenes):,} scenes, and a GIF is limited to {MAX_FRAMES:,}")
     # One palette for all frames and no dithering, so that only what moves is stored again.

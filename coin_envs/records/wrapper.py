@@ -12,7 +12,12 @@ from .game_record import GameRecord
 
 
 class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Saves each episode in `folder` as it ends, for `coin-envs replay`. Several envs may share a folder."""
+    """Saves a record of each episode as it ends, for `coin-envs replay`.
+
+    Args:
+        env: One of our envs from `gym.make`, wrapped or not.
+        folder: Where the records go. It is made if need be, and several envs may share it.
+    """
 
     def __init__(self, env: gym.Env[Any, Any], folder: StrPath) -> None:
         inner = getattr(env, "unwrapped", None)
@@ -25,12 +30,25 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         self._is_logging = False  # A game that was dealt before the first reset has no log
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Deal a game, and start to record it.
+
+        Returns:
+            The env's observation and info.
+        """
         self._batch.games.keep_logs()
         start = self.env.reset(seed=seed, options=options)
         self._is_logging = True
         return start
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        """Take a step, and save the record if it ends the game.
+
+        Args:
+            action: As for the env.
+
+        Returns:
+            The env's observation, reward, terminated, truncated and info.
+        """
         observation, reward, terminated, truncated, info = self.env.step(action)
         if (terminated or truncated) and self._is_logging:
             record = GameRecord.from_batch(self._batch.games, 0, names=("learner", self._batch.opponents.name(0)))
@@ -38,5 +56,10 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:
+        """Get the env's mask, as MaskablePPO asks for it.
+
+        Returns:
+            A boolean for each action: whether it is legal now.
+        """
         masks: Array = self.env.get_wrapper_attr("action_masks")()
         return masks

@@ -9,10 +9,20 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from ..utils.checks import MissingExtraError
 from .shapes import Box, Disc, Drawing, Piece, Polygon, Shape, Text
 
-with contextlib.redirect_stdout(io.StringIO()):  # pygame greets on import
-    import pygame
+try:
+    with contextlib.redirect_stdout(io.StringIO()):  # pygame greets on import
+        import pygame
+        import pygame.draw
+        import pygame.font
+        from pygame.image import tobytes
+except (ImportError, AttributeError) as error:
+    raise MissingExtraError(
+        f"pictures need pygame-ce, which is missing or damaged ({error}). Classic pygame shares its folder, so"
+        " installing or removing that can break it: pip uninstall -y pygame pygame-ce && pip install pygame-ce"
+    ) from error
 
 _SCALE = 2  # Painted this much larger and then shrunk, which smooths every edge
 _CAPITAL_HEIGHT = 0.72  # Of the font's size
@@ -20,34 +30,72 @@ _ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}
 
 
 def to_array(drawing: Drawing) -> NDArray[np.uint8]:
-    """Height x width x RGB."""
-    pixels = bytearray(pygame.image.tobytes(_surface(drawing), "RGB"))
+    """Paint a drawing, with no display.
+
+    Args:
+        drawing: The picture.
+
+    Returns:
+        Pixels, of shape (height, width, 3).
+    """
+    pixels = bytearray(tobytes(_surface(drawing), "RGB"))
     return np.frombuffer(pixels, np.uint8).reshape(drawing.height, drawing.width, 3)
 
 
+class _Display:
+    """Stands in for `pygame.Window` under classic pygame, which has one window for the whole process."""
+
+    def __init__(self, title: str, size: tuple[int, int]) -> None:
+        self._title, self._size = title, size
+
+    def get_surface(self) -> pygame.Surface:
+        pygame.display.set_caption(self._title)
+        surface = pygame.display.get_surface()
+        return surface if surface and surface.get_size() == self._size else pygame.display.set_mode(self._size)
+
+    def flip(self) -> None:
+        pygame.display.flip()
+
+    def destroy(self) -> None:
+        pygame.display.quit()
+
+
 class Window:
-    """Shows drawings, at most `fps` a second. Once its user has closed it, it shows no more."""
+    """Shows drawings on the screen. Once its user has closed it, it shows no more.
+
+    Args:
+        title: For the title bar.
+        fps: The most drawings to show in a second.
+    """
 
     def __init__(self, title: str, fps: float) -> None:
         self._title, self._fps = title, fps
         self._clock = pygame.time.Clock()
-        self._window: pygame.Window | None = None
+        self._window: pygame.Window | _Display | None = None
         self._is_closed = False
 
     def show(self, drawing: Drawing) -> None:
+        """Show a drawing, and open the window if this is the first.
+
+        Args:
+            drawing: The picture.
+        """
         if self._is_closed:
             return
         pygame.display.init()
         if self._window is None:
-            self._window = pygame.Window(self._title, (drawing.width, drawing.height))
+            self._window = getattr(pygame, "Window", _Display)(self._title, (drawing.width, drawing.height))
         self._window.get_surface().blit(_surface(drawing), (0, 0))
         self._window.flip()
         for event in pygame.event.get():
-            if event.type == pygame.WINDOWCLOSE and event.window is self._window:
+            if event.type == pygame.WINDOWCLOSE and (
+                isinstance(self._window, _Display) or event.window is self._window
+            ):
                 self.close()
         self._clock.tick(self._fps)
 
     def close(self) -> None:
+        """Close the window for good."""
         self._is_closed = True
         if self._window is not None:
             self._window.destroy()

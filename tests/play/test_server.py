@@ -1,23 +1,30 @@
 """The play server, as the page and as a stray request meet it."""
 
 import itertools
+import json
+import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
-from local_server import serving
+from local_server import scripted, serving
+from sample_policies import Counting
 from twins import TWINS
 
 import coin_envs
-from coin_envs.core.game_batch import read_script
+from coin_envs.agents.loading import shipped_file
 from coin_envs.play import api as api_module
-from coin_envs.play.series import Series
+
+RECORD = Path(__file__).parents[1] / "fixtures" / "record-v1.json"
+CACHE_HOME = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
 
 
 @pytest.fixture(scope="module")
 def client():
-    with serving() as address, httpx.Client(base_url=address, trust_env=False, timeout=120) as client:
+    with serving([Counting()]) as address, httpx.Client(base_url=address, trust_env=False, timeout=120) as client:
         yield client
 
 
@@ -52,6 +59,7 @@ def test_another_host_or_origin_is_refused(client, header):
     [
         ({"json": {"id": "WhichCoin-v0", "opponent": "tests/fixtures/agent-v1.safetensors"}}, 400),
         ({"json": {"id": "WhichCoin-v0", "opponent": "search:1000000"}}, 400),
+        ({"json": {"id": "WhichCoin-v0", "opponent": "python:sample_policies:Counting"}}, 400),
         ({"json": {"id": "WhichCoin-v0", "opponent": "greedy", "first": 2}}, 400),
         ({"json": {"id": "Chess", "opponent": "greedy"}}, 400),
         ({"json": [1]}, 400),
@@ -79,10 +87,11 @@ def test_a_stale_or_illegal_click_changes_nothing(client):
 def test_the_record_and_the_review_wait_for_the_end(client):
     path, _ = start(client)
     assert [client.get(f"{path}/{part}").status_code for part in ("record", "review")] == [409, 409]
+    assert [client.post(f"{path}/reviews", json={"game": game}).status_code for game in (0, -1)] == [409, 409]
 
 
 def test_the_least_used_game_goes_when_there_are_too_many(client, monkeypatch):
-    monkeypatch.setattr(api_module, "MAX_SERIES", 20)
+    monkeypatch.setattr(api_module, "MAX_KEPT", 20)
     (used, _), (idle, _) = start(client), start(client)
     for _ in range(20):
         start(client)
@@ -117,21 +126,98 @@ def test_no_response_depends_on_a_secret(client, monkeypatch, secret):
     id, *stories = TWINS[secret]
 
     def responses(story):
-        other, deal = iter(story.actions[1]), Series._deal
-
-        def scripted_deal(series):
-            series.opponent = coin_envs.load_agent(lambda observation, mask: next(other), id)
-            series._tables.set_script(series._tables.rows, read_script(series.game, story.script(id, 0)))
-            return deal(series)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(Series, "_deal", scripted_deal)
+        with scripted(story.script(id, 0), story.actions[1]):
             path, state = start(client, id)
         seen = [state]
         for version, action in enumerate(story.actions[0]):
             seen.append(client.post(f"{path}/play", json={"version": version, "action": action}).json())
-            seen += [client.get(path).json(), client.get(f"{path}/hint").json()]
+            seen.append(client.get(path).json())
+            seen += [
+                client.get(f"{path}/hint", params={"agent": name}).json() for name in (state["adviser"], "Counting")
+            ]
         assert not any("error" in response for response in seen)
         return [response | {"key": None} for response in seen]
 
     assert responses(stories[0]) == responses(stories[1])
+
+
+def test_the_released_review_route_shows_the_finished_game(client):
+    path, state = start(client, opponent="random")
+    while state["outcome"] is None:
+        state = client.post(f"{path}/play", json={"version": state["version"], "action": actions(state)[-1]}).json()
+    end, second = (client.get(f"{path}/review", params={"view": "0", **more}).json() for more in ({}, {"scene": 1}))
+    assert (end["scene"] + 1, end["log"], end["drawing"]) == (end["scenes"], state["log"], state["drawing"])
+    assert (second["log"], second["step"]) == (state["log"][:1], 2)
+    assert len(client.get(f"{path}/record").json()["steps"]) == end["step"]
+
+
+@pytest.mark.parametrize("id", coin_envs.IDS)
+def test_the_grandmaster_is_offered_where_there_is_one_and_is_then_asked_first(client, id):
+    has_one = shipped_file("grandmaster", id).is_file()
+    (game,) = [game for game in client.get("/api/games").json()["games"] if game["id"] == id]
+    path, state = start(client, id, "grandmaster" if has_one else "champion")
+    assert ("grandmaster" in game["opponents"]) == ("grandmaster" in state["advisers"]) == has_one
+    assert state["adviser"] == ("grandmaster" if has_one else "champion")
+    assert client.get(f"{path}/hint", params={"agent": state["adviser"]}).json()["marks"]
+
+
+def test_a_policy_gives_hints_from_its_memory_of_the_game(client):
+    path, state = start(client, "TacticalGame-v0")
+    for placed in range(3):
+        hints = [client.get(f"{path}/hint", params={"agent": "Counting"}).json() for _ in range(2)]
+        assert hints[0] == hints[1] and hints[0]["value"] is None
+        assert [entry["action"] for entry in hints[0]["actions"]] == [actions(state)[placed]]
+        state = client.post(f"{path}/play", json={"version": placed, "action": actions(state)[-1]}).json()
+
+
+@pytest.mark.parametrize("id", coin_envs.IDS)
+def test_two_agents_play_a_game_to_be_watched_from_any_view(client, id):
+    outline = client.post("/api/watch", json={"id": id, "agents": ["greedy", "random"], "first": 1}).json()
+    path = f"/api/reviews/{outline['key']}"
+    winner = client.get(f"{path}/record").json()["result"]["winner"]
+    told = {view: client.get(f"{path}/scene", params={"view": view}).json() for view in ("0", "1", "all")}
+    assert outline["names"] == ["greedy", "random"]
+    assert "Seat 1 starts." in [line["text"] for line in told["all"]["log"]]
+    endings = {"all": f"Seat {winner} wins", str(winner): "You win"}
+    for view, scene in told.items():
+        assert scene["told"][-1].startswith("Nobody" if winner is None else endings.get(view, "The opponent wins"))
+
+
+def test_neither_the_page_nor_a_record_can_name_code_to_run(client, tmp_path, monkeypatch):
+    (tmp_path / "stray_module.py").write_text("agent = None")
+    monkeypatch.syspath_prepend(tmp_path)
+    spec, data = "python:stray_module:agent", json.loads(RECORD.read_text())
+    opened = client.post("/api/records", json=data | {"names": [spec, spec]}).json()
+    assert opened["names"] == [spec, spec] and spec not in opened["advisers"]
+    refused = [
+        client.post("/api/records", json=data | {"id": f"stray_module:{data['id']}"}),
+        client.post("/api/watch", json={"id": data["id"], "agents": [spec, "greedy"]}),
+        client.post("/api/watch", json={"id": f"stray_module:{data['id']}", "agents": ["greedy", "greedy"]}),
+        client.get(f"/api/reviews/{opened['key']}/analysis", params={"agent": spec}),
+        client.get(f"{start(client)[0]}/hint", params={"agent": spec}),
+    ]
+    assert [response.status_code for response in refused] == [400] * 5
+    assert "stray_module" not in sys.modules
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_record_opens_on_the_page_however_it_was_saved(client, encoding):
+    content = RECORD.read_text().replace("\n", "\r\n").ljust(50_000).encode(encoding)
+    key = client.post("/api/records", content=content, headers={"Content-Type": "application/json"}).json()["key"]
+    assert client.get(f"/api/reviews/{key}/record").json()["steps"] == json.loads(RECORD.read_text())["steps"]
+
+
+def test_replay_opens_a_record_in_the_browser(tmp_path):
+    (tmp_path / "game.json").write_bytes(RECORD.read_bytes())
+    command = [sys.executable, "-c", "from coin_envs.commands.main import main; main()", "replay", "~/game.json"]
+    flags = ["--browser", "--view", "1", "--adviser", "cautious"]
+    environment = os.environ | {"HOME": str(tmp_path), "BROWSER": "true", "XDG_CACHE_HOME": CACHE_HOME}
+    with subprocess.Popen(command + flags, stdout=subprocess.PIPE, env=environment) as process:
+        try:
+            address, key, view = re.fullmatch(
+                r"(.*)#review=(.*)&view=(.*)\n", process.stdout.readline().decode()
+            ).groups()
+            outline = httpx.get(f"{address}api/reviews/{key}", trust_env=False, timeout=60).json()
+        finally:
+            process.terminate()
+    assert (outline["names"], outline["adviser"], view) == (json.loads(RECORD.read_text())["names"], "cautious", "1")

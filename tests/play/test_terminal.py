@@ -4,9 +4,11 @@ import io
 import re
 
 import pytest
-from commands import output_of
+from commands import output_of, run_command
+from sample_games import small_network
 
 import coin_envs
+from coin_envs.agents.agent_file import write_agent
 from coin_envs.records.game_record import GameRecord
 from coin_envs.records.scenes import Story
 
@@ -36,5 +38,32 @@ def test_a_game_is_played_to_its_end_in_words_and_a_typo_gets_a_new_prompt(tmp_p
 def test_hints_and_rules_are_at_hand_and_the_end_of_input_quits(monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("hint\nrules\n"))
     printed = output_of(capsys, "play", "WhichCoin-v0", "--terminal", "--first", "you")
-    for expected in ("Value, from -1", "Where your coin is: A 17%", "coins lie face down"):
+    for expected in ("Value, from -1", "Where your coin is: A 17%", "coins lie face down", "The spiral is the ace"):
         assert expected in printed
+
+
+def test_a_tilde_in_any_path_is_the_home_folder(tmp_path, monkeypatch, capsys):
+    home, work = tmp_path / "home", tmp_path / "work"
+    work.mkdir()
+    write_agent(home / "mine.safetensors", small_network("WhichCoinMini-v0"))
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.chdir(work)
+    monkeypatch.setattr("sys.stdin", io.StringIO("hint\n"))
+    agents = "--opponent=~/mine.safetensors", "--adviser=~/mine.safetensors"
+    assert "How often ~/mine.safetensors would" in output_of(capsys, "play", "--terminal", "--record=~/games", *agents)
+    (record,) = (home / "games").iterdir()
+    output_of(capsys, "replay", f"~/games/{record.name}", "--gif=~/game.gif")
+    assert (home / "game.gif").is_file() and not list(work.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["play", "--terminal", "--adviser", "search"], "probabilities of 'search' are unknown"),
+        (["play", "--terminal", "--record", __file__], "--record must be a folder"),
+        (["replay", "game.json", "--browser", "--gif", "game.gif"], "either --browser or --gif"),
+        (["replay", "game.json", "--adviser", "greedy"], "go with --browser"),
+    ],
+)
+def test_flags_that_cannot_work_are_refused_before_any_game(arguments, message):
+    assert message in run_command(*arguments)

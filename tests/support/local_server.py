@@ -2,10 +2,14 @@
 
 import contextlib
 import threading
+from unittest import mock
 
+import coin_envs
+from coin_envs.core.game_batch import read_script
 from coin_envs.play import server
 from coin_envs.play.api import Api
 from coin_envs.play.menu import Menu
+from coin_envs.play.series import Series
 
 
 @contextlib.contextmanager
@@ -21,3 +25,20 @@ def serving(opponents=(), seed=1):
         finally:
             running.should_exit = True
             thread.join()
+
+
+def scripted(script, replies, own=()):
+    """While this lasts, a game is dealt by a reset's `script`, and the opponent plays `replies` and then its last legal
+    action. The person's first actions, `own`, are played at once."""
+    deal = Series._deal
+
+    def scripted_deal(series):
+        left = iter(replies)
+        series.opponent = coin_envs.load_agent(lambda _, mask: next(left, mask.nonzero()[0][-1]), series.game.id)
+        series._games.set_script(series._games.rows, read_script(series.game, script))
+        scenes = deal(series)
+        for action in own:
+            scenes += series.play(action)
+        return scenes
+
+    return mock.patch.object(Series, "_deal", scripted_deal)

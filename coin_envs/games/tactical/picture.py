@@ -1,13 +1,14 @@
 """The Tactical Game as shapes and as text, in the viewer's frame; with `seat` None, everything is shown."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 from ...core.position import Position
 from ...rendering import widgets
 from ...rendering.phrases import Event
-from ...rendering.shapes import Control, Disc, Drawing, Piece, Point, Shape, Text
-from ...rendering.widgets import INK, LEGAL, MIDDLE, MUTED, PLATE_YS, SHADOW, SIDES, arrow, square, tag
+from ...rendering.shapes import Box, Control, Disc, Drawing, Piece, Point, Shape, Text
+from ...rendering.widgets import INK, IVORY, LEGAL, MIDDLE, MUTED, PLATE_YS, SHADOW, SIDES, arrow, square, tag
 from . import text as wording
 from .layouts import COINS, STRIDE
 from .state import DIME, KINDS, NONE
@@ -15,7 +16,7 @@ from .text import FILES, Square, coin_name, game_of, square_seen
 
 _BOARD = 528
 _SQUARES, _CENTRE, _FOG = ("#d9bd8d", "#f0dfb9"), ("#dfa83e", "#f3c85f"), ("#66747a", "#727f85")
-_FRAME, _TARGET = "#5a3a22", "#8f1408"
+_FRAME, _TARGET, _PUSH = "#5a3a22", "#8f1408", "#c2570c"
 _METALS = (("#8a4a22", "#dd9257"), ("#6d737a", "#c3c8cc"), ("#7f8890", "#f6f8fa"))  # Rim and face, by kind
 _RADII = (0.76, 0.86, 0.68)  # Like the real coins, the nickel is largest and the dime smallest
 _WORTHS = ("1¢", "5¢", "10¢")
@@ -43,11 +44,20 @@ def _sight(position: Position, seat: int | None) -> int:
     return sight
 
 
-def _remembered(position: Position, seat: int | None) -> Iterator[tuple[int, Square]]:
-    """The enemy coins out of sight, each with the square where it was last seen."""
+def _remembered(position: Position, seat: int | None) -> Iterator[tuple[int, Square, int]]:
+    """The enemy coins out of sight, each with the square where it was last seen and how many turns ago."""
     for coin, record in enumerate(() if seat is None else position.state["coins"][1 - seat]):
         if not record["visible"] and record["seen_square"] != NONE:
-            yield coin, list(divmod(int(record["seen_square"]), STRIDE))
+            yield coin, list(divmod(int(record["seen_square"]), STRIDE)), position.turn - int(record["seen_turn"])
+
+
+def _markers(position: Position, seat: int | None) -> dict[tuple[int, int], list[tuple[int, int]]]:
+    """The remembered coins and their ages, by square. A square in sight has none: the coin is plainly not there."""
+    sight, markers = _sight(position, seat), defaultdict(list)
+    for coin, (rank, file), age in _remembered(position, seat):
+        if not _holds(sight, rank, file):
+            markers[rank, file].append((coin, age))
+    return markers
 
 
 def _is_spent(position: Position, owner: int, coin: int, seat: int | None) -> bool:
@@ -63,10 +73,13 @@ def _board(position: Position, seat: int | None) -> list[Shape]:
         colours = _FOG if not _holds(sight, rank, file) else _CENTRE if _holds(centre, rank, file) else _SQUARES
         shapes.append(square(_centre(position, [rank, file]), _BOARD / size, colours[(rank + file) % 2]))
     shapes.append(square(MIDDLE, 2 * _BOARD / size + 2, "#8a5a12", 2, outline=3))
+    holders = [owner for owner in (0, 1) if wording.holds_centre(position, owner, seat)]
+    for number, owner in enumerate(holders):
+        shapes.append(square(MIDDLE, 2 * _BOARD / size + 8 + 12 * number, SIDES[owner ^ (seat or 0)], 6, outline=6))
     for index in range(size):
         x, y = _centre(position, [index, index])
-        shapes.append(Text(x, MIDDLE[1] + _BOARD / 2 + 10, FILES[index], 14, _SQUARES[1]))
-        shapes.append(Text(MIDDLE[0] - _BOARD / 2 - 10, y, str(index + 1), 14, _SQUARES[1]))
+        shapes.append(Text(x, MIDDLE[1] + _BOARD / 2 + 9, FILES[index], 19, _SQUARES[1]))
+        shapes.append(Text(MIDDLE[0] - _BOARD / 2 - 10, y, str(index + 1), 19, _SQUARES[1]))
     return shapes
 
 
@@ -81,14 +94,42 @@ def _metal(x: float, y: float, coin: int, radius: float) -> list[Shape]:
 def _coin(coin: int, side: int, radius: float, veil: str | None) -> tuple[Shape, ...]:
     shapes = [widgets.badge(1, 3, radius, side, SHADOW), widgets.badge(0, 0, radius, side), *_metal(0, 0, coin, radius)]
     shapes += [widgets.badge(0, 0, radius, side, veil)] if veil else []
-    return (*shapes, *tag(radius * 0.78, radius * 0.78, str(coin), 12, INK))
+    return (*shapes, *tag(radius * 0.72, radius * 0.72, str(coin), 22, INK))
+
+
+def _age(x: float, y: float, turns: int, size: float) -> list[Shape]:
+    """A clock, and beside it a number of turns."""
+    width, hand = size * (1.3 + 0.56 * len(str(turns))), size * 0.1
+    left = x - width / 2
+    clock = left + size * 0.58
+    return [
+        Box(left, y - size * 0.58, width, size * 1.16, IVORY, size * 0.58),
+        Disc(clock, y, size * 0.42, INK, outline=hand),
+        Box(clock - hand / 2, y - size * 0.26, hand, size * 0.3, INK),
+        Box(clock - hand / 2, y - hand / 2, size * 0.26, hand, INK),
+        Text(left + size * 1.08, y, str(turns), size, INK, "start"),
+    ]
+
+
+def _last_seen(position: Position, seat: int | None, radius: float) -> Iterator[Shape]:
+    """A faded coin for each marker. Several on one square become a list, with a row for each."""
+    cell = _BOARD / game_of(position).size
+    for at, markers in _markers(position, seat).items():
+        x, y = _centre(position, list(at))
+        height = cell / len(markers)
+        for row, (coin, age) in enumerate(markers):
+            if len(markers) == 1:
+                shapes = (*_coin(coin, 1, radius * 0.85, _FOG[1] + "99"), *_age(-radius * 0.3, -radius * 0.75, age, 20))
+            else:
+                size, (rim, face) = min(20, height * 0.8), _METALS[coin // 2]
+                disc = (Disc(-cell * 0.3, 0, size * 0.66, rim), Disc(-cell * 0.3, 0, size * 0.56, face))
+                shapes = (*disc, Text(-cell * 0.3, 0, str(coin), size, INK), *_age(cell * 0.2, 0, age, size))
+            yield Piece(f"memory {coin}", x, y + height * (row + 0.5) - cell / 2, shapes)
 
 
 def _coins(position: Position, seat: int | None) -> Iterator[Shape]:
     near, radius = seat or 0, 0.43 * _BOARD / game_of(position).size
-    for coin, last_seen in _remembered(position, seat):
-        faded = (*_coin(coin, 1, radius * 0.8, _FOG[1] + "99"), *tag(-radius * 0.62, -radius * 0.62, "?", 12, INK))
-        yield Piece(f"memory {coin}", *_centre(position, last_seen), faded)
+    yield from _last_seen(position, seat, radius)
     for owner, coin in itertools.product((0, 1), range(COINS)):
         side = owner ^ near
         if at := square_seen(position, owner, coin, seat):
@@ -124,26 +165,48 @@ def _trace(position: Position, event: Event) -> tuple[list[Shape], list[Shape]]:
     ]
     if event["result"] == "removed":
         under.append(widgets.star(*ends[1], [cell * 0.42, cell * 0.22] * 9, _TARGET))
+    if event["pushed_to"]:
+        over.append(arrow(ends[1], _centre(position, event["pushed_to"]), 9, _PUSH, (0, cell * 0.36)))
     said = {"missed": "miss", "removed": "hit", "pushed": "push"}[event["result"]]
-    away = cell * (0.44 if ends[0][1] < ends[1][1] else -0.44)  # Clear of the arrow's head
-    return under, over + tag(ends[1][0], ends[1][1] + away, said, 14, INK if said == "miss" else _TARGET)
+    away = cell * (0.44 if ends[0][1] < ends[1][1] else -0.44)  # Clear of the arrow's head and the coin's number
+    return under, over + tag(ends[1][0] - cell * 0.26, ends[1][1] + away, said, 19, INK if said == "miss" else _TARGET)
 
 
-def _controls(position: Position) -> list[Control]:
-    game, seat = game_of(position), position.seat
+def _push(start: Square, aim: Square, spot: Callable[[Square], Point], cell: float) -> tuple[Square, tuple[Shape, ...]]:
+    """Where a push would send a coin, and the marks that show it."""
+    behind = [2 * far - near for near, far in zip(start, aim, strict=True)]
+    ghost = Disc(*spot(behind), cell * 0.4, _PUSH, outline=4)
+    return behind, (ghost, arrow(spot(aim), spot(behind), 9, _PUSH, (cell * 0.3, cell * 0.14)))
+
+
+def controls(position: Position, seat: int | None) -> tuple[Control, ...]:
+    """Lay out the choices of the seat to act.
+
+    Args:
+        position: The game.
+        seat: The viewer whose picture they go on: the seat to act, or None.
+
+    Returns:
+        A control for each legal action, and those that select.
+    """
+    game, actor = game_of(position), position.seat
     cell, controls, ready = _BOARD / game.size, [], {}
+
+    def spot(at: Square) -> Point:
+        return _centre(position, at if actor == (seat or 0) else [game.size - 1 - part for part in at])
+
     for action in position.legal_actions():
         parts, label = wording.action_parts(game, action), wording.action_here(position, action)
         if parts["type"] == "end_turn":
             controls.append(Control(label, action=action))
             continue
         to = wording.destination(position, action)
-        x, y = centre = _centre(position, to)
+        x, y = centre = spot(to)
         area, dot = square(centre, cell), (Disc(x, y, cell * 0.15, LEGAL),)
         if parts["type"] == "place":
             controls.append(Control(label, area, dot, action))
             continue
-        at, name = square_seen(position, seat, parts["coin"], seat), coin_name(parts["coin"])
+        at, name = square_seen(position, actor, parts["coin"], actor), coin_name(parts["coin"])
         assert at is not None
         ready[name] = at
         if parts["type"] == "move":
@@ -152,19 +215,30 @@ def _controls(position: Position) -> list[Control]:
         distance = max(abs(to[0] - at[0]), abs(to[1] - at[1]))
         odds = f"{game.rules['hit_chances'][0, parts['coin'] // 2, distance]:.0%}"
         if parts["type"] == "attack":
-            marks = (square(centre, cell, _TARGET, 8, outline=4), *tag(x, y - cell * 0.4, odds, 18, _TARGET))
+            marks = (square(centre, cell, _TARGET, 8, outline=4), *tag(x, y - cell * 0.4, odds, 20, _TARGET))
             controls.append(Control(f"{label} ({odds})", area, marks, action, after=name))
         else:
-            controls.append(Control(f"{label} ({odds})", action=action, after=name))
+            behind, shown = _push(at, to, spot, cell)
+            label = f"push {coin_name(parts['target'])} to {wording.square_name(behind)} ({odds})"
+            warning = "On a hit, that coin reaches its far row and you lose." if behind[0] == 0 else None
+            controls.append(Control(label, None, shown, action, after=name, warning=warning))
     for name, at in ready.items():
-        centre = _centre(position, at)
-        ring = square(centre, cell, LEGAL, 6, outline=2)
-        controls.append(Control(f"{name} on {wording.square_name(at)}", square(centre, cell), (ring,), selects=name))
-    return controls
+        ring = square(spot(at), cell, LEGAL, 6, outline=2)
+        controls.append(Control(f"{name} on {wording.square_name(at)}", square(spot(at), cell), (ring,), selects=name))
+    return tuple(controls)
 
 
 def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> Drawing:
-    """The table. `events`, the viewer's latest, add arrows and the die."""
+    """Draw the game.
+
+    Args:
+        position: The game.
+        seat: The viewer. None is an onlooker who sees everything.
+        events: The viewer's latest, which add arrows and the die.
+
+    Returns:
+        The picture, with controls if the viewer is to act.
+    """
     traces = [_trace(position, event) for event in events]
     shapes = (
         *widgets.background(position, seat),
@@ -173,18 +247,27 @@ def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> 
         *_coins(position, seat),
         *(shape for _, over in traces for shape in over),
     )
-    return Drawing(shapes, tuple(_controls(position)) if position.seat == seat else ())
+    return Drawing(shapes, controls(position, seat) if position.seat == seat else ())
 
 
 def text(position: Position, seat: int | None) -> str:
+    """Draw the game for a terminal.
+
+    Args:
+        position: The game.
+        seat: The viewer. None is an onlooker who sees everything.
+
+    Returns:
+        Lines of text.
+    """
     size, near, sight = game_of(position).size, seat or 0, _sight(position, seat)
     centre = position.game.rules["centre"][0]
     marks = {
         (rank, file): "~" if not _holds(sight, rank, file) else "+" if _holds(centre, rank, file) else "."
         for rank, file in itertools.product(range(size), repeat=2)
     }
-    for coin, last_seen in _remembered(position, seat):
-        marks[last_seen[0], last_seen[1]] = f"{KINDS[coin // 2][0]}{coin}?"
+    for place, ((coin, _), *others) in _markers(position, seat).items():
+        marks[place] = f"{len(others) + 1}x?" if others else f"{KINDS[coin // 2][0]}{coin}?"
     for owner, coin in itertools.product((0, 1), range(COINS)):
         if at := square_seen(position, owner, coin, seat):
             mark = f"{KINDS[coin // 2][0]}{coin}" + "*" * _is_spent(position, owner, coin, seat)
@@ -195,5 +278,8 @@ def text(position: Position, seat: int | None) -> str:
         gone = [coin_name(coin) for coin in range(COINS) if position.state["coins"][owner, coin]["gone"]]
         line = f"{widgets.seat_name(owner, seat)} ({letters}): {widgets.standing(position, owner)}"
         lines.append(f"{line}; gone: {', '.join(gone)}" if gone else line)
+    for coin, last_seen, age in _remembered(position, seat):
+        when = f"{age} turn{'s' * (age > 1)} ago" if age else "this turn"
+        lines.append(f"Last seen: {coin_name(coin)} on {wording.square_name(last_seen)}, {when}")
     lines.append("+ centre, * has acted" + ", ~ fog, ? last seen here" * game_of(position).fog)
     return "\n".join(line.rstrip() for line in lines) + "\n"

@@ -19,23 +19,65 @@ _PLURALS = ("pennies", "nickels", "dimes")
 
 
 def game_of(position: Position) -> Tactical:
+    """Get a position's rules, with this game's own attributes typed.
+
+    Args:
+        position: The game.
+
+    Returns:
+        The rules.
+    """
     return cast(Tactical, position.game)
 
 
 def coin_name(coin: int) -> str:
+    """Name a coin.
+
+    Args:
+        coin: Its number, from 0 to 5.
+
+    Returns:
+        Such as "penny 0".
+    """
     return f"{KINDS[coin // 2]} {coin}"
 
 
 def square_name(square: Square) -> str:
+    """Name a square.
+
+    Args:
+        square: Its rank and file.
+
+    Returns:
+        Such as "a1".
+    """
     return f"{FILES[square[1]]}{square[0] + 1}"
 
 
 def is_setting_up(position: Position) -> bool:
+    """Find whether coins are still being placed.
+
+    Args:
+        position: The game.
+
+    Returns:
+        True until all twelve stand.
+    """
     return bool(position.state["placed"] < 2 * COINS)
 
 
 def square_seen(position: Position, owner: int, coin: int, seat: int | None) -> Square | None:
-    """Where the viewer sees a coin; None if it is off the board or out of sight."""
+    """Find where a viewer sees a coin.
+
+    Args:
+        position: The game.
+        owner: The coin's seat.
+        coin: Its number, from 0 to 5.
+        seat: The viewer. None is an onlooker who sees everything.
+
+    Returns:
+        The square, in the viewer's frame; None if the coin is off the board or out of sight.
+    """
     record = position.state["coins"][owner, coin]
     square = int(record["square"])
     if square == NONE or not (seat in (None, owner) or record["visible"]):
@@ -43,7 +85,36 @@ def square_seen(position: Position, owner: int, coin: int, seat: int | None) -> 
     return list(divmod(square if owner == (seat or 0) else int(position.game.rules["last_square"][0]) - square, STRIDE))
 
 
+def holds_centre(position: Position, owner: int, seat: int | None) -> bool:
+    """Find whether a viewer sees a seat in control of the centre now.
+
+    Args:
+        position: The game.
+        owner: The seat that is spoken of.
+        seat: The viewer. None is an onlooker who sees everything.
+
+    Returns:
+        False also if the coins that control it are hidden in fog.
+    """
+    centre = int(position.game.rules["centre"][0])
+
+    def is_there(player: int) -> bool:
+        squares = (square_seen(position, player, coin, seat) for coin in range(COINS))
+        return any(centre >> (square[0] * STRIDE + square[1]) & 1 for square in squares if square)
+
+    return is_there(owner) and not (position.game.options["centre"] == "contested" and is_there(1 - owner))
+
+
 def action_parts(game: Tactical, action: int) -> dict[str, Any]:
+    """Take an action apart.
+
+    Args:
+        game: The rules.
+        action: An action's number.
+
+    Returns:
+        Its `type` and its other parts, as JSON values.
+    """
     if action < FIRST_MOVE:
         return {"type": "place", "file": action}
     if action < FIRST_ATTACK:
@@ -56,6 +127,15 @@ def action_parts(game: Tactical, action: int) -> dict[str, Any]:
 
 
 def action_words(game: Tactical, action: int) -> str:
+    """Name an action, in words that hold in any position.
+
+    Args:
+        game: The rules.
+        action: An action's number.
+
+    Returns:
+        The words, in lower case.
+    """
     parts = action_parts(game, action)
     if parts["type"] == "place":
         return f"place on file {FILES[parts['file']]}"
@@ -68,7 +148,15 @@ def action_words(game: Tactical, action: int) -> str:
 
 
 def destination(position: Position, action: int) -> Square:
-    """The square that a legal placement or move goes to, or that an attack is aimed at, in its seat's frame."""
+    """Find where a legal placement or move goes, or where an attack is aimed.
+
+    Args:
+        position: The game.
+        action: An action's number.
+
+    Returns:
+        The square, in the frame of the seat to act.
+    """
     parts, seat = action_parts(game_of(position), action), position.seat
     if parts["type"] == "place":
         return [0, parts["file"]]
@@ -79,7 +167,15 @@ def destination(position: Position, action: int) -> Square:
 
 
 def action_here(position: Position, action: int) -> str:
-    """A legal action as its seat would say it at the table."""
+    """Name a legal action, as the player would say it in this position.
+
+    Args:
+        position: The game.
+        action: An action's number.
+
+    Returns:
+        The words, in lower case.
+    """
     parts = action_parts(game_of(position), action)
     if parts["type"] == "place":
         return f"place {coin_name(int(position.state['placed']) % COINS)} on {square_name([0, parts['file']])}"
@@ -89,16 +185,54 @@ def action_here(position: Position, action: int) -> str:
 
 
 def prompt(position: Position) -> str:
-    """What the seat to act is asked to do."""
+    """Ask the seat to act for its decision.
+
+    Args:
+        position: The game.
+
+    Returns:
+        A sentence or two, made only from what that seat knows.
+    """
     if is_setting_up(position):
         return f"Place {coin_name(int(position.state['placed']) % COINS)} on your back row."
-    if position.state["held_centre"]:
+    holds, held = holds_centre(position, position.seat, position.seat), position.state["held_centre"]
+    is_contested = position.game.options["centre"] == "contested"
+    if held and holds:
         return "You hold the centre: end your turn still holding it, and you win."
+    if is_urgent(position):
+        remedy = "Enter it, or drive its coins out" if is_contested else "Drive its coins out"
+        return f"The opponent holds the centre and can win next turn! {remedy}."
+    if held:
+        return "You no longer hold the centre. Regain it before this turn ends, and you win."
     return "Choose a coin to move or attack with, or end your turn."
 
 
+def is_urgent(position: Position) -> bool:
+    """Find whether the prompt is a warning, which the page then makes stand out.
+
+    Args:
+        position: The game.
+
+    Returns:
+        True if the seat to act sees that the opponent could win by the centre on its next turn.
+    """
+    seat = position.seat
+    can_win_now = position.state["held_centre"] and holds_centre(position, seat, seat)
+    return holds_centre(position, 1 - seat, seat) and position.turn + 1 < position.game.max_turns and not can_win_now
+
+
 def events(before: Position, step: int, after: Position, seat: int | None) -> list[Event]:
-    """What a seat saw of one step. An attack is told with its roll."""
+    """Tell what a viewer saw of one step.
+
+    Args:
+        before: The game before the step.
+        step: An action or a chance outcome.
+        after: The game after it.
+        seat: The viewer. None is an onlooker who sees everything.
+
+    Returns:
+        The events, which may be none.
+    """
     if is_setting_up(before):
         return _setup_events(before, after, seat)
     status = before.state["status"]
@@ -183,6 +317,16 @@ def _sight_events(before: Position, after: Position, seat: int | None) -> list[E
 
 
 def ending(position: Position, seat: int | None) -> str:
+    """Say why a game ended.
+
+    Args:
+        position: A finished game.
+        seat: The viewer. None is an onlooker who sees everything.
+
+    Returns:
+        A sentence.
+    """
+
     def reason(winner: Voice, loser: Voice) -> str:
         if position.reason == "far_row":
             return f"one of {winner.whose} coins reached the far row"
@@ -195,11 +339,27 @@ def ending(position: Position, seat: int | None) -> str:
 
 
 def hints(position: Position, seat: int) -> dict[str, dict[str, float]]:
-    """This game has none of its own: its odds are on the board."""
+    """Work out the odds that go with a hint.
+
+    Args:
+        position: The game.
+        seat: The seat that asks.
+
+    Returns:
+        Nothing, since this game's odds are on the board.
+    """
     return {}
 
 
 def summary(game: Tactical) -> str:
+    """Describe the game for the page's menu.
+
+    Args:
+        game: The rules.
+
+    Returns:
+        One line.
+    """
     if game.fog:
         return "You see only the enemy coins that are near your own."
     if game.size < STRIDE:
@@ -208,10 +368,21 @@ def summary(game: Tactical) -> str:
 
 
 def rules(game: Tactical) -> list[str]:
+    """Explain the rules and the picture to a player.
+
+    Args:
+        game: The rules.
+
+    Returns:
+        Short paragraphs.
+    """
     ranges = listed(f"{kind} {longest}" for kind, longest in zip(KINDS, game.options["ranges"], strict=True))
     control = "a coin of yours there and no enemy" if game.options["centre"] == "contested" else "a coin of yours there"
     placing = "you place in secret" if game.options["setup"] == "choose" else "start at random"
-    fog = f"You see only enemy coins within {SIGHT} squares of one of yours. A faded coin is where you last saw it."
+    fog = (
+        f"You see only enemy coins within {SIGHT} squares of one of yours. A faded coin in the fog is where you last"
+        " saw it, and its clock says how many turns ago, counting both players' turns."
+    )
     return [
         "Win by reaching the far row; by removing both enemy coins of one kind; or by controlling the four centre"
         f" squares ({control}) at both the start and the end of your turn.",
@@ -219,8 +390,10 @@ def rules(game: Tactical) -> list[str]:
         "In your turn each coin may move or attack, once, in any order. A move is one or two king's steps over empty"
         " squares.",
         f"An attack hits on a roll of 3 or more from the next square, and 5 or more from farther. Ranges: {ranges}.",
-        "A hit removes the coin, but a penny may choose to push it one square instead. A nickel may still move after"
-        " it attacks. A dime may attack twice.",
+        "A hit removes the coin. A nickel may still move after it attacks, and a dime may attack twice.",
+        "A penny may push a coin next to it instead, on the same roll. A hit then moves that coin one square straight"
+        " away from the penny, and that square must be empty. A coin pushed onto its far row wins for its owner. To"
+        " push, choose the penny and press its Push button; an arrow shows where the coin would go.",
         *[fog] * game.fog,
         f"After {game.max_turns} turns in all, the game stops with no winner.",
     ]

@@ -9,17 +9,18 @@ from ...core.position import Position
 from ...rendering import widgets
 from ...rendering.phrases import Event
 from ...rendering.shapes import Box, Control, Disc, Drawing, Piece, Point, Polygon, Shape, Text
-from ...rendering.widgets import GOLD, INK, IVORY, LEGAL, MUTED, PLATE, PLATE_YS, SHADOW, SIDES, square, tag
+from ...rendering.widgets import DANGER, GOLD, INK, IVORY, LEGAL, MUTED, PLATE, PLATE_YS, SHADOW, SIDES, square, tag
 from . import text as wording
 from .board import Board, Cell, beside
 from .knowledge import OPEN, value_in
 from .state import NONE
-from .text import SLOTS, VALUES, game_of
+from .text import ACE, SLOTS, VALUES, game_of
 
 _WOOD, _WOOD_EDGE, _GRAIN, _NUMBER = "#ecd5a5", "#a97f48", "#d5b97f", "#84683a"
 _COIN_BACK, _COIN_RIM, _SUIT = "#b9762f", "#7d4a18", "#f4cd84"
 _LARGEST_CELL = 108
-_WORTH_A_TAG = 0.45  # So at most two values are tagged on a coin
+_ACE_NAMED = ": ace"  # Beside its spiral
+_MOST_SUSPECTS = 2  # More would not fit on a coin's tag
 
 
 class _Grid:
@@ -36,17 +37,21 @@ class _Grid:
 
 
 def _beliefs(position: Position, seat: int | None) -> list[tuple[int | None, list[int]]]:
-    """For each slot, the value that the viewer is sure of; or else None, and the values that it suspects."""
+    """For each slot, the value that the viewer is sure of; or else None, and the likeliest values it has seen."""
     state, slots = position.state, range(len(game_of(position).board.slots))
     if seat is None:
         return [(None if state["coins"][slot] == NONE else int(state["coins"][slot]), []) for slot in slots]
     guesses = state["guesses"][: state["knowledge"][seat]["guess_count"], seat]
+    unseen = [value for value in slots if not state["knowledge"][seat]["known"] >> value & 1]
+    in_open_slot = unseen[0] if len(unseen) == 1 else OPEN  # The last value is known by elimination
     beliefs: list[tuple[int | None, list[int]]] = []
     for slot in slots:
         weights: dict[int, float] = defaultdict(float)
         for guess in guesses:
-            weights[value_in(int(guess["places"]), slot)] += float(guess["weight"])
-        likely = sorted(value for value, weight in weights.items() if value != OPEN and weight > _WORTH_A_TAG)
+            value = value_in(int(guess["places"]), slot)
+            weights[in_open_slot if value == OPEN else value] += float(guess["weight"])
+        ranked = sorted(weights.keys() - {OPEN}, key=lambda value: (-round(weights[value], 4), value))
+        likely = sorted(ranked[:_MOST_SUSPECTS])
         beliefs.append((likely[0], []) if likely and len(weights) == 1 else (None, likely))
     return beliefs
 
@@ -74,8 +79,8 @@ def _has_seen(position: Position, owner: int, slot: int) -> bool:
 
 def _face(x: float, y: float, value: int, size: float) -> Shape:
     """A piecepack value: the ace is a spiral, and the null, blank in the box, is named."""
-    if value != 1:
-        return Text(x, y, VALUES[value], size * (1 if value else 0.48), INK)
+    if value != ACE:
+        return Text(x, y, VALUES[value], size * (1 if value else 0.56), INK)
     angles = [step * math.tau / 20 for step in range(46)]
     edges = [[cmath.rect(size * (0.027 * angle + out), angle) for angle in angles] for out in (0.0, 0.095)]
     return widgets.polygon((complex(x, y) + point for point in edges[0] + edges[1][::-1]), INK)
@@ -88,7 +93,7 @@ def _board(board: Board, grid: _Grid) -> list[Shape]:
     shapes += [square(centre, cell, _GRAIN) for centre in centres]
     shapes += [square(centre, cell - 3, _WOOD, 3) for centre in centres]
     shapes += [
-        Text(x - cell / 2 + 7, y - cell / 2 + 13, str(number), 14, _NUMBER, "start")
+        Text(x - cell / 2 + 9, y - cell / 2 + 18, str(number), 20, _NUMBER, "start")
         for number, (x, y) in enumerate(centres)
     ]
     shapes.append(Disc(*grid.centre(board.hole), cell * 0.3, PLATE))
@@ -110,13 +115,16 @@ def _coin(slot: int, value: int | None, suspects: list[int], radius: float) -> l
         ]
     else:
         shapes += [Disc(0, 0, radius - 3, IVORY), _face(0, 0, value, radius * 1.15)]
-    if suspects:
-        shapes += tag(0, radius * 0.72, "/".join(VALUES[suspect] for suspect in suspects) + "?", 14, IVORY, INK)
-    return shapes + _letter(slot, (0, 0), radius)
+    return shapes + _doubt((0, 0), suspects, radius) + _letter(slot, (0, 0), radius)
+
+
+def _doubt(centre: Point, suspects: list[int], radius: float) -> list[Shape]:
+    words = "/".join(VALUES[suspect] for suspect in suspects) + "?"
+    return tag(centre[0], centre[1] + radius * 0.76, words, 20, IVORY, INK) if suspects else []
 
 
 def _letter(slot: int, centre: Point, radius: float) -> list[Shape]:
-    return tag(centre[0] - radius * 0.82, centre[1] - radius * 0.82, SLOTS[slot], 16, PLATE)
+    return tag(centre[0] - radius * 0.82, centre[1] - radius * 0.82, SLOTS[slot], 22, PLATE)
 
 
 def _eye(x: float, y: float, side: int) -> list[Shape]:
@@ -141,22 +149,49 @@ def _plates(position: Position, seat: int | None) -> list[Shape]:
     for owner, target in enumerate(position.state["targets"].tolist()):
         y = PLATE_YS[owner ^ (seat or 0)]
         if target != NONE:
-            shapes += [Text(534, y, "target", 15, MUTED, "end"), square((570, y + 2), 44, _WOOD_EDGE, 4)]
+            shapes += [
+                Text(538, y, "target" + _ACE_NAMED * (target == ACE), 19, MUTED, "end"),
+                square((570, y + 2), 44, _WOOD_EDGE, 4),
+            ]
             shapes += [square((570, y - 1), 44, _WOOD, 4), _face(570, y - 1, target, 34)]
         if latest and latest[0] == owner:
             die = (*widgets.blank_die((0, 0), 44), _face(0, -1, latest[1], 34))
-            shapes += [Text(284, y, "roll", 15, MUTED, "end"), Piece(f"die {owner} {latest[1]}", 320, y, die)]
+            shapes += [Text(308, y, "roll" + _ACE_NAMED * (latest[1] == ACE), 19, MUTED, "end")]
+            shapes.append(Piece(f"die {owner} {latest[1]}", 340, y, die))
     return shapes
 
 
-def _controls(position: Position, grid: _Grid) -> list[Control]:
-    game, cell = game_of(position), grid.cell
-    controls = []
+def _landing(position: Position, grid: _Grid, slot: int, action: int) -> Control:
+    """Landing ends the game, so it looks like nothing else, and the page asks first."""
+    x, y = centre = grid.centre(game_of(position).board.slots[slot])
+    ring = (Disc(x, y, grid.cell * 0.51, IVORY, outline=9), Disc(x, y, grid.cell * 0.51 - 1.5, DANGER, outline=6))
+    value, suspects = _beliefs(position, position.seat)[slot]
+    word_y = y - grid.cell * 0.04 if value is None else y + grid.cell * 0.38  # Clear of what is known of the coin
+    labels = (*tag(x, word_y, "land", 20, DANGER), *_doubt(centre, suspects, grid.coin_radius))
+    marks = (*ring, *labels, *_letter(slot, centre, grid.coin_radius))
+    area, label = square(centre, grid.cell, radius=grid.cell / 2), wording.action_here(position, action)
+    return Control(label, area, marks, action, warning=wording.landing_warning(position, slot))
+
+
+def controls(position: Position, seat: int | None) -> tuple[Control, ...]:
+    """Lay out the choices of the seat to act.
+
+    Args:
+        position: The game.
+        seat: The viewer whose picture they go on: the seat to act, or None.
+
+    Returns:
+        A control for each legal action, and those that select.
+    """
+    game = game_of(position)
+    grid = _Grid(game.board)
+    cell, beliefs, controls = grid.cell, _beliefs(position, position.seat), []
 
     def on_slot(slot: int) -> tuple[Box, tuple[Shape, ...]]:
         centre = grid.centre(game.board.slots[slot])
         ring = Disc(*centre, cell * 0.47, GOLD, outline=3)
-        return square(centre, cell, radius=cell / 2), (ring, *_letter(slot, centre, grid.coin_radius))
+        labels = _doubt(centre, beliefs[slot][1], grid.coin_radius) + _letter(slot, centre, grid.coin_radius)
+        return square(centre, cell, radius=cell / 2), (ring, *labels)
 
     if game.first_pair in position.legal_actions():
         for slot in range(len(game.board.slots)):
@@ -169,17 +204,26 @@ def _controls(position: Position, grid: _Grid) -> list[Control]:
             marks_shown = marks[:1] if action == position.state["pawn"] else marks
             controls.append(Control(label, square(centre, cell, radius=4), marks_shown, action))
         elif parts["type"] == "land":
-            controls.append(Control(label, *on_slot(parts["slot"]), action))
+            controls.append(_landing(position, grid, parts["slot"], action))
         elif parts["type"] == "pick":
             for one, other in (parts["slots"], parts["slots"][::-1]):
                 controls.append(Control(label, *on_slot(other), action, after=SLOTS[one]))
         else:
             controls.append(Control(label, action=action))
-    return controls
+    return tuple(controls)
 
 
 def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> Drawing:
-    """The table. `events`, the viewer's latest, add a halo to the coins that they concern."""
+    """Draw the game.
+
+    Args:
+        position: The game.
+        seat: The viewer. None is an onlooker who sees everything.
+        events: The viewer's latest, which add a halo to the coins that they concern.
+
+    Returns:
+        The picture, with controls if the viewer is to act.
+    """
     board, near = game_of(position).board, seat or 0
     grid = _Grid(board)
     radius = grid.coin_radius
@@ -199,10 +243,19 @@ def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> 
         shapes.append(Piece("pawn", x - radius * 0.85, y + radius * 0.5, _pawn(grid.cell * 0.62)))
     else:
         shapes.append(Piece("pawn", x, y, _pawn(grid.cell)))
-    return Drawing(tuple(shapes), tuple(_controls(position, grid)) if position.seat == seat else ())
+    return Drawing(tuple(shapes), controls(position, seat) if position.seat == seat else ())
 
 
 def text(position: Position, seat: int | None) -> str:
+    """Draw the game for a terminal.
+
+    Args:
+        position: The game.
+        seat: The viewer. None is an onlooker who sees everything.
+
+    Returns:
+        Lines of text.
+    """
     board, state = game_of(position).board, position.state
     grid = _Grid(board)
     marks = {board.hole: "o", **{space: str(number) for number, space in enumerate(board.spaces)}}

@@ -12,7 +12,9 @@ from .state import COINS, NONE, NULL
 
 SLOTS = "ABCDEF"
 VALUES = ("null", "ace", "2", "3", "4", "5")
+ACE = VALUES.index("ace")
 
+_ODDS_TITLE = "Where your coin is"
 _ACTION_WORDS = {
     "move": "move to space {space}",
     "land": "land on {0}",
@@ -23,15 +25,40 @@ _ACTION_WORDS = {
 
 
 def game_of(position: Position) -> WhichCoin:
+    """Get a position's rules, with this game's own attributes typed.
+
+    Args:
+        position: The game.
+
+    Returns:
+        The rules.
+    """
     return cast(WhichCoin, position.game)
 
 
 def slots_shown(game: WhichCoin, action: int) -> list[int]:
-    """The slots whose coins a move, landing or pick shows to the mover."""
+    """Find the coins that an action shows to the mover.
+
+    Args:
+        game: The rules.
+        action: A move, a landing or a pick.
+
+    Returns:
+        Their slots: none, one or two.
+    """
     return [slot for slot in game.rules["shows"][0, action].tolist() if slot != NONE]
 
 
 def action_parts(game: WhichCoin, action: int) -> dict[str, Any]:
+    """Take an action apart.
+
+    Args:
+        game: The rules.
+        action: An action's number.
+
+    Returns:
+        Its `type` and its other parts, as JSON values.
+    """
     if action < len(game.board.spaces):
         return {"type": "move", "space": action}
     if action < game.first_pair:
@@ -42,18 +69,42 @@ def action_parts(game: WhichCoin, action: int) -> dict[str, Any]:
 
 
 def action_words(game: WhichCoin, action: int) -> str:
+    """Name an action, in words that hold in any position.
+
+    Args:
+        game: The rules.
+        action: An action's number.
+
+    Returns:
+        The words, in lower case.
+    """
     parts = action_parts(game, action)
     slots = slots_shown(game, action) if action < game.put_back else []
     return _ACTION_WORDS[parts["type"]].format(*(SLOTS[slot] for slot in slots), **parts)
 
 
 def action_here(position: Position, action: int) -> str:
-    """A legal action as its seat would say it at the table."""
+    """Name a legal action, as the player would say it in this position.
+
+    Args:
+        position: The game.
+        action: An action's number.
+
+    Returns:
+        The words, in lower case.
+    """
     return action_words(game_of(position), action)
 
 
 def prompt(position: Position) -> str:
-    """What the seat to act is asked to do."""
+    """Ask the seat to act for its decision.
+
+    Args:
+        position: The game.
+
+    Returns:
+        A sentence or two, made only from what that seat knows.
+    """
     roll = int(position.state["roll"])
     if position.state["holding"] != NONE:
         return "Put the two coins back, or swap them in secret."
@@ -62,8 +113,33 @@ def prompt(position: Position) -> str:
     return f"Move the pawn exactly {roll} step{'s' * (roll > 1)}."
 
 
+def landing_warning(position: Position, slot: int) -> str:
+    """Say what is at stake in landing on a coin.
+
+    Args:
+        position: The game.
+        slot: The coin's slot.
+
+    Returns:
+        Sentences, made only from what the seat to act knows.
+    """
+    seat = position.seat
+    target, odds = VALUES[position.state["targets"][seat]], hints(position, seat)[_ODDS_TITLE][SLOTS[slot]]
+    return f"This ends the game. You win if {SLOTS[slot]} is the {target}, and else lose. Your odds: {odds:.0%}."
+
+
 def events(before: Position, step: int, after: Position, seat: int | None) -> list[Event]:
-    """What a seat saw of one step."""
+    """Tell what a viewer saw of one step.
+
+    Args:
+        before: The game before the step.
+        step: An action or a chance outcome.
+        after: The game after it.
+        seat: The viewer. None is an onlooker who sees everything.
+
+    Returns:
+        The events, which may be none.
+    """
     seen = _chance_events(before, step, after, seat) if before.is_chance else [_action_event(before, step, seat)]
     return [*seen, phrases.end_event(after, seat)] if after.done else seen
 
@@ -72,7 +148,7 @@ def _chance_events(before: Position, outcome: int, after: Position, seat: int | 
     kind = before.state["status"]["chance"]
     if kind == DIE:
         voice = Voice(after.seat, seat)
-        face = f"{'an' if outcome == 1 else 'a'} {VALUES[outcome]}"
+        face = f"{'an' if outcome == ACE else 'a'} {VALUES[outcome]}"
         return [voice.event("roll", f"{voice.does('roll')} {face}", roll=outcome)]
     if kind == FIRST:
         return [phrases.first_event(outcome, seat)]
@@ -107,6 +183,16 @@ def _action_event(before: Position, action: int, seat: int | None) -> Event:
 
 
 def ending(position: Position, seat: int | None) -> str:
+    """Say why a game ended.
+
+    Args:
+        position: A finished game.
+        seat: The viewer. None is an onlooker who sees everything.
+
+    Returns:
+        A sentence.
+    """
+
     def reason(winner: Voice, loser: Voice) -> str:
         if position.reason == "own_coin":
             return "the pawn landed on the right coin"
@@ -116,29 +202,56 @@ def ending(position: Position, seat: int | None) -> str:
 
 
 def hints(position: Position, seat: int) -> dict[str, dict[str, float]]:
-    """GameBatch of chances, by title, from the seat's own knowledge."""
+    """Work out the odds that go with a hint.
+
+    Args:
+        position: The game.
+        seat: The seat whose knowledge is used.
+
+    Returns:
+        Under a title, the probability that each slot holds the seat's target.
+    """
     slots = SLOTS[: len(game_of(position).board.slots)]
     odds = position.state["knowledge"][seat]["odds"][seat].tolist()
-    return {"Where your coin is": dict(zip(slots, odds, strict=False))}
+    return {_ODDS_TITLE: dict(zip(slots, odds, strict=False))}
 
 
 def summary(game: WhichCoin) -> str:
+    """Describe the game for the page's menu.
+
+    Args:
+        game: The rules.
+
+    Returns:
+        One line.
+    """
     if game.standard_board is MINI:
         return "Three coins and a few turns: small enough to solve exactly."
     return "Peek, swap in secret, and be the first to land on your coin."
 
 
 def rules(game: WhichCoin) -> list[str]:
-    rolls = "an ace" if len(game.die) == 2 else "an ace (1) to 5"
+    """Explain the rules and the picture to a player.
+
+    Args:
+        game: The rules.
+
+    Returns:
+        Short paragraphs.
+    """
+    rolls = "an ace" if len(game.die) == 2 else "an ace to 5"
     return [
         f"The {len(game.board.slots)} coins lie face down around the board. Each player has a target value, and wins by"
         " landing the shared pawn on that coin. Landing on any other coin loses.",
+        "Coins, targets and the die share their values. The spiral is the ace, which counts as 1, and the null is 0.",
         f"On a roll of {rolls}, move the pawn exactly that many steps along rows and columns. It may turn and"
-        " retrace its steps, but never cross a coin or go back into the hole.",
+        " retrace its steps, but never cross a coin or go back into the hole. Its last step may land on a coin,"
+        " which ends the game: a red ring marks the coins that you can land on.",
         "If the pawn ends beside a coin, you see its value and your opponent does not.",
         "On a null the pawn stays. Pick two coins, see both, and put them back or swap them. Your opponent sees"
         " which two, but not their values or whether you swapped.",
         f"After {game.max_turns} turns in all, the game stops with no winner.",
-        "The board remembers for you: a coin that you are sure of is drawn face up, and a question mark tags one"
-        " that may have been swapped. An eye marks a coin that your opponent has seen since you last picked it up.",
+        "The board remembers for you: a coin that you can be sure of, by sight or by elimination, is drawn face up."
+        " One that may have been swapped with a coin you know has a question mark, beside the one or two likeliest of"
+        " the values you know. An eye marks a coin that your opponent has seen since you last picked it up.",
     ]

@@ -1,35 +1,41 @@
 // Shows a drawing and offers its controls. It knows no game's rules.
 
-import { capitalised, element } from "./page.js";
+import { byId, capitalised, element } from "./page.js";
 import { paintDrawing, shape, svg } from "./shapes.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const MOTION = { duration: 280, easing: "ease-out" };
 
 const centre = ({ x, y, width, height }) => [x + width / 2, y + height / 2];
+const onScreen = (node) => centre((node.querySelector(".area") ?? node).getBoundingClientRect());
 const least = (items, cost) => items.reduce((best, item) => (cost(item) < cost(best) ? item : best), items[0]);
 
-export class Board {
+class Board {
+  /** Called with the action that the user has chosen. */
+  onAction = () => {};
+  /** Called with a control's warning while the user is asked to confirm it, and otherwise with null. */
+  onWarning = () => {};
+
   #canvas;
   #buttons;
-  #onAction;
+  #advice = svg("g", { class: "marks", "aria-hidden": true });
   #layer = svg("g");
   #pieces = new Map();
   #controls = [];
-  #spots = [];
+  #offered = [];
   #selected = null;
+  #confirming = null;
   #lastPoint = [0, 0];
 
-  constructor(canvas, buttons, onAction) {
-    [this.#canvas, this.#buttons, this.#onAction] = [canvas, buttons, onAction];
+  constructor(canvas, buttons) {
+    [this.#canvas, this.#buttons] = [canvas, buttons];
     canvas.addEventListener("click", (event) => event.target.closest(".spot") || this.#select(null));
-    buttons.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
-    canvas.addEventListener("keydown", (event) => this.#onKey(event));
+    for (const part of [canvas, buttons]) part.addEventListener("keydown", (event) => this.#onKey(event));
   }
 
   show(drawing) {
     paintDrawing(this.#canvas, drawing);
-    this.#canvas.append(this.#layer);
+    this.#canvas.append(this.#layer, this.#advice);
     const before = this.#pieces;
     this.#pieces = new Map(drawing.shapes.filter(({ kind }) => kind === "piece").map((piece) => [piece.key, piece]));
     if (!matchMedia("(prefers-reduced-motion: reduce)").matches) this.#animate(before);
@@ -38,20 +44,33 @@ export class Board {
 
   offer(controls) {
     this.#controls = controls;
+    this.mark([]);
     this.#select(null);
   }
 
-  /** Give the keyboard to the choice nearest to the last one made. */
+  /** Lay an adviser's shapes over the picture, until it changes. */
+  mark(shapes) {
+    this.#advice.replaceChildren(...shapes.map(shape));
+  }
+
+  /** Take an action as if its control had been clicked, warning and all. */
+  choose(action) {
+    const control = this.#controls.find((each) => each.action === action);
+    if (control?.warning) this.#select(control.after, control);
+    else this.onAction(action);
+  }
+
+  /** Give the keyboard to the choice nearest to the last one made, or to Cancel if there is a warning. */
   focus() {
-    const wanted = this.#spots.filter(({ control }) => control.after === this.#selected);
-    const [x, y] = this.#lastPoint;
-    const nearest = least(wanted, ({ point }) => Math.hypot(point[0] - x, point[1] - y));
-    (nearest?.node ?? this.#buttons.firstElementChild)?.focus({ preventScroll: true });
+    const wanted = this.#offered.filter(({ control }) => control.area && control.after === this.#selected);
+    const distance = ({ control }) => Math.hypot(...centre(control.area).map((at, axis) => at - this.#lastPoint[axis]));
+    const nearest = this.#confirming ? this.#buttons.lastElementChild : least(wanted, distance)?.node;
+    (nearest ?? this.#buttons.firstElementChild)?.focus({ preventScroll: true });
   }
 
   letGo() {
-    if (this.#selected === null) return;
-    this.#select(null);
+    if (this.#selected === null && this.#confirming === null) return;
+    this.#select(this.#confirming ? this.#selected : null);
     this.focus();
   }
 
@@ -65,57 +84,90 @@ export class Board {
     }
   }
 
-  #select(name) {
-    this.#selected = name;
+  #select(name, confirming = null) {
+    [this.#selected, this.#confirming] = [name, confirming];
     const following = this.#controls.filter(({ after }) => after !== null && after === name);
     const taken = new Set(following.filter(({ area }) => area).map(({ area }) => String(centre(area))));
     const opening = this.#controls.filter(({ after, area }) => after === null && !(area && taken.has(String(centre(area)))));
-    const offered = [...opening, ...following];
-    this.#spots = offered.filter(({ area }) => area).map((control) => this.#spot(control));
-    this.#layer.replaceChildren(...this.#spots.map(({ node }) => node));
-    this.#buttons.replaceChildren(
-      ...offered
-        .filter(({ area }) => !area)
-        .map((control) => {
-          const onclick = (event) => this.#take(control, event);
-          return element("button", { className: "primary", onclick }, capitalised(control.label));
-        }),
+    const [spots, buttons] = [true, false].map((hasArea) =>
+      [...opening, ...following]
+        .filter(({ area }) => Boolean(area) === hasArea)
+        .map((control) => ({ control, node: hasArea ? this.#spot(control) : this.#button(control) })),
     );
+    const marks = buttons.flatMap(({ control }) => control.marks.map(shape));
+    this.#layer.replaceChildren(...spots.map(({ node }) => node), svg("g", { class: "marks" }, marks));
+    this.#buttons.replaceChildren(...buttons.map(({ node }) => node), ...this.#question());
+    this.#offered = spots;
+    this.onWarning(confirming?.warning ?? null);
+  }
+
+  /** The buttons that answer a warning. They come after the others, and so take no other's place. */
+  #question() {
+    const control = this.#confirming;
+    if (control === null) return [];
+    const kind = control.after === null ? "" : "following";
+    const onclick = () => this.onAction(control.action);
+    return [
+      element("button", { className: `danger ${kind}`, onclick }, capitalised(control.label)),
+      element("button", { className: kind, onclick: () => this.letGo() }, "Cancel"),
+    ];
+  }
+
+  #button(control) {
+    const className = control.after === null ? "primary" : "following";
+    const onclick = (event) => {
+      this.#take(control);
+      if (event.detail === 0) this.focus();
+    };
+    return element("button", { className, onclick }, capitalised(control.label));
   }
 
   #spot(control) {
-    const attributes = { class: "spot", role: "button", tabindex: 0, "aria-label": capitalised(control.label) };
-    if (control.selects !== null) attributes["aria-pressed"] = control.selects === this.#selected;
+    const label = capitalised(control.label) + (control.warning ? `. ${control.warning}` : "");
+    const attributes = { class: "spot", role: "button", tabindex: 0, "aria-label": label };
+    const isChosen = control === this.#confirming || (control.selects !== null && control.selects === this.#selected);
+    if (control.selects !== null || control.warning) attributes["aria-pressed"] = isChosen;
     const area = shape(control.area);
     area.classList.add("area");
-    const marks = control.after === this.#selected ? control.marks.map(shape) : [];
-    const node = svg("g", attributes, [svg("title", {}, [attributes["aria-label"]]), area, ...marks]);
-    node.addEventListener("click", (event) => this.#take(control, event));
-    return { control, node, point: centre(control.area) };
+    const marks = isChosen || control.after === this.#selected ? control.marks.map(shape) : [];
+    const node = svg("g", attributes, [svg("title", {}, [label]), area, svg("g", { class: "marks" }, marks)]);
+    node.addEventListener("click", () => this.#take(control));
+    return node;
   }
 
-  #take(control, event) {
-    if (event.detail > 1) return; // The second half of a double click is not a second choice
+  #take(control) {
     if (control.area) this.#lastPoint = centre(control.area);
-    if (control.action !== null) this.#onAction(control.action);
-    else this.#select(control.selects === this.#selected ? null : control.selects);
+    if (control.action === null) this.#select(control.selects === this.#selected ? null : control.selects);
+    else if (control.warning) this.#select(this.#selected, control === this.#confirming ? null : control);
+    else this.onAction(control.action);
   }
 
   #onKey(event) {
-    const from = this.#spots.find(({ node }) => node === event.target);
-    if (!from) return;
-    if (event.key === "Enter" || event.key === " ") {
+    const spot = this.#offered.find(({ node }) => node === event.target);
+    if (event.key in ARROWS) {
+      event.preventDefault();
+      event.stopPropagation();
+      this.#moveFocus(event.target, ARROWS[event.key]);
+    } else if ((event.key === "Enter" || event.key === " ") && (spot || event.repeat)) {
       event.preventDefault();
       if (event.repeat) return;
-      this.#take(from.control, event);
+      this.#take(spot.control);
       this.focus();
-    } else if (event.key in ARROWS) {
-      event.preventDefault();
-      const [right, down] = ARROWS[event.key];
-      const along = ({ point }) => (point[0] - from.point[0]) * right + (point[1] - from.point[1]) * down;
-      const aside = ({ point }) => Math.abs((point[0] - from.point[0]) * down + (point[1] - from.point[1]) * right);
-      const ahead = this.#spots.filter((spot) => along(spot) > 1);
-      least(ahead, (spot) => along(spot) + 3 * aside(spot))?.node.focus();
     }
   }
+
+  /** Go to the nearest choice in a direction, on the board or among the buttons. */
+  #moveFocus(from, [right, down]) {
+    const [x, y] = onScreen(from);
+    const ahead = [...this.#offered.map(({ node }) => node), ...this.#buttons.children].flatMap((node) => {
+      const [across, below] = onScreen(node).map((at, axis) => at - [x, y][axis]);
+      const [along, aside] = [across * right + below * down, Math.abs(across * down + below * right)];
+      // A button is reached only when no more choices on the board lie that way.
+      const crossing = node.parentNode === from.parentNode ? 0 : innerWidth + innerHeight;
+      return along > 1 ? [{ node, cost: along + 3 * aside + 4 * crossing }] : [];
+    });
+    least(ahead, ({ cost }) => cost)?.node.focus();
+  }
 }
+
+export const board = new Board(byId("board"), byId("choices"));

@@ -1,43 +1,73 @@
-// Choosing the game, the opponent and who starts.
+// Choosing the game, the players and who starts.
 
-import { ask, byId, element } from "./page.js";
+import { byId, element, showScreen, usesKeys } from "./page.js";
+import { ask } from "./server.js";
 import { paintDrawing, svg } from "./shapes.js";
 
 const form = byId("lobby");
-let filled = null;
+const picked = new Set(); // The lists in which the user has made a choice, which then outlasts a change of game
+let games = null;
 
 const radio = (name, value, checked) => element("input", { type: "radio", name, value, checked });
 
-function listOpponents(game) {
-  const kept = new FormData(form).get("opponent");
-  const chosen = form.dataset.picked && game.opponents.includes(kept) ? kept : game.opponent;
-  byId("opponents").replaceChildren(
-    ...game.opponents.map((name) =>
-      element("label", { title: name }, radio("opponent", name, name === chosen), element("span", {}, name)),
-    ),
-  );
+function listAgents(list, field, names, usual) {
+  const kept = new FormData(form).get(field);
+  const chosen = picked.has(field) && names.includes(kept) ? kept : usual;
+  const label = (name) => element("label", { title: name }, radio(field, name, name === chosen), element("span", {}, name));
+  list.replaceChildren(...names.map(label));
+}
+
+function listPlayers(game) {
+  listAgents(byId("players"), "player", game.opponents, game.adviser);
+  listAgents(byId("opponents"), "opponent", game.opponents, game.opponent);
+}
+
+function showMode() {
+  const watches = form.elements.mode.value === "watch";
+  byId("player-choice").hidden = !watches;
+  for (const node of form.querySelectorAll("[data-watch]")) node.textContent = node.dataset[watches ? "watch" : "play"];
 }
 
 function card(game, isChosen) {
-  const preview = svg("svg", { viewBox: "0 0 640 720", "aria-hidden": true });
-  ask(`/games/${game.id}/preview`).then((drawing) => paintDrawing(preview, drawing), console.error);
   const input = radio("game", game.id, isChosen);
-  input.addEventListener("change", () => listOpponents(game));
+  input.addEventListener("change", () => listPlayers(game));
   const words = element("span", {}, element("strong", {}, game.title), element("small", {}, game.summary));
-  return element("label", { className: "card game" }, input, preview, words);
+  return element("label", { className: "card game" }, input, svg("svg", { "aria-hidden": true }), words);
 }
 
-async function fill() {
-  const { games, id, first } = await ask("/games");
-  byId("games").replaceChildren(...games.map((game) => card(game, game.id === id)));
-  listOpponents(games.find((game) => game.id === id));
-  form.elements.first.value = String(first);
-  byId("opponents").addEventListener("change", () => (form.dataset.picked = "yes"));
+/** A picture that fails to come is asked for again at the next visit. */
+function drawPreviews() {
+  form.querySelectorAll(".game svg").forEach((preview, index) => {
+    if (preview.childElementCount) return;
+    const path = `/games/${encodeURIComponent(games[index].id)}/preview`;
+    ask(path).then((drawing) => paintDrawing(preview, drawing), console.error);
+  });
 }
 
-export const prepareLobby = () => (filled ??= fill());
+export async function showLobby(canResume, isWanted) {
+  if (games === null) {
+    const menu = await ask("/games");
+    games = menu.games;
+    byId("games").replaceChildren(...games.map((game) => card(game, game.id === menu.id)));
+    listPlayers(games.find((game) => game.id === menu.id));
+    form.elements.first.value = String(menu.first);
+    showMode();
+  }
+  if (!isWanted()) return;
+  drawPreviews();
+  byId("resume").hidden = !canResume;
+  showScreen("lobby", "Coin games");
+  if (usesKeys) form.querySelector(":checked").focus();
+}
 
+/** The body of a request to watch, if it has `agents`, or else to play. */
 export function choices() {
   const values = new FormData(form);
-  return { id: values.get("game"), opponent: values.get("opponent"), first: JSON.parse(values.get("first")) };
+  const [id, opponent, first] = [values.get("game"), values.get("opponent"), JSON.parse(values.get("first"))];
+  return values.get("mode") === "watch" ? { id, agents: [values.get("player"), opponent], first } : { id, opponent, first };
 }
+
+form.addEventListener("change", ({ target }) => {
+  picked.add(target.name);
+  showMode();
+});

@@ -10,18 +10,39 @@ export function element(tag, properties = {}, ...children) {
 
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
-export function complain(message) {
-  byId("problem").hidden = !message;
-  byId("problem").textContent = message ? `${capitalised(message)}.` : "";
+export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+
+export function fillSelect(select, names, chosen) {
+  select.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
 }
 
-/** GET, or POST if there is a body. A refusal is thrown, with its HTTP `status`. */
-export async function ask(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`/api${path}`, body ? post : {}).catch(() => {
-    throw new Error("the server doesn't answer: check that coin-envs play is still running");
-  });
-  const answer = await response.json().catch(() => ({ error: "the server failed; its terminal says why" }));
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
-  return answer;
+/** Whether the latest input came from the keyboard, so that the focus should follow the game. */
+export let usesKeys = false;
+addEventListener("pointerdown", () => (usesKeys = false), true);
+addEventListener("keydown", () => (usesKeys = true), true);
+
+export const currentScreen = () => document.body.dataset.screen;
+
+let visits = 0;
+
+/** Set out for a screen. The result says whether it is still wanted, or the user has since gone elsewhere. */
+export function visit() {
+  const number = ++visits;
+  return () => number === visits;
+}
+
+/** Show the elements whose `data-screens` name this one: lobby, play or review. */
+export function showScreen(name, title) {
+  document.title = byId("title").textContent = title;
+  if (name === currentScreen()) return;
+  document.body.dataset.screen = name;
+  for (const node of document.querySelectorAll("[data-screens]")) {
+    node.hidden = !node.dataset.screens.split(" ").includes(name);
+  }
+  scrollTo(0, 0);
+}
+
+export function showRules({ title, rules }) {
+  byId("rules-title").textContent = title;
+  byId("rules-text").replaceChildren(...rules.map((rule) => element("li", {}, rule)));
 }

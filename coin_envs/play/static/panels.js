@@ -1,12 +1,9 @@
-// The cards beside the board.
+// The cards beside the board: the log, the match and the hint.
 
-import { byId, capitalised, element } from "./page.js";
+import { byId, capitalised, element, percent } from "./page.js";
 
-const HINTS_SHOWN = 5;
-const HINTS_BESIDE_ODDS = 3;
-const PIPS = { win: "✓", loss: "✕", unfinished: "½" };
-
-const percent = (chance) => (chance > 0 && chance < 0.005 ? "<1%" : `${Math.round(100 * chance)}%`);
+const HINTS_SHOWN = 3;
+const PIPS = { win: ["✓", "won"], loss: ["✕", "lost"], unfinished: ["½", "no winner"] };
 
 const log = byId("log");
 const scrollToLatest = () => (log.scrollTop = log.scrollHeight);
@@ -24,37 +21,45 @@ export function showLog(entries) {
   scrollToLatest();
 }
 
-export function showMatch({ best_of: games, outcomes, points }) {
+/** Each finished game's pip is a button that calls `review` with the game's number. */
+export function showMatch({ best_of: games, outcomes, points }, review) {
   byId("points").textContent = points.join(" – ");
-  const pips = Array.from({ length: games }, (_, index) =>
-    element("span", { className: `pip ${outcomes[index] ?? ""}`, title: outcomes[index] ?? "to play" }, PIPS[outcomes[index]] ?? ""),
-  );
-  byId("pips").replaceChildren(element("small", {}, `Best of ${games}`), ...pips);
+  const pips = Array.from({ length: games }, (_, index) => {
+    if (index >= outcomes.length) return element("span", { className: "pip", title: "To play" });
+    const [sign, words] = PIPS[outcomes[index]];
+    const title = `Review game ${index + 1} (${words})`;
+    const properties = { className: `pip ${outcomes[index]}`, title, ariaLabel: title, onclick: () => review(index) };
+    return element("button", properties, sign);
+  });
+  byId("pips").replaceChildren(element("small", {}, `Best of ${games}${outcomes.length ? " · review" : ""}`), ...pips);
 }
 
-function bar(tag, label, chance, properties = {}) {
-  const parts = [element("span", {}, capitalised(label)), element("b", {}, percent(chance))];
+function bar(tag, share, parts, properties = {}) {
   const row = element(tag, { className: "bar", ...properties }, ...parts);
-  row.style.setProperty("--share", `${100 * chance}%`);
+  row.style.setProperty("--share", `${100 * share}%`);
   return row;
 }
 
-export function showHint({ actions, value, odds }, play) {
-  const shown = Object.keys(odds).length ? HINTS_BESIDE_ODDS : HINTS_SHOWN;
-  const rows = actions
-    .slice(0, shown)
-    .map(({ action, label, chance }) => bar("button", label, chance, { onclick: () => play(action), title: "Play this" }));
-  if (actions.length > shown) {
-    const rest = actions.slice(shown);
-    const chance = rest.reduce((sum, entry) => sum + entry.chance, 0);
-    rows.push(element("p", { className: "note" }, `${rest.length} more, ${percent(chance)} together.`));
-  }
+const figures = (label, figure) => [element("span", {}, label), element("b", {}, figure)];
+
+export function showHint({ actions, value, odds }, choose) {
+  const moves = actions.slice(0, HINTS_SHOWN).map(({ action, label, chance }, index) => {
+    const rank = element("i", { className: "rank" }, index + 1);
+    const parts = [rank, ...figures(capitalised(label), `${percent(chance)} of the time`)];
+    return bar("button", chance, parts, { onclick: () => choose(action), title: "Play this" });
+  });
+  const rest = actions.slice(HINTS_SHOWN);
+  const restShare = percent(rest.reduce((sum, { chance }) => sum + chance, 0));
+  const others = rest.length ? ` ${rest.length > 1 ? `${rest.length} others share` : "One other has"} ${restShare}.` : "";
+  const meaning = `How often it would choose each move, not how often the move works.${others}`;
+  const rows = [element("div", { className: "moves" }, ...moves), element("p", { className: "note" }, meaning)];
   if (value !== null) {
     const signed = `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
-    rows.push(element("h3", {}, "Your position"), bar("div", `Value ${signed}, a score of`, (value + 1) / 2));
+    const title = `Value ${signed}, from −1 (a sure loss) to +1 (a sure win). A game with no winner counts half.`;
+    rows.push(bar("div", (value + 1) / 2, figures("Your chance to win, as it sees it", percent((value + 1) / 2)), { title }));
   }
   for (const [title, chances] of Object.entries(odds)) {
-    const bars = Object.entries(chances).map(([label, chance]) => bar("div", label, chance));
+    const bars = Object.entries(chances).map(([label, chance]) => bar("div", chance, figures(label, percent(chance))));
     rows.push(element("h3", {}, title), element("div", { className: "odds" }, ...bars));
   }
   byId("advice").replaceChildren(...rows);

@@ -1,0 +1,167 @@
+"""Follows one seat's winning chances through a recorded game, and splits their changes into decisions and luck.
+
+Each decision is judged on what the seat knew. Its secrets and dice are drawn afresh many times, and in each draw both
+the action that was played and the adviser's own choice are tried. The adviser then plays both seats: until the seat's
+next decision if it has a value network, and otherwise to the end.
+"""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..agents.agent import Agent
+from ..core.compiling import Array
+from ..core.position import Position
+from ..core.status import NOBODY, OVER
+from ..records.game_record import GameRecord
+
+DRAWS = 400
+LEAST_COST, LEAST_LUCK = 0.05, 0.1
+"""Smaller changes in the winning chances are not marked."""
+MOST_MARKED = 3
+
+_STANDARD_ERRORS = 2  # A cost within so many of zero may be only the noise of the draws
+_WORK_SECONDS = 0.3  # The page's other requests wait while this works
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One of the seat's decisions.
+
+    Args:
+        step: How many steps came before it.
+        position: The game then, with the adviser's memory as it would be after deciding.
+        played: The action that was taken.
+        choice: The adviser's likeliest action; `played` if that is among the likeliest.
+        probabilities: The adviser's, for each action.
+        value: The adviser's, from -1 to 1, or None if it has no value network.
+    """
+
+    step: int
+    position: Position
+    played: int
+    choice: int
+    probabilities: Array
+    value: float | None
+
+    def labels(self) -> dict[str, str]:
+        """Name the two actions.
+
+        Returns:
+            The words for `played` and for `choice`.
+        """
+        words = self.position.game.text.action_here
+        return {"played": words(self.position, self.played), "choice": words(self.position, self.choice)}
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    before: float
+    after: float  # Expected, once the action is chosen and before its dice are rolled
+    cost: float
+
+
+class Analysis:
+    """An adviser's view of one seat's game. A game with no winner counts as half a win.
+
+    Args:
+        record: The game, finished or not.
+        adviser: An agent that gives probabilities.
+        seat: Whose decisions to judge.
+    """
+
+    def __init__(self, record: GameRecord, adviser: Agent, seat: int) -> None:
+        self.adviser, self.seat, self._record = adviser, seat, record
+        self.decisions: list[Decision] = []
+        self._estimates: list[_Estimate] = []
+        self._answered: set[int] = set()  # The steps of the decisions after which the opponent acted
+        position = Position(record.game)
+        for number, step in enumerate(record.steps):
+            if position.seat == seat:
+                self.decisions.append(self._consult(position, number, step))
+            elif not position.is_chance and self.decisions:
+                self._answered.add(self.decisions[-1].step)
+            position.advance(step)
+        if record.forfeited:
+            position.forfeit()
+        self._score = (position.reward(seat) + 1) / 2 if position.done else None
+
+    def work(self) -> dict[str, Any]:
+        """Judge further decisions for a moment. Call it again until the result `is_done`.
+
+        Returns:
+            JSON values. `points` has each decision judged so far: its `step`, the winning `chance` before it, its
+            `cost` against the adviser's choice, the `luck` that followed (dice, secrets and, if it `is_answered`, the
+            opponent's play), the words for `played` and `choice`, and `is_costly` and `is_swing`, which mark the
+            largest few costs and lucks. `score` is how the game ended for the seat; None if the record stops short.
+        """
+        deadline = time.monotonic() + _WORK_SECONDS
+        for decision in self.decisions[len(self._estimates) :]:
+            self._estimates.append(self._estimate(decision))
+            if time.monotonic() > deadline:
+                break
+        is_done = len(self._estimates) == len(self.decisions)
+        last = self._score if is_done and not self._record.forfeited else None
+        following = [*(estimate.before for estimate in self._estimates[1:]), last]
+        points: list[dict[str, Any]] = [
+            {
+                "step": decision.step,
+                "chance": estimate.before,
+                "cost": estimate.cost,
+                "luck": 0.0 if next_chance is None else next_chance - estimate.after,
+                "is_answered": decision.step in self._answered,
+                **decision.labels(),
+            }
+            for decision, estimate, next_chance in zip(self.decisions, self._estimates, following, strict=False)
+        ]
+        for flag, size, least in (("is_costly", "cost", LEAST_COST), ("is_swing", "luck", LEAST_LUCK)):
+            order = np.argsort([-abs(point[size]) for point in points], kind="stable")[:MOST_MARKED]
+            for index, point in enumerate(points):
+                point[flag] = bool(index in order and abs(point[size]) >= least)
+        return {
+            "agent": self.adviser.name,
+            "seat": self.seat,
+            "steps": len(self._record.steps),
+            "decisions": len(self.decisions),
+            "points": points,
+            "score": self._score,
+            "is_done": is_done,
+        }
+
+    def _consult(self, position: Position, step: int, played: int) -> Decision:
+        games = position.games
+        values = self.adviser.values(games, games.rows, self.seat)
+        probabilities = self.adviser.action_probabilities(games, games.rows, self.seat, remember=True)[0]
+        choice = played if np.isclose(probabilities[played], probabilities.max()) else int(probabilities.argmax())
+        value = None if values is None else float(np.clip(values[0], -1, 1))
+        return Decision(step, position.clone(), played, choice, probabilities, value)
+
+    def _estimate(self, decision: Decision) -> _Estimate:
+        certain = np.eye(len(decision.probabilities))
+        played = self._chances(decision, certain[decision.played])
+        cost = 0.0
+        if decision.choice != decision.played:
+            gains = self._chances(decision, certain[decision.choice]) - played
+            if gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(DRAWS):
+                cost = float(gains.mean())
+        if decision.value is None:
+            return _Estimate(float(self._chances(decision, decision.probabilities).mean()), float(played.mean()), cost)
+        return _Estimate((decision.value + 1) / 2, float(played.mean()), cost)
+
+    def _chances(self, decision: Decision, probabilities: Array) -> Array:
+        """The winning chance in each draw, after an action drawn from `probabilities`. All calls share the draws."""
+        seeds = decision.step * DRAWS + np.arange(DRAWS)
+        games = decision.position.games.copy(np.zeros(DRAWS, np.int64), seeds, resample=True)
+        rows, seat = games.rows, self.seat
+        games.game.loop.play_probabilities(*games.arrays(), rows, np.tile(probabilities.astype(float), (DRAWS, 1)))
+        self.adviser.play(games, games.waiting(rows, 1 - seat), 1 - seat)
+        while decision.value is None and (games.status["actor"] != OVER).any():
+            for player in (seat, 1 - seat):
+                self.adviser.play(games, games.waiting(rows, player), player)
+        winners = games.status["winner"]
+        chances = np.where(winners == NOBODY, 0.5, winners == seat)
+        if len(waiting := games.waiting(rows, seat)):
+            chances[waiting] = (np.clip(np.asarray(self.adviser.values(games, waiting, seat)), -1, 1) + 1) / 2
+        return chances

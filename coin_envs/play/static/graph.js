@@ -1,0 +1,83 @@
+// The review's graph of winning chances, and the list of the moments that it marks.
+
+import { byId, element, percent } from "./page.js";
+import { svg } from "./shapes.js";
+
+const [WIDTH, HEIGHT] = [346, 96];
+const [LEFT, RIGHT, TOP, BOTTOM] = [36, WIDTH - 8, 9, HEIGHT - 9];
+
+const points = (share) => Math.round(100 * Math.abs(share));
+const signed = (share) => `${points(share) === 0 ? "" : share < 0 ? "−" : "+"}${points(share)}`;
+const total = (values) => values.reduce((sum, value) => sum + value, 0);
+
+export const costInWords = ({ cost }) => (points(cost) ? ` That cost ${points(cost)} points.` : "");
+
+/** The marked decisions and swings of luck, up to a step. A swing shows once the next point does. */
+function moments(line) {
+  return line.flatMap((point, index) => {
+    const found = [];
+    if (point.is_costly) {
+      found.push({ kind: "costly", at: point, change: -point.cost, words: `Chose “${point.played}” over “${point.choice}”` });
+    }
+    if (point.is_swing && line[index + 1]) {
+      const cause = point.is_answered ? "Luck and the reply to" : `${point.luck < 0 ? "Bad" : "Good"} luck with`;
+      const words = `${cause} “${point.played}”`;
+      found.push({ kind: "swing", at: line[index + 1], change: point.luck, words });
+    }
+    return found;
+  });
+}
+
+function draw(line, marked, steps, current) {
+  const x = (step) => LEFT + ((RIGHT - LEFT) * step) / Math.max(steps, 1);
+  const y = (chance) => BOTTOM + (TOP - BOTTOM) * chance;
+  const grid = [0, 0.5, 1].flatMap((chance) => [
+    svg("line", { class: "grid", x1: LEFT, x2: RIGHT, y1: y(chance), y2: y(chance) }),
+    svg("text", { x: LEFT - 5, y: y(chance) + 4 }, [percent(chance)]),
+  ]);
+  const markers = marked.map(({ kind, at, words }) => {
+    const [across, down] = [x(at.step), y(at.chance)];
+    const diamond = `${across - 7},${down} ${across},${down - 7} ${across + 7},${down} ${across},${down + 7}`;
+    const [tag, place] = kind === "costly" ? ["circle", { cx: across, cy: down, r: 4.5 }] : ["polygon", { points: diamond }];
+    return svg(tag, { class: kind, ...place }, [svg("title", {}, [words])]);
+  });
+  markers.sort((one, other) => other.tagName.localeCompare(one.tagName)); // Circles over diamonds
+  byId("graph").replaceChildren(
+    ...grid,
+    svg("line", { class: "now", x1: x(current), x2: x(current), y1: 0, y2: HEIGHT }),
+    svg("polyline", { points: line.map(({ step, chance }) => `${x(step)},${y(chance)}`).join(" ") }),
+    ...markers,
+  );
+}
+
+let listed = "";
+
+/** Show an analysis, or with null none, as far as the step `reach`. `go` is called with a step that is clicked. */
+export function showAnalysis(analysis, current, reach, go) {
+  const { points: judged = [], steps = 0, score = null, decisions, is_done: isDone } = analysis ?? {};
+  const end = isDone && score !== null ? [{ step: steps, chance: score, cost: 0 }] : [];
+  const line = [...judged, ...end].filter(({ step }) => step <= reach);
+  const marked = moments(line);
+  draw(line, marked, steps, current);
+  byId("graph").onclick = ({ clientX }) => {
+    const { left, width } = byId("graph").getBoundingClientRect();
+    const step = (steps * (((clientX - left) * WIDTH) / width - LEFT)) / (RIGHT - LEFT);
+    const distance = (point) => Math.abs(point.step - step);
+    if (line.length) go(line.toSorted((one, other) => distance(one) - distance(other))[0].step);
+  };
+  const [cost, luck] = [total(line.map((point) => point.cost)), total(line.slice(0, -1).map((point) => point.luck))];
+  byId("verdict").textContent = isDone
+    ? `In percentage points, decisions made ${signed(-cost)}; luck and the other side's replies made ${signed(luck)}.`
+    : `Judging the decisions${analysis ? `: ${judged.length} of ${decisions}` : ""}…`;
+  byId("analysis").ariaBusy = String(!isDone);
+
+  // Rebuilt only when it changes, so that a button keeps the focus, and only when whole, so that none shifts.
+  const rows = isDone ? marked : [];
+  if (listed === (listed = JSON.stringify(rows))) return;
+  byId("moments").replaceChildren(
+    ...rows.map(({ kind, at, change, words }) => {
+      const parts = [element("i", { className: kind }), element("span", {}, words), element("b", {}, signed(change))];
+      return element("button", { className: "bar", onclick: () => go(at.step) }, ...parts);
+    }),
+  );
+}

@@ -1,0 +1,96 @@
+"""Marks actions on any game's picture, for hints and reviews. It finds where an action is from the controls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..core.position import Position
+from .shapes import Box, Control, Point, Shape
+from .widgets import IVORY, arrow, tag, tag_width
+
+ADVISED, PLAYED = "#7a2fe0", "#3a3f47"
+
+_TAG_SIZE = 20
+# Each mark's tag has its own place in a square, as a share of its size, so that none hides another.
+_NUMBER_PLACES = ((0.34, -0.38), (-0.34, 0.38), (0.06, 0.38))
+_WORD_PLACES = ((0, -0.3), (0, 0.3))
+_BANNER_INSET = 72  # From the picture's edge to the gap between a plate and the board
+
+
+@dataclass(frozen=True)
+class Mark:
+    """An action to point out.
+
+    Args:
+        action: A legal action.
+        label: A word or a number to write beside it.
+        colour: The colour of its ring, arrow and label.
+    """
+
+    action: int
+    label: str
+    colour: str = ADVISED
+
+
+def draw_marks(position: Position, viewer: int | None, marks: Sequence[Mark]) -> tuple[Shape, ...]:
+    """Ring each action's place on the board. An action that has no place, such as ending a turn, is named instead.
+
+    Args:
+        position: A game in which a seat is to act.
+        viewer: That seat, or None for the picture that shows everything.
+        marks: The actions, the most important first.
+
+    Returns:
+        Shapes to lay over the viewer's picture.
+    """
+    picture = position.game.picture
+    drawing = picture.draw(position, viewer)
+    controls = drawing.controls
+    if viewer is None and hasattr(picture, "controls"):
+        controls = picture.controls(position, None)
+    lines: list[Shape] = []
+    tags: list[Shape] = []
+    banners = []
+    for index, mark in enumerate(marks):
+        own = [control for control in controls if control.action == mark.action]
+        areas = [control.area for control in own if control.area]
+        if not areas:
+            lines += [shape for control in own for shape in control.marks]
+            banners.append((f"{mark.label}: {position.game.text.action_here(position, mark.action)}", mark.colour))
+        elif len(own) == 1 and (start := _start(controls, own[0])) and start != _centre(areas[0]):
+            gaps = (areas[0].width * 0.3, areas[0].width * 0.15)
+            lines.append(arrow(start, _centre(areas[0]), 9 if index == 0 else 6, mark.colour + "d0", gaps))
+        places = _NUMBER_PLACES if mark.label.isdigit() else _WORD_PLACES
+        across, down = places[index % len(places)]
+        for area in areas:
+            x, y = _centre(area)
+            lines += [_ring(area, IVORY, 7), _ring(area, mark.colour, 5)]
+            tags = tag(x + across * area.width, y + down * area.height, mark.label, _TAG_SIZE, mark.colour) + tags
+    y = drawing.height - _BANNER_INSET if position.seat == (viewer or 0) else _BANNER_INSET
+    return (*lines, *tags, *_banners(banners, drawing.width, y))
+
+
+def _centre(area: Box) -> Point:
+    return area.x + area.width / 2, area.y + area.height / 2
+
+
+def _start(controls: Sequence[Control], control: Control) -> Point | None:
+    """Where the control is that must be selected before this one, if there is any."""
+    areas = [other.area for other in controls if control.after and other.selects == control.after and other.area]
+    return _centre(areas[0]) if areas else None
+
+
+def _ring(area: Box, colour: str, width: float) -> Box:
+    return Box(area.x, area.y, area.width, area.height, colour, max(area.radius, 8), width)
+
+
+def _banners(banners: list[tuple[str, str]], width: float, y: float) -> list[Shape]:
+    """Tags side by side, made smaller if they would not fit."""
+    if not banners:
+        return []
+    size = _TAG_SIZE * min(1, width / sum(tag_width(text, _TAG_SIZE) + _TAG_SIZE for text, _ in banners))
+    widths = [tag_width(text, size) + size / 2 for text, _ in banners]
+    x, shapes = (width - sum(widths)) / 2, []
+    for (text, colour), room in zip(banners, widths, strict=True):
+        shapes += tag(x + room / 2, y, text, size, colour)
+        x += room
+    return shapes

@@ -1,0 +1,42 @@
+"""A real browser, and the page in it."""
+
+import os
+import shutil
+
+import pytest
+from local_server import serving
+from page_driver import MARKUP
+from playwright.sync_api import expect, sync_playwright
+from sample_games import small_network
+
+from coin_envs.agents.agent_file import write_agent
+
+BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+PATIENCE_MS = 120_000  # The first game may have to compile
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    if BROWSER is None and not os.environ.get("COIN_ENVS_REQUIRE_BROWSER"):
+        pytest.skip("the browser tests were skipped: there is no chromium on PATH")
+    assert BROWSER, "there is no chromium on PATH"
+    agent = write_agent(tmp_path_factory.mktemp("agents") / f"{MARKUP}.safetensors", small_network("WhichCoin-v0"))
+    expect.set_options(timeout=PATIENCE_MS / 4)
+    with serving([agent]) as address, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=BROWSER)
+        yield browser, address
+        browser.close()
+
+
+@pytest.fixture
+def page(site):
+    browser, address = site
+    faults = []
+    with browser.new_context(base_url=address, reduced_motion="reduce", has_touch=True) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("weberror", lambda error: faults.append(str(error.error)))
+        context.on(
+            "request", lambda sent: sent.url.removeprefix("blob:").startswith(address) or faults.append(sent.url)
+        )
+        yield context.new_page()
+    assert not faults
