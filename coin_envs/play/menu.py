@@ -6,12 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .. import registry
 from ..agents.agent import Agent
 from ..agents.loading import BUILT_IN, SHIPPED, agent_for, read_agent
 from ..core.batch_record import NO_BOT
 from ..core.game import Game
-from ..registry import make_game
+from ..registry import IDS, make_game, registered_ids
 
 DEFAULT_OPPONENT = "greedy"
 
@@ -64,7 +63,7 @@ class Menu:
             if not agent.gives_probabilities:
                 raise agent.unknown_probabilities()
         self.default_id = chosen.id
-        self.offers = {each: self._offer(chosen if each == chosen.id else make_game(each)) for each in registry.IDS}
+        self.offers = {game.id: self._offer(chosen if game.id == chosen.id else game) for game in _games()}
 
     def offer_for(self, game: Game) -> Offer:
         """Find the agents for a game that may have rule options of its own, as a record's does.
@@ -88,6 +87,17 @@ class Menu:
         return Offer(game, opponents, advisers, next(iter(named), DEFAULT_OPPONENT), adviser)
 
 
+def _games() -> list[Game]:
+    """Every registered game, with its default options. One from another package that is broken is left out."""
+    games = []
+    for id in registered_ids():
+        try:
+            games.append(make_game(id))
+        except ValueError as error:
+            warnings.warn(f"{id} is not on offer: {error}", stacklevel=1)
+    return games
+
+
 def _fitting(specs: Sequence[Any], game: Game) -> dict[str, Agent]:
     agents = {}
     for spec in specs:
@@ -99,10 +109,10 @@ def _fitting(specs: Sequence[Any], game: Game) -> dict[str, Agent]:
 
 def _home_of(agents: Sequence[Agent]) -> str:
     """The id that the first agent was trained on, or else the first that it fits. Each agent must fit some id."""
-    homes, ids = [], registry.IDS
+    homes = []
     for given in agents:
-        fits = {id: agent for id in ids for agent in _fitting([given], make_game(id)).values()}
-        home = next(iter(fits), ids[0])
+        fits = {game.id: agent for game in _games() for agent in _fitting([given], game).values()}
+        home = next(iter(fits), IDS[0])
         origin = getattr(fits.get(home) or agent_for(given, make_game(home)), "origin", None)
         homes.append(origin.id if origin and origin.id in fits else home)
-    return homes[0] if homes else ids[0]
+    return homes[0] if homes else IDS[0]

@@ -16,7 +16,7 @@ from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..core.position import Position
 from ..core.status import FORFEIT
-from ..registry import game_class, make_game
+from ..registry import game_class, make_game, registered_id
 from ..utils import checks, files, formats
 from ..version import __version__
 
@@ -101,12 +101,13 @@ class GameRecord:
             The record.
         """
         stored = formats.parse(_File, data, FORMAT_VERSION)
+        id = registered_id(stored.id)  # A file must not name a module to import
         for option in stored.options:
-            checks.one_of("each of options", option, game_class(stored.id).defaults)
+            checks.one_of("each of options", option, game_class(id).defaults)
         if len(stored.names) != 2:
             raise ValueError(f"names must hold one name for each seat, not {checks.shown(stored.names)}")
         first, second = map(checks.agent_name, stored.names)
-        position = Position(make_game(stored.id, **stored.options))
+        position = Position(make_game(id, **stored.options))
         steps = []
         for number, step in enumerate(stored.steps, 1):
             with formats.blaming(f"step {number}"):

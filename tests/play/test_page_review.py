@@ -4,10 +4,12 @@ import json
 import re
 from pathlib import Path
 
-from page_driver import MARKUP, PHONE, board_words, land, settle, stage, to_lobby
+from local_server import serving_command
+from page_driver import MARKUP, PHONE, begin, board_words, land, settle, stage, to_lobby
 from playwright.sync_api import expect
 
 RECORD = Path(__file__).parents[1] / "fixtures" / "record-v1.json"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def shown(page):
@@ -92,3 +94,22 @@ def test_a_saved_record_opens_and_a_damaged_one_is_refused_by_name(page, tmp_pat
     page.goto("/#review=forgotten")
     expect(page.locator("#problem")).to_contain_text("no longer has this game")
     expect(page.locator("#lobby")).to_be_visible()
+
+
+def test_a_game_from_outside_the_package_is_played_with_hints_and_reviewed(site):
+    with (
+        serving_command("play", "race:Race-v0", "--no-browser", "--seed", "0", cwd=EXAMPLES) as address,
+        site[0].new_context(base_url=address, reduced_motion="reduce") as context,
+    ):
+        page = context.new_page()
+        page.set_default_timeout(120_000)
+        begin(page, "Race-v0")
+        settle(page)
+        page.click("#ask-hint")
+        expect(page.locator("#board")).to_contain_text(re.compile("1: (walk|run)"))
+        while page.is_hidden("#next"):
+            page.press("#choices button:text('Walk')", "Enter")
+            settle(page)
+        page.click("#start-review")
+        page.wait_for_selector("#analysis[aria-busy=false]")
+        assert len(page.get_attribute("#graph polyline", "points").split()) > 2

@@ -4,13 +4,12 @@ import itertools
 import json
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import httpx
 import pytest
-from local_server import scripted, serving
+from local_server import scripted, serving, serving_command
 from sample_policies import Counting
 from twins import TWINS
 
@@ -38,14 +37,9 @@ def actions(state):
 
 
 def test_the_command_serves_the_page_on_loopback():
-    program = "from coin_envs.commands.main import main; main()"
-    with subprocess.Popen([sys.executable, "-c", program, "play", "--no-browser"], stdout=subprocess.PIPE) as process:
-        try:
-            address = process.stdout.readline().decode().strip()
-            assert address.startswith("http://127.0.0.1:")
-            assert "<title>Coin games</title>" in httpx.get(address, trust_env=False, timeout=60).text
-        finally:
-            process.terminate()
+    with serving_command("play", "--no-browser") as address:
+        assert address.startswith("http://127.0.0.1:")
+        assert "<title>Coin games</title>" in httpx.get(address, trust_env=False, timeout=60).text
 
 
 @pytest.mark.parametrize("header", [{"Host": "example.test"}, {"Origin": "http://example.test"}, {"Origin": "null"}])
@@ -209,15 +203,9 @@ def test_a_record_opens_on_the_page_however_it_was_saved(client, encoding):
 
 def test_replay_opens_a_record_in_the_browser(tmp_path):
     (tmp_path / "game.json").write_bytes(RECORD.read_bytes())
-    command = [sys.executable, "-c", "from coin_envs.commands.main import main; main()", "replay", "~/game.json"]
     flags = ["--browser", "--view", "1", "--adviser", "cautious"]
     environment = os.environ | {"HOME": str(tmp_path), "BROWSER": "true", "XDG_CACHE_HOME": CACHE_HOME}
-    with subprocess.Popen(command + flags, stdout=subprocess.PIPE, env=environment) as process:
-        try:
-            address, key, view = re.fullmatch(
-                r"(.*)#review=(.*)&view=(.*)\n", process.stdout.readline().decode()
-            ).groups()
-            outline = httpx.get(f"{address}api/reviews/{key}", trust_env=False, timeout=60).json()
-        finally:
-            process.terminate()
+    with serving_command("replay", "~/game.json", *flags, env=environment) as printed:
+        address, key, view = re.fullmatch(r"(.*)#review=(.*)&view=(.*)", printed).groups()
+        outline = httpx.get(f"{address}api/reviews/{key}", trust_env=False, timeout=60).json()
     assert (outline["names"], outline["adviser"], view) == (json.loads(RECORD.read_text())["names"], "cautious", "1")

@@ -1,6 +1,8 @@
 """The play server, in a thread of this process, on a free port of loopback."""
 
 import contextlib
+import subprocess
+import sys
 import threading
 from unittest import mock
 
@@ -25,6 +27,17 @@ def serving(opponents=(), seed=1):
         finally:
             running.should_exit = True
             thread.join()
+
+
+@contextlib.contextmanager
+def serving_command(*arguments, **options):
+    """Run `coin-envs` in a process of its own, with these options of Popen, and yield the address that it prints."""
+    command = [sys.executable, "-c", "from coin_envs.commands.main import main; main()", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process.stdout.readline().strip()
+        finally:
+            process.terminate()
 
 
 def scripted(script, replies, own=()):

@@ -50,7 +50,9 @@ async function playScenes(isWanted) {
   const pace = Number(byId("pace").value);
   for (const scene of pace ? state.scenes.slice(0, -1) : []) {
     told += scene.log.length;
-    const [{ own, text }] = scene.log;
+    const [{ text }] = scene.log;
+    // Some events, such as the deal, are nobody's own.
+    const own = scene.log[0].own ?? state.log.slice(0, told).findLast((line) => line.own !== null)?.own ?? null;
     showTools("scenes");
     board.show(scene.drawing);
     showLog(state.log.slice(0, told));
