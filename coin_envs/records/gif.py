@@ -12,7 +12,7 @@ from .scenes import Story
 
 MAX_FRAMES = 1500  # Pillow holds them all in memory
 _FRAME_MS, _LAST_FRAME_MS = 900, 3500
-_PALETTE_SAMPLES = 8
+_PALETTE_SAMPLES = 5
 
 
 def save_gif(story: Story, path: StrPath) -> Path:
@@ -29,7 +29,9 @@ def save_gif(story: Story, path: StrPath) -> Path:
     if len(scenes) > MAX_FRAMES:
         raise ValueError(f"this game has {len(scenes):,} scenes, and a GIF is limited to {MAX_FRAMES:,}")
     # One palette for all frames and no dithering, so that only what moves is stored again.
-    samples = sorted(set(np.linspace(0, len(scenes) - 1, _PALETTE_SAMPLES, dtype=int).tolist()))
+    # Neighbours are sampled too, or evenly spaced frames might all fall in one seat's turns and miss its colours.
+    spaced = np.linspace(0, len(scenes) - 1, _PALETTE_SAMPLES, dtype=int).tolist()
+    samples = sorted({max(number - back, 0) for number in spaced for back in range(3)})
     sheet = Image.fromarray(np.vstack([pygame_renderer.to_array(scenes[number].drawing()) for number in samples]))
     palette = sheet.quantize(255, Image.Quantize.FASTOCTREE)
     frames = (

@@ -1,5 +1,6 @@
 """Marks actions on any game's picture, for hints and reviews. It finds where an action is from the controls."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -56,15 +57,19 @@ def draw_marks(position: Position, viewer: int | None, marks: Sequence[Mark]) ->
         if not areas:
             lines += [shape for control in own for shape in control.marks]
             banners.append((f"{mark.label}: {position.game.text.action_here(position, mark.action)}", mark.colour))
-        elif len(own) == 1 and (start := _start(controls, own[0])) and start != _centre(areas[0]):
-            gaps = (areas[0].width * 0.3, areas[0].width * 0.15)
-            lines.append(arrow(start, _centre(areas[0]), 9 if index == 0 else 6, mark.colour + "d0", gaps))
+        start = _start(controls, own[0]) if len(own) == 1 else None  # Two ways to click it give it no direction
         places = _NUMBER_PLACES if mark.label.isdigit() else _WORD_PLACES
         across, down = places[index % len(places)]
         for area in areas:
-            x, y = _centre(area)
+            x, y = end = _centre(area)
             lines += [_ring(area, IVORY, 7), _ring(area, mark.colour, 5)]
-            tags = tag(x + across * area.width, y + down * area.height, mark.label, _TAG_SIZE, mark.colour) + tags
+            place = x + across * area.width, y + down * area.height
+            if start and start != end:
+                gaps = area.width * 0.3, area.width * (0.4 if math.dist(start, end) > 1.5 * area.width else 0)
+                lines.append(arrow(start, end, 9 if index == 0 else 6, mark.colour + "d0", gaps))
+                if mark.label.isdigit():  # On its own arrow, since several may point at one square
+                    place = (start[0] + x) / 2, (start[1] + y) / 2
+            tags = tag(*place, mark.label, _TAG_SIZE, mark.colour) + tags
     y = drawing.height - _BANNER_INSET if position.seat == (viewer or 0) else _BANNER_INSET
     return (*lines, *tags, *_banners(banners, drawing.width, y))
 

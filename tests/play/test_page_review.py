@@ -27,7 +27,9 @@ def test_an_earlier_game_is_reviewed_during_the_next_with_its_costly_decision_ma
     expect(page.locator("#told")).to_contain_text("Seat 1 wins")
     expect(page.locator("#graph .costly")).to_have_count(1)
     page.click("#moments button:has-text('Chose “land on B”')")
-    expect(page.locator("#decision")).to_have_text(re.compile(r"Next: land on B\. Advised: move.* cost \d\d points"))
+    expect(page.locator("#decision")).to_have_text(
+        re.compile(r"Next: land on B, at a cost of \d\d points\. Advised: move")
+    )
     assert {"advised", "played"} <= set(board_words(page))
 
     page.click("#later")

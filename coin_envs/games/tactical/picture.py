@@ -94,7 +94,7 @@ def _metal(x: float, y: float, coin: int, radius: float) -> list[Shape]:
 def _coin(coin: int, side: int, radius: float, veil: str | None) -> tuple[Shape, ...]:
     shapes = [widgets.badge(1, 3, radius, side, SHADOW), widgets.badge(0, 0, radius, side), *_metal(0, 0, coin, radius)]
     shapes += [widgets.badge(0, 0, radius, side, veil)] if veil else []
-    return (*shapes, *tag(radius * 0.72, radius * 0.72, str(coin), 22, INK))
+    return (*shapes, *tag(radius * 0.68, radius * 0.68, str(coin), 21, INK))
 
 
 def _age(x: float, y: float, turns: int, size: float) -> list[Shape]:

@@ -1,6 +1,7 @@
 """Which Coin as shapes and as text, from one seat's view; with `seat` None, everything is shown."""
 
 import cmath
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -36,24 +37,20 @@ class _Grid:
         return x, widgets.MIDDLE[1] + self.cell * (cell[0] - (self.rows[0] + self.rows[-1]) / 2)
 
 
-def _beliefs(position: Position, seat: int | None) -> list[tuple[int | None, list[int]]]:
-    """For each slot, the value that the viewer is sure of; or else None, and the likeliest values it has seen."""
-    state, slots = position.state, range(len(game_of(position).board.slots))
+def _belief(position: Position, seat: int | None, slot: int) -> tuple[int | None, list[int]]:
+    """The value that the viewer is sure a slot holds; or else None, and the likeliest of the values that it knows."""
+    state = position.state
     if seat is None:
-        return [(None if state["coins"][slot] == NONE else int(state["coins"][slot]), []) for slot in slots]
-    guesses = state["guesses"][: state["knowledge"][seat]["guess_count"], seat]
-    unseen = [value for value in slots if not state["knowledge"][seat]["known"] >> value & 1]
+        return None if state["coins"][slot] == NONE else int(state["coins"][slot]), []
+    knowledge = state["knowledge"][seat]
+    unseen = [value for value in range(len(game_of(position).board.slots)) if not knowledge["known"] >> value & 1]
     in_open_slot = unseen[0] if len(unseen) == 1 else OPEN  # The last value is known by elimination
-    beliefs: list[tuple[int | None, list[int]]] = []
-    for slot in slots:
-        weights: dict[int, float] = defaultdict(float)
-        for guess in guesses:
-            value = value_in(int(guess["places"]), slot)
-            weights[in_open_slot if value == OPEN else value] += float(guess["weight"])
-        ranked = sorted(weights.keys() - {OPEN}, key=lambda value: (-round(weights[value], 4), value))
-        likely = sorted(ranked[:_MOST_SUSPECTS])
-        beliefs.append((likely[0], []) if likely and len(weights) == 1 else (None, likely))
-    return beliefs
+    weights: dict[int, float] = defaultdict(float)
+    for places, weight in state["guesses"][: knowledge["guess_count"], seat][["places", "weight"]].tolist():
+        value = value_in(places, slot)
+        weights[in_open_slot if value == OPEN else value] += weight
+    ranked = sorted(weights.keys() - {OPEN}, key=lambda value: (-round(weights[value], 4), value))
+    return (ranked[0], []) if ranked and len(weights) == 1 else (None, sorted(ranked[:_MOST_SUSPECTS]))
 
 
 def _latest_turn(position: Position) -> tuple[int, int, int] | None:
@@ -105,7 +102,7 @@ def _board(board: Board, grid: _Grid) -> list[Shape]:
     return shapes
 
 
-def _coin(slot: int, value: int | None, suspects: list[int], radius: float) -> list[Shape]:
+def _coin(value: int | None, radius: float) -> list[Shape]:
     shapes: list[Shape] = [Disc(1, 4, radius, SHADOW), Disc(0, 0, radius, _COIN_RIM)]
     if value is None:
         shapes += [
@@ -115,16 +112,18 @@ def _coin(slot: int, value: int | None, suspects: list[int], radius: float) -> l
         ]
     else:
         shapes += [Disc(0, 0, radius - 3, IVORY), _face(0, 0, value, radius * 1.15)]
-    return shapes + _doubt((0, 0), suspects, radius) + _letter(slot, (0, 0), radius)
+    return shapes
 
 
-def _doubt(centre: Point, suspects: list[int], radius: float) -> list[Shape]:
-    words = "/".join(VALUES[suspect] for suspect in suspects) + "?"
-    return tag(centre[0], centre[1] + radius * 0.76, words, 20, IVORY, INK) if suspects else []
-
-
-def _letter(slot: int, centre: Point, radius: float) -> list[Shape]:
-    return tag(centre[0] - radius * 0.82, centre[1] - radius * 0.82, SLOTS[slot], 22, PLATE)
+def _labels(position: Position, seat: int | None, slot: int, centre: Point, radius: float) -> list[Shape]:
+    """What is written around a coin: the values suspected, its letter, and an eye for each other seat that saw it."""
+    (x, y), near, suspects = centre, seat or 0, _belief(position, seat, slot)[1]
+    doubt = "/".join(VALUES[suspect] for suspect in suspects) + "?"
+    shapes = tag(x, y + radius * 0.76, doubt, 20, IVORY, INK) if suspects else []
+    for owner in (0, 1):
+        if owner != seat and _has_seen(position, owner, slot):
+            shapes += _eye(x + radius * 0.82, y + radius * (0.82 if owner == near else -0.82), owner ^ near)
+    return shapes + tag(x - radius * 0.82, y - radius * 0.82, SLOTS[slot], 22, PLATE)
 
 
 def _eye(x: float, y: float, side: int) -> list[Shape]:
@@ -165,10 +164,9 @@ def _landing(position: Position, grid: _Grid, slot: int, action: int) -> Control
     """Landing ends the game, so it looks like nothing else, and the page asks first."""
     x, y = centre = grid.centre(game_of(position).board.slots[slot])
     ring = (Disc(x, y, grid.cell * 0.51, IVORY, outline=9), Disc(x, y, grid.cell * 0.51 - 1.5, DANGER, outline=6))
-    value, suspects = _beliefs(position, position.seat)[slot]
-    word_y = y - grid.cell * 0.04 if value is None else y + grid.cell * 0.38  # Clear of what is known of the coin
-    labels = (*tag(x, word_y, "land", 20, DANGER), *_doubt(centre, suspects, grid.coin_radius))
-    marks = (*ring, *labels, *_letter(slot, centre, grid.coin_radius))
+    is_face_down = _belief(position, position.seat, slot)[0] is None
+    word = tag(x, y + grid.cell * (-0.04 if is_face_down else 0.38), "land", 20, DANGER)  # Clear of the coin's value
+    marks = (*ring, *word, *_labels(position, position.seat, slot, centre, grid.coin_radius))
     area, label = square(centre, grid.cell, radius=grid.cell / 2), wording.action_here(position, action)
     return Control(label, area, marks, action, warning=wording.landing_warning(position, slot))
 
@@ -185,12 +183,13 @@ def controls(position: Position, seat: int | None) -> tuple[Control, ...]:
     """
     game = game_of(position)
     grid = _Grid(game.board)
-    cell, beliefs, controls = grid.cell, _beliefs(position, position.seat), []
+    cell, controls = grid.cell, []
 
+    @functools.cache
     def on_slot(slot: int) -> tuple[Box, tuple[Shape, ...]]:
         centre = grid.centre(game.board.slots[slot])
         ring = Disc(*centre, cell * 0.47, GOLD, outline=3)
-        labels = _doubt(centre, beliefs[slot][1], grid.coin_radius) + _letter(slot, centre, grid.coin_radius)
+        labels = _labels(position, position.seat, slot, centre, grid.coin_radius)
         return square(centre, cell, radius=cell / 2), (ring, *labels)
 
     if game.first_pair in position.legal_actions():
@@ -224,7 +223,7 @@ def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> 
     Returns:
         The picture, with controls if the viewer is to act.
     """
-    board, near = game_of(position).board, seat or 0
+    board = game_of(position).board
     grid = _Grid(board)
     radius = grid.coin_radius
     shapes = widgets.background(position, seat) + _plates(position, seat) + _board(board, grid)
@@ -232,11 +231,8 @@ def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> 
         for slot in event.get("slots", [event.get("slot")]):
             if slot is not None:
                 shapes.append(Disc(*grid.centre(board.slots[slot]), radius + 7, SIDES[not event["own"]]))
-    for slot, (value, suspects) in enumerate(_beliefs(position, seat)):
-        coin = _coin(slot, value, suspects, radius)
-        for owner in (0, 1):
-            if owner != seat and _has_seen(position, owner, slot):
-                coin += _eye(radius * 0.82, radius * (0.82 if owner == near else -0.82), owner ^ near)
+    for slot in range(len(board.slots)):
+        coin = _coin(_belief(position, seat, slot)[0], radius) + _labels(position, seat, slot, (0, 0), radius)
         shapes.append(Piece(f"slot {slot}", *grid.centre(board.slots[slot]), tuple(coin)))
     x, y = grid.centre(_pawn_cell(position))
     if _pawn_cell(position) in board.slots:  # Smaller and to one side, so that the value shows
@@ -264,7 +260,7 @@ def text(position: Position, seat: int | None) -> str:
     lines = ["".join(f"{marks.get((row, column), ''):^4}" for column in grid.columns).rstrip() for row in grid.rows]
     coins = [
         f"{SLOTS[slot]}={'/'.join(VALUES[each] for each in suspects) + '?' if value is None else VALUES[value]}"
-        for slot, (value, suspects) in enumerate(_beliefs(position, seat))
+        for slot, (value, suspects) in enumerate(_belief(position, seat, slot) for slot in range(len(board.slots)))
     ]
     lines += ["", f"Coins: {'  '.join(coins)}   (the pawn is in brackets)"]
     for owner in (seat or 0, 1 - (seat or 0)):

@@ -10,7 +10,7 @@ const points = (share) => Math.round(100 * Math.abs(share));
 const signed = (share) => `${points(share) === 0 ? "" : share < 0 ? "−" : "+"}${points(share)}`;
 const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
-export const costInWords = ({ cost }) => (points(cost) ? ` That cost ${points(cost)} points.` : "");
+export const costInWords = ({ cost }) => (points(cost) ? `, at a cost of ${points(cost)} point${points(cost) > 1 ? "s" : ""}` : "");
 
 /** The marked decisions and swings of luck, up to a step. A swing shows once the next point does. */
 function moments(line) {

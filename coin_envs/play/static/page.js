@@ -39,6 +39,7 @@ export function showScreen(name, title) {
   for (const node of document.querySelectorAll("[data-screens]")) {
     node.hidden = !node.dataset.screens.split(" ").includes(name);
   }
+  document.querySelector(`[data-holds-pace="${name}"]`)?.append(byId("pace"));
   scrollTo(0, 0);
 }
 

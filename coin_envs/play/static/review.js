@@ -44,7 +44,7 @@ function showJudgement() {
   const { advice } = shown;
   const point = analysis?.points.find(({ step }) => step === advice?.step);
   const verdict = advice?.choice === advice?.played ? ", as advised." : `. Advised: ${advice.choice}.`;
-  byId("decision").textContent = advice ? `Next: ${advice.played}${verdict}${point ? costInWords(point) : ""}` : "";
+  byId("decision").textContent = advice ? `Next: ${advice.played}${point ? costInWords(point) : ""}${verdict}` : "";
 }
 
 async function show(where) {
