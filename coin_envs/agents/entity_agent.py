@@ -76,8 +76,9 @@ class EntityAgent(TensorAgent):
         probabilities, values = np.zeros(masks.shape), np.empty(len(masks), np.float32)
         for start in range(0, len(masks), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
+            entities, board, actions, owners, terms = features(observations[rows], masks[rows])
             entity_forward.run_batch(
-                *self._packed, *features(observations[rows], masks[rows]), masks[rows],
+                *self._packed, entities, board, actions, owners, terms, masks[rows],
                 *scratch, active, probabilities[rows], values[rows],
             )  # fmt: skip
         return probabilities, values, memory

@@ -13,16 +13,18 @@ NO_ENTITY = -1
 
 
 class Features(NamedTuple):
-    """The features of n positions, as bytes. Actions have a row for each legal one, by position and then by number."""
+    """The features of n positions, as bytes. The legal actions come by position, and then by number."""
 
     entities: Array
     """Of shape (2, n, entities, entity_size): the seat's own pieces, then the enemy's. One that is gone is zeros."""
     board: Array
     """Of shape (n, board_size): what belongs to no one piece."""
     actions: Array
-    """Of shape (legal actions, action_size)."""
+    """Of shape (legal actions * terms, action_size)."""
     owners: Array
-    """The own piece that takes each action, or -1."""
+    """The own piece that scores each row of `actions`, or -1."""
+    terms: int
+    """How many rows each action has. Its logit is the sum of their scores."""
 
 
 class EntityFeatures(ABC):
@@ -32,6 +34,7 @@ class EntityFeatures(ABC):
         observation: The observation mode that it reads.
         entities: How many pieces each seat has.
         entity_size, board_size, action_size: The numbers of features.
+        terms: How many rows of features each action has, for a game in which an action concerns several pieces.
         unit: The byte that stands for 1.0.
     """
 
@@ -40,6 +43,7 @@ class EntityFeatures(ABC):
     entity_size: int
     board_size: int
     action_size: int
+    terms = 1
     unit = UNIT
 
     def __init__(self, observation_size: int, action_count: int) -> None:
@@ -62,12 +66,13 @@ class EntityFeatures(ABC):
             raise ValueError(
                 f"expected observations and masks of shapes {wanted}, not {observations.shape, masks.shape}"
             )
-        legal = np.count_nonzero(masks)
+        rows = np.count_nonzero(masks) * self.terms
         features = Features(
             np.zeros((2, count, self.entities, self.entity_size), np.uint8),
             np.zeros((count, self.board_size), np.uint8),
-            np.zeros((legal, self.action_size), np.uint8),
-            np.full(legal, NO_ENTITY, np.int8),
+            np.zeros((rows, self.action_size), np.uint8),
+            np.full(rows, NO_ENTITY, np.int8),
+            self.terms,
         )
         self.write(observations, masks, features)
         return features

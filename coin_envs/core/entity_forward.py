@@ -57,9 +57,9 @@ def _score(query: Array, features: Array) -> float:
 
 @without_gil
 def run_batch(
-    layout: Array, parameters: Array, entities: Array, board: Array, actions: Array, owners: Array, masks: Array,
-    inputs: Array, embeddings: Array, pooled: Array, contexts: Array, mixing: Array, queries: Array, active: Array,
-    probabilities: Array, values: Array,
+    layout: Array, parameters: Array, entities: Array, board: Array, actions: Array, owners: Array, terms: int,
+    masks: Array, inputs: Array, embeddings: Array, pooled: Array, contexts: Array, mixing: Array, queries: Array,
+    active: Array, probabilities: Array, values: Array,
 ) -> None:  # fmt: skip
     """Fill each position's action probabilities, which start as zeros, and its value.
 
@@ -81,7 +81,7 @@ def run_batch(
 
         asked, best = 0, -math.inf  # A bit for each piece whose query is ready
         for action in range(masks.shape[1]):
-            if masks[row, action]:
+            for _ in range(terms * masks[row, action]):
                 owner = owners[taken]
                 query = head if owner == NO_ENTITY else queries[owner]
                 if owner != NO_ENTITY and not asked >> owner & 1:
@@ -90,9 +90,10 @@ def run_batch(
                     for unit in range(len(mixed)):
                         mixed[unit] = max(mixed[unit] + guide[unit], np.float32(0))
                     affine(parameters[starts.query :], mixed, active, query[:action_size])
-                probabilities[row, action] = _score(query, actions[taken])
-                best = max(best, probabilities[row, action])
+                probabilities[row, action] += _score(query, actions[taken])
                 taken += 1
+            if masks[row, action]:
+                best = max(best, probabilities[row, action])
         total = 0.0
         for action in range(masks.shape[1]):
             if masks[row, action]:

@@ -27,6 +27,8 @@ class Actor:
         self.games = coin_envs.make_batch(num_games=config.n_envs, illegal="random", **config.game_keywords())
         self.statistics: dict[str, float] = {}
         """Of the last rollout."""
+        self._luck_coef = config.luck_coef
+        self._luck_at = coin_envs.describe(**config.game_keywords()).slices.get("luck")
         self._rows = np.arange(config.n_envs)
         self._scratch = kernels.scratch(int(self.games.action_space.n))
 
@@ -80,5 +82,7 @@ class Actor:
             outputs, memory = policy.step(rollout.observations[time], step.action_mask, rollout.memory[time])
         steps["seat"] = np.where(self.games.finished(), kernels.NO_SEAT, step.seat.astype(np.int8))
         steps["turn"], steps["value"] = self.games.turns(), outputs[:, kernels.VALUE]
+        if self._luck_at is not None:
+            steps["luck"] = self._luck_coef * (2 * step.observation[:, self._luck_at.start] - 1)
         kernels.sample_actions(outputs, step.action_mask, self._rng.random(len(steps)), *self._scratch, steps)
         return memory

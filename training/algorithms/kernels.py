@@ -23,6 +23,7 @@ STEP = record(
     turn=np.int32,
     log_probability=np.float32,
     value=np.float32,
+    luck=np.float32,  # What the dice have just given the seat that acts; 0 on average
     advantage=np.float32,
 )
 
@@ -73,7 +74,10 @@ def _final_reward(step: Record, seat: int, unfinished_penalty: float) -> float:
 def estimate_advantages(
     steps: Array, gamma: float, gae_lambda: float, unfinished_penalty: float, turn_cost: float
 ) -> None:
-    """GAE along each seat's own decisions. The last row of `steps` holds only the seat to act, its turn and value."""
+    """GAE along each seat's own decisions. The last row of `steps` holds only the seat to act, its turn and value.
+
+    Luck is taken from the seat that had it and given to the other, which changes no expected return.
+    """
     last = len(steps) - 1
     for env in range(steps.shape[1]):
         for seat in range(2):
@@ -81,7 +85,8 @@ def estimate_advantages(
             ahead, turn_ahead, later_advantage = gamma * end.value, end.turn, 0.0
             has_sequel = max(end.seat, 0) == seat
             for time in range(last - 1, -1, -1):
-                step = steps[time, env]
+                step, following = steps[time, env], steps[time + 1, env]
+                ahead -= gamma * (following.luck if following.seat == seat else -following.luck)
                 if step.ends:
                     ahead, turn_ahead, later_advantage = _final_reward(step, seat, unfinished_penalty), step.turn, 0.0
                     has_sequel = True
@@ -133,16 +138,16 @@ def loss_gradients(
 
 @without_gil
 def score_actions(
-    queries: Array, head: Array, features: Array, owners: Array, masks: Array, scale: float, outputs: Array
+    queries: Array, head: Array, features: Array, owners: Array, terms: int, masks: Array, scale: float, outputs: Array
 ) -> None:
     """The `entities` network's outputs. `head` holds the query for actions of no piece, and then the value."""
     taken = 0
     for row in range(len(masks)):
         outputs[row, VALUE] = head[row, VALUE]
         for action in range(masks.shape[1]):
-            if masks[row, action]:
+            for _ in range(terms * masks[row, action]):
                 query = head[row] if owners[taken] == NO_OWNER else queries[row, owners[taken]]
-                outputs[row, action] = scale * _dot(query, features[taken])
+                outputs[row, action] += scale * _dot(query, features[taken])
                 taken += 1
 
 
@@ -156,14 +161,14 @@ def _dot(query: Array, features: Array) -> float:
 
 @without_gil
 def score_gradients(
-    queries: Array, head: Array, features: Array, owners: Array, masks: Array, scale: float, outputs: Array
+    queries: Array, head: Array, features: Array, owners: Array, terms: int, masks: Array, scale: float, outputs: Array
 ) -> None:
     """The reverse of `score_actions`: from the gradients of `outputs`, add up those of `queries` and `head`."""
     taken = 0
     for row in range(len(masks)):
         head[row, VALUE] = outputs[row, VALUE]
         for action in range(masks.shape[1]):
-            if masks[row, action]:
+            for _ in range(terms * masks[row, action]):
                 query = head[row] if owners[taken] == NO_OWNER else queries[row, owners[taken]]
                 gradient, feature = np.float32(scale * outputs[row, action]), features[taken]
                 for index in range(len(feature)):

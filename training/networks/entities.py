@@ -50,7 +50,7 @@ class _ScoreActions(torch.autograd.Function):
     def forward(
         context: Any, queries: torch.Tensor, head: torch.Tensor, features: Any, masks: Array, scale: float
     ) -> torch.Tensor:
-        inputs = features.actions, features.owners, masks, scale
+        inputs = features.actions, features.owners, features.terms, masks, scale
         context.shapes, context.inputs = (queries.shape, head.shape), inputs
         outputs = torch.zeros(len(masks), masks.shape[1] + 1)
         kernels.score_actions(queries.detach().numpy(), head.detach().numpy(), *inputs, outputs.numpy())
@@ -59,6 +59,6 @@ class _ScoreActions(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradients: torch.Tensor) -> Any:
         queries, head = map(torch.zeros, context.shapes)
-        inputs: tuple[Array, Array, Array, float] = context.inputs
+        inputs: tuple[Array, Array, int, Array, float] = context.inputs
         kernels.score_gradients(queries.numpy(), head.numpy(), *inputs, gradients.contiguous().numpy())
         return queries, head, None, None, None

@@ -101,6 +101,9 @@ class Config(_Table):
     max_grad_norm: float = Field(default=0.5, gt=0, description="The gradient's clip")
     gamma: float = Field(default=1.0, gt=0, le=1, description="The discount for each of a seat's decisions")
     gae_lambda: float = Field(default=0.9, ge=0, le=1, description="GAE's lambda")
+    luck_coef: float = Field(
+        default=0.0, ge=0, le=2, description="How much of the observation's `luck` to take out of the returns"
+    )
     unfinished_penalty: float = Field(
         default=0.0, ge=0, le=1, description="What an unfinished game costs both seats in training"
     )
@@ -139,6 +142,8 @@ class Config(_Table):
             raise ValueError(f"the {self.network} network takes one or two layers, not {len(self.layers)}")
         if self.network != "mlp" and self.precision == "bfloat16":
             raise ValueError(f"the {self.network} network has no bfloat16: set precision to auto or float32")
+        if self.luck_coef and "luck" not in coin_envs.describe(**self.game_keywords()).slices:
+            raise ValueError("luck_coef needs an observation mode that has a `luck` part: set it to 0 for this one")
         check_sizes(self)
         if self.league.latest == 0 and not (self.league.bots or self.league.agents):
             raise ValueError(
