@@ -4,8 +4,8 @@ import functools
 import inspect
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,18 @@ from .status import MAX_ACTIONS, SHARED_REASONS
 FULL_STATE = "state"
 """The mode that writes the true position. It is for `env.state()`, and no seat can ask for it."""
 _MAX_OWN_REASONS = MAX_REASONS - len(SHARED_REASONS)
+
+
+class Secrets(NamedTuple):
+    """How a game hides things, for a local best response. Who acts, and what is legal, must be public.
+
+    Attributes:
+        mode: An observation mode that shows, after each step, all that the step told the seat.
+        hides_step: Given a state and a seat, whether the coming action or chance outcome is hidden from that seat.
+    """
+
+    mode: str
+    hides_step: Callable[[Record, int], bool]
 
 
 class Game(ABC):
@@ -47,6 +59,8 @@ class Game(ABC):
     """The largest `max_turns` allowed."""
     die: ClassVar[range]
     """The faces of the die, in the order of its chance outcomes."""
+    secrets: ClassVar[Secrets | None] = None
+    """Set by a game whose hidden steps have few enough outcomes to list them all."""
     action_count: int
     opening_steps: ClassVar[int]
     """The most actions and chance outcomes before the first turn."""

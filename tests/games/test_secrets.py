@@ -1,6 +1,7 @@
 """Two games that differ only in what a seat has not seen must look the same to it, in every way that it can look."""
 
 import pickle
+from itertools import zip_longest
 
 import gymnasium as gym
 import numpy as np
@@ -63,7 +64,7 @@ def as_opponent(id, story):
 @pytest.mark.parametrize("secret", TWINS)
 def test_a_secret_shows_in_no_observation_mask_info_event_text_or_picture(secret):
     id, story, twin = TWINS[secret]
-    for mode, render_mode in zip(game_class(id).modes, ("ansi", None, None), strict=False):
+    for mode, render_mode in zip_longest(game_class(id).modes, ["ansi"]):
         options = {"observation": mode, "render_mode": render_mode}
         assert as_learner(id, story, **options) == as_learner(id, twin, **options)
         for viewer in (0, 1):

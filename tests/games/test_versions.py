@@ -15,21 +15,22 @@ DIGESTS = {
     "TacticalGame6x6-v0": "33d8166c1e56593e",
     "TacticalGameFog-v0": "8742d0b568ca662d",
 }
+LATER_MODES = {("WhichCoin-v0", "clues"): "b8eb0ef76f3ee4cf", ("WhichCoinMini-v0", "clues"): "fde4523803f7701e"}
 
 
-def digest_of(id, count=25):
+def digest_of(id, modes):
     """Seeded games between two `greedy` bots, as both seats see them in each mode, and games as a learner sees them."""
-    digest, names = hashlib.sha256(), coin_envs.describe(id)
+    digest = hashlib.sha256()
 
     def take(*arrays):
         for array in arrays:
             # The odd scale keeps simple fractions off the rounding edges, where machines' last bits would show.
             digest.update(np.rint(np.asarray(array, np.float64) * 997.3).astype("<i2").tobytes())
 
-    for mode in names.modes:
+    for mode in modes:
         env, greedy = coin_envs.aec_env(id, observation=mode), coin_envs.load_agent("greedy", id)
         games = env.batch.games
-        for seed in range(count if mode == names.mode else 3):
+        for seed in range(25 if mode == modes[0] else 3):
             env.reset(seed=seed)
             while (seat := games.status["actor"][0]) >= 0:
                 greedy.play(games, games.rows, int(seat), limit=1)
@@ -48,4 +49,10 @@ def digest_of(id, count=25):
 
 @pytest.mark.parametrize("id", coin_envs.IDS)
 def test_an_id_plays_as_it_did_when_it_was_released(id):
-    assert digest_of(id) == DIGESTS[id]
+    modes = [mode for mode in coin_envs.describe(id).modes if (id, mode) not in LATER_MODES]
+    assert digest_of(id, modes) == DIGESTS[id]
+
+
+@pytest.mark.parametrize(("id", "mode"), LATER_MODES)
+def test_a_later_mode_shows_what_it_did_when_it_was_added(id, mode):
+    assert digest_of(id, [mode]) == LATER_MODES[id, mode]

@@ -6,7 +6,7 @@ from coin_envs.registry import make_game
 from coin_training.settings.config import Config, LeagueConfig
 
 GAME_PAGES = {
-    "which-coin.md": ("WhichCoin-v0", ["belief", "history", "present", "turn", "state"]),
+    "which-coin.md": ("WhichCoin-v0", ["belief", "history", "present", "clues", "turn", "state"]),
     "tactical.md": ("TacticalGame-v0", ["coins", "planes", "state"]),
 }
 _WHERE = {"turn": "a row of `turns`", "state": "`state()`"}

@@ -9,8 +9,10 @@ import numpy as np
 
 from ...core.compiling import Array, Record
 from ...core.contract import GameFunctions, GamePicture, GameText
-from ...core.game import Game
+from ...core.entities import EntityFeatures
+from ...core.game import Game, Secrets
 from ...core.layout import Layout
+from ...core.status import CHANCE
 from ...utils import checks
 from . import bots, observation, resample, rules
 from .board import MINI, PINWHEEL, Board, moves
@@ -21,6 +23,14 @@ from .state import COINS, MAX_TURNS, NONE, NULL, RULES, STATE, TARGETS
 @functools.cache
 def _orders(coins: int) -> Array:
     return np.array(list(itertools.permutations(range(coins))))
+
+
+def _hides_step(state: Record, seat: int) -> bool:
+    """Only the deal, and whether the other seat swaps."""
+    status = state["status"]
+    if status["actor"] == CHANCE:
+        return bool(status["chance"] == COINS)
+    return bool(status["actor"] != seat and state["holding"] != NONE)
 
 
 class WhichCoin(Game):
@@ -36,7 +46,7 @@ class WhichCoin(Game):
         greedy=bots.greedy,
         cautious=bots.cautious,
     )
-    modes = ("belief", "history", "present")
+    modes = ("belief", "history", "present", "clues")
     defaults: ClassVar[Mapping[str, Any]] = {"max_turns": 200, "layout": None}
     own_reasons = ("own_coin", "wrong_coin")
     script_keys: ClassVar[tuple[str, ...]] = ("coins", "targets")
@@ -44,6 +54,7 @@ class WhichCoin(Game):
     steps_per_turn = 3
     turn_limit = MAX_TURNS
     die = range(6)
+    secrets = Secrets("present", _hides_step)
     standard_board: ClassVar[Board] = PINWHEEL
 
     @property
@@ -69,6 +80,12 @@ class WhichCoin(Game):
     def layout_of(self, mode: str) -> Layout:
         return layouts(self.board, len(self.die), self.max_turns)[mode]
 
+    @functools.cached_property
+    def entity_features(self) -> EntityFeatures:
+        from .features import WhichCoinFeatures  # Only some agents need it
+
+        return WhichCoinFeatures(self)
+
     def fill_rules(self, rules: Record) -> None:
         board, orders = self.board, _orders(len(self.board.slots))
         rules["coins"], rules["spaces"], rules["faces"] = len(board.slots), len(board.spaces), len(self.die)
@@ -86,6 +103,11 @@ class WhichCoin(Game):
         shown = [*map(board.slots_beside, board.spaces), *([slot] for slot in range(len(board.slots))), *board.pairs]
         for action, slots in enumerate(shown):
             rules["shows"][action, : len(slots)] = slots
+        for (place, cell), roll in itertools.product(enumerate(board.places), self.die[1:]):
+            allowed = moves(board, cell, roll)
+            for name, lands in (("to_land", True), ("to_look", False)):
+                slots = [slot for action in allowed if (action >= len(board.spaces)) == lands for slot in shown[action]]
+                rules[name][place, sorted(set(slots))] += 1 / (len(self.die) // 2)
 
     def script(self, options: Mapping[str, Any]) -> dict[int, int]:
         coins = len(self.board.slots)

@@ -4,6 +4,8 @@ from ...core.game import FULL_STATE
 from ...core.layout import Layout, Part
 from .board import Board
 
+CLUES = ("passed", "idled", "picked", "left_to_land", "left_to_look", "placed")
+
 
 def turn_layout(board: Board, faces: int) -> Layout:
     """One row of the `history` mode's `turns`."""
@@ -44,12 +46,23 @@ def layouts(board: Board, faces: int, max_turns: int) -> dict[str, Layout]:
         Part("opponent_roll", (faces,), "The opponent's roll since then, one-hot"),
         Part("opponent_slots", (coins,), "The slots that it looked at, picked or landed on"),
     )
+    clues = (
+        Part("read_odds", (2, coins), "`own_odds` and `opponent_odds`, weighed by the opponent's clues"),
+        Part("given_away", (2, coins), "An onlooker's odds for the same two coins, from the seat's own clues alone"),
+        Part("last_seen", (2, coins), "Where the seat last saw or put each of the two, until it finds it gone"),
+        Part("has_seen", (2, coins), "The chance that the seat, then the opponent, has seen the coin now in each slot"),
+        Part("knows", (2, coins), "The chance that each can also tell which coin that is"),
+        Part("clues", (2, len(CLUES), coins), "The seat's clues and then the opponent's, by kind and slot"),
+        Part("luck", (1,), "A half, plus half of what this roll gains on the average roll by the landings it allows"),
+    )
+    without_targets = tuple(part for part in table if not part.name.endswith("_target"))
     history = (Part("turns", (max_turns, turn.size), "A row for each turn, oldest first; zeros for turns to come"),)
     truth = (Part("coins", (coins, coins), "Each slot's value, one-hot"),)
     return {
         "belief": Layout(table + belief),
         "history": Layout(table + history),
         "present": Layout(table + present),
+        "clues": Layout(without_targets + belief[:2] + clues),
         FULL_STATE: Layout(table + truth),
         "turn": turn,
     }

@@ -1,12 +1,18 @@
 """Writes what a seat of Which Coin sees, as `layouts.py` lays it out."""
 
 from ...core.compiling import Array, Record, compiled, inlined
-from .state import BELIEF, HISTORY, NONE, PRESENT
+from .clues import write_clues
+from .state import BELIEF, CLUES, HISTORY, NONE, PRESENT
 
 
 @inlined
 def observe(state: Record, rules: Record, seat: int, out: Array) -> None:
     _write_table(state, rules, seat, out)
+    if rules.mode == CLUES:
+        write_clues(state, rules, seat, out)
+        return
+    _mark_value(out, rules.at.own_target, rules, seat, state.targets[seat])
+    _mark_value(out, rules.at.opponent_target, rules, seat, state.targets[1 - seat])
     if rules.mode == BELIEF:
         _write_belief(state, rules, seat, out)
     elif rules.mode == HISTORY:
@@ -60,8 +66,6 @@ def _write_table(state: Record, rules: Record, seat: int, out: Array) -> None:
     _mark(out, at.pawn, state.pawn)
     _mark(out, at.roll, state.roll)
     _mark_slots(out, at.holding, rules, state.holding)
-    _mark_value(out, at.own_target, rules, seat, state.targets[seat])
-    _mark_value(out, at.opponent_target, rules, seat, state.targets[1 - seat])
     out[at.to_act] = state.status.actor == seat
     out[at.turn] = state.status.turn / rules.max_turns
 

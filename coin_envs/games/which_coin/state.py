@@ -22,7 +22,7 @@ NONE = -1
 
 TARGETS, COINS = range(OWN_CHANCES, OWN_CHANCES + 2)
 OWN_COIN, WRONG_COIN = range(OWN_REASONS, OWN_REASONS + 2)
-BELIEF, HISTORY, PRESENT, FULL = range(4)
+BELIEF, HISTORY, PRESENT, CLUES, FULL = range(5)
 
 TURN = record(
     roll=np.int8,
@@ -68,5 +68,8 @@ RULES = record(
     turn_width=np.int16,
     moves=(np.uint64, (MAX_PLACES, MAX_FACES)),  # The legal actions, as bits
     shows=(np.int8, (MAX_PLACES + MAX_COINS + MAX_PAIRS, 2)),  # The slots that each move or pair shows, or NONE
+    # From each place, how many rolls can land on each slot, and how many can look at it; over half the die's faces
+    to_land=(np.float32, (MAX_PLACES, MAX_COINS)),
+    to_look=(np.float32, (MAX_PLACES, MAX_COINS)),
     orders=(np.int8, (MAX_GUESSES, MAX_COINS)),  # The coins' values in each deal
 )
