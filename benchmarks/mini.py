@@ -109,7 +109,7 @@ class TableAgent(Agent):
     def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
         raise ValueError(f"{self.name} is for scoring only")
 
-    def action_probabilities(self, games: GameBatch, rows: Array, seat: int) -> Array:
+    def action_probabilities(self, games: GameBatch, rows: Array, seat: int, remember: bool = False) -> Array:
         chances = np.zeros((len(rows), self.game.action_count))
         for row, observation in enumerate(games.observe(rows, seat, self.game)[0]):
             for action, chance in self._table[seat, observation.tobytes()]:

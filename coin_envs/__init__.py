@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from .envs.common import aec_env
     from .envs.description import describe
     from .envs.self_play import SelfPlay
+    from .evaluation.best_responses import exploitability
     from .evaluation.comparisons import compare
-    from .evaluation.exact import exploitability
     from .evaluation.matches import evaluate
     from .evaluation.tournaments import tournament
     from .records.wrapper import RecordGames
@@ -44,7 +44,7 @@ _HOMES = {
     "describe": "envs.description",
     "entity_features": "agents.entity_agent",
     "evaluate": "evaluation.matches",
-    "exploitability": "evaluation.exact",
+    "exploitability": "evaluation.best_responses",
     "load_agent": "agents.loading",
     "network_agent": "agents.agent_file",
     "save_agent": "agents.saving",

@@ -10,6 +10,7 @@ from ..agents.solving import recalling
 from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.packing import PackedGames
 from ..core.position import Position
 from ..core.status import CHANCE, OVER
 from ..registry import SOLVABLE_ID
@@ -19,6 +20,10 @@ MAX_NODES = 1_000_000
 _PROBES = 100
 _TREES_KEPT = 4
 _GAMES_AT_ONCE = 256
+
+
+class TooLargeError(ValueError):
+    """A game's tree is too large to walk."""
 
 
 @dataclass(frozen=True)
@@ -35,33 +40,52 @@ class Decisions:
     masks: Array
     levels: list[Array]
     """The rows of the seat's first decisions, of its second, and so on."""
-    places: Array
-    words: Array
-    """A table at each, as its 64-bit words at `places`. The rest, which is nearly all of a record, is zero."""
+    examples: PackedGames
+    """A game in each."""
 
     def action_probabilities(self, agent: Agent) -> Array:
-        """The agent's chance of each action in each information state."""
-        chances = np.empty(self.masks.shape)
-        games = GameBatch(agent.game, _GAMES_AT_ONCE)
-        words = games.records.view(np.uint64).reshape(_GAMES_AT_ONCE, -1)
-        words[:] = 0
-        for start in range(0, len(chances), _GAMES_AT_ONCE):
-            chunk = slice(start, start + _GAMES_AT_ONCE)
-            count = len(self.words[chunk])
-            words[:count, self.places] = self.words[chunk]
-            chances[chunk] = agent.action_probabilities(games, games.rows[:count], self.seat)
-        return chances
+        """Ask an agent how it plays. One with a memory carries it from each decision to those that follow.
 
-    def plan(self, chances: Array) -> Array:
+        Args:
+            agent: Gives probabilities, and is bound to the tree's game.
+
+        Returns:
+            The probability of each action in each information state.
+        """
+        probabilities, size = np.empty(self.masks.shape), getattr(agent, "memory_size", 0)
+        games = GameBatch(agent.game, _GAMES_AT_ONCE)
+        # The memory after each state. Row 0, which stays zero, is for the first decisions.
+        memories = np.zeros((1 + len(self.parents), size), np.float32)
+        earlier = 1 + (self.parents - 1) // self.masks.shape[1]
+        for level in self.levels:
+            for states in np.split(level, range(_GAMES_AT_ONCE, len(level), _GAMES_AT_ONCE)):
+                rows = games.rows[: len(states)]
+                self.examples.unpack(states, games.records)
+                games.memory.write(games.records, rows, self.seat, memories[earlier[states]])
+                probabilities[states] = agent.action_probabilities(games, rows, self.seat, remember=True)
+                memories[1 + states] = games.memory.read(games.records, rows, self.seat, size)
+        return probabilities
+
+    def plan(self, probabilities: Array) -> Array:
+        """Multiply a policy's probabilities along each sequence.
+
+        Args:
+            probabilities: Of each action in each information state.
+
+        Returns:
+            The chance that the seat's own choices lead to each sequence.
+        """
         plan = np.ones(1 + self.masks.size)
         by_row = plan[1:].reshape(self.masks.shape)
         for rows in self.levels:
-            by_row[rows] = plan[self.parents[rows], None] * chances[rows]
+            by_row[rows] = plan[self.parents[rows], None] * probabilities[rows]
         return plan
 
 
 @dataclass(frozen=True)
 class Tree:
+    """Both seats' information states, and every end of the game."""
+
     nodes: int
     decisions: tuple[Decisions, Decisions]
     sequences: Array
@@ -74,7 +98,15 @@ class Tree:
     """The seat that went first, at each end."""
 
     def best_response(self, seat: int, opponent_plan: Array) -> float:
-        """The most reward that the seat can expect against the plan."""
+        """Solve for a best response.
+
+        Args:
+            seat: The seat that responds.
+            opponent_plan: The other seat's, from `Decisions.plan`.
+
+        Returns:
+            The most reward that the seat can expect against it.
+        """
         own = self.decisions[seat]
         stakes = self.luck * self.rewards[seat] * opponent_plan[self.sequences[1 - seat]]
         values = np.bincount(self.sequences[seat], stakes, minlength=1 + own.masks.size)
@@ -88,7 +120,17 @@ _trees: dict[str, Tree] = {}
 
 
 def tree_of(game: Game) -> Tree:
-    """The last few trees are kept, so that scoring one more agent is quick."""
+    """Walk a game's tree. The last few are kept, so that scoring one more agent is quick.
+
+    Args:
+        game: The rules.
+
+    Returns:
+        Its tree.
+
+    Raises:
+        TooLargeError: If the tree has more than `MAX_NODES`.
+    """
     if game.key not in _trees:
         _refuse_if_large(game)
         _trees[game.key] = _Walk(game).tree()
@@ -97,11 +139,11 @@ def tree_of(game: Game) -> Tree:
     return _trees[game.key]
 
 
-def _too_large(game: Game) -> ValueError:
-    return ValueError(
+def _too_large(game: Game) -> TooLargeError:
+    bound = "the method 'local'" if game.secrets else "`coin-train exploit`"
+    return TooLargeError(
         f"{game.id} with max_turns={game.max_turns} is too large to solve exactly: its tree has over {MAX_NODES:,}"
-        f" nodes. {SOLVABLE_ID} with its default options is small enough; elsewhere, coin-train exploit gives a lower"
-        " bound"
+        f" nodes. {SOLVABLE_ID} with its default options is small enough; here, {bound} gives a lower bound"
     )
 
 
@@ -131,8 +173,7 @@ class _Memory(NamedTuple):
 class _Found(NamedTuple):
     memory: _Memory
     mask: Array
-    places: Array
-    words: Array
+    example: PackedGames
 
 
 class _Walk:
@@ -195,22 +236,16 @@ class _Walk:
         found = self.found[seat]
         row = self.rows[seat].setdefault((memory.number, memory.sequence), len(found))
         if row == len(found):
-            places = self.words.nonzero()[0]
-            found.append(_Found(memory, self.position.action_mask(), places, self.words[places]))
+            found.append(_Found(memory, self.position.action_mask(), PackedGames.of(self.records)))
         return row
 
     def _decisions(self, seat: int) -> Decisions:
         found = self.found[seat]
-        places = np.unique(np.concatenate([np.empty(0, np.int64), *(state.places for state in found)]))
-        words = np.zeros((len(found), len(places)), np.uint64)
-        for row, state in enumerate(found):
-            words[row, places.searchsorted(state.places)] = state.words
         depths = np.array([state.memory.decisions for state in found])
         return Decisions(
             seat,
             parents=np.array([state.memory.sequence for state in found]),
             masks=np.array([state.mask for state in found]),
             levels=[np.flatnonzero(depths == depth) for depth in np.unique(depths)],
-            places=places,
-            words=words,
+            examples=PackedGames.joined([state.example for state in found]),
         )

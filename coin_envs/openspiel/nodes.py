@@ -6,10 +6,9 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self, TypeAlias
 
-import numpy as np
-
 from ..agents.solving import recalling
 from ..core.game import Game
+from ..core.packing import PackedGames
 from ..core.position import Position, Simulation
 from ..registry import make_game
 
@@ -26,7 +25,7 @@ class Resample(NamedTuple):
 
 
 class Node:
-    __slots__ = ("_blank", "_memories", "_places", "_words", "legal", "parent", "reward", "seat", "step")
+    __slots__ = ("_blank", "_memories", "_packed", "legal", "parent", "reward", "seat", "step")
 
     def __init__(self, position: Position, parent: "Node | None" = None, step: int | Resample = 0) -> None:
         self.parent, self.step = parent, step
@@ -34,10 +33,7 @@ class Node:
         self.legal = tuple(position.legal_actions())
         self.reward = 0.0 if self.legal else position.reward(0)
         self._blank: Position = parent._blank if parent else position
-        # A record is nearly all zeros.
-        words = position.games.records.view(np.uint64)
-        self._places = words.nonzero()[0].astype(np.uint32)
-        self._words = words[self._places]
+        self._packed = PackedGames.of(position.games.records)
         self._memories: list[tuple[_Lines, str] | None] = [None, None]
         """For each seat once asked for: its information state, and its observation's hash."""
 
@@ -48,9 +44,7 @@ class Node:
     def position(self) -> Position:
         """A copy of the game here, in the mode that recalls most."""
         position = self._blank.clone()
-        words = position.games.records.view(np.uint64)
-        words[:] = 0
-        words[self._places] = self._words
+        self._packed.unpack(slice(None), position.games.records)
         return position
 
     def information_state(self, seat: int) -> str:

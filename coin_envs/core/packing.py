@@ -1,0 +1,43 @@
+"""Stores game records in little space, for solvers that keep many thousands of them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .compiling import Array
+
+
+class PackedGames(NamedTuple):
+    """Records without the 64-bit words that are zero in all of them, which is nearly every word.
+
+    Attributes:
+        places: Where in a record the other words lie.
+        words: Those words, a row for each game.
+    """
+
+    places: Array
+    words: Array
+
+    @classmethod
+    def of(cls, records: Array) -> Self:
+        """Pack the one game that `records` holds."""
+        words = records.view(np.uint64)
+        places = words.nonzero()[0].astype(np.uint32)
+        return cls(places, words[None, places])
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Pack single games together, in order."""
+        places = np.unique(np.concatenate([np.empty(0, np.uint32), *(part.places for part in parts)]))
+        words = np.zeros((len(parts), len(places)), np.uint64)
+        for row, part in enumerate(parts):
+            words[row, places.searchsorted(part.places)] = part.words[0]
+        return cls(places, words)
+
+    def unpack(self, rows: Array | slice, records: Array) -> None:
+        """Write these games over the first of `records`, whatever they held."""
+        words = self.words[rows]
+        target = records.view(np.uint64).reshape(len(records), -1)[: len(words)]
+        target[:] = 0
+        target[:, self.places] = words
