@@ -5,6 +5,8 @@ import itertools
 import json
 import os
 import shutil
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +15,11 @@ from pathlib import Path
 import joblib
 import killed_runs
 import numpy as np
+from concurrent.futures import ThreadPoolExecutor
+
+import gymnasium as gym  # noqa: F401 (a printed line uses it)
 import pytest
+from commands import output_of
 import safetensors.numpy
 from commands import output_of
 from sample_games import small_network
@@ -22,6 +28,7 @@ from tiny_runs import TINY, TINY_FLAGS, train, weights
 
 import coin_envs
 import coin_training
+from coin_training.commands import main as cli
 from coin_envs.agents.agent_file import write_agent
 from coin_training.commands import main as cli
 from coin_training.settings.config import load_config
@@ -180,3 +187,60 @@ def test_a_missing_snapshot_is_named(tmp_path):
     shutil.rmtree(run.folder / "snapshots")
     with pytest.raises(FileNotFoundError, match=r"snapshots.*needs this snapshot"):
         coin_training.resume(run, progress_bar=False)
+
+
+def test_a_finished_run_can_be_given_more_steps(tmp_path):
+    run = train(tmp_path)
+    with pytest.raises(ValueError, match="at least the 2,048"):
+        coin_training.resume(run, overrides={"total_steps": 1000})
+    with pytest.raises(ValueError, match="only total_steps and threads, not gamma"):
+        coin_training.resume(run, overrides={"gamma": 0.5})
+    assert coin_training.resume(run, overrides={"total_steps": 3072}, progress_bar=False).steps == 3072
+    assert_whole(tmp_path, 3072)
+
+
+@pytest.mark.parametrize("loss", ["checkpoint", "all but the best agent", "checkpoint put back from earlier"])
+def test_a_better_trained_agent_is_never_replaced(tmp_path, capsys, monkeypatch, loss):
+    monkeypatch.chdir(tmp_path)
+    folder, early = tmp_path / "my run 🪙", []
+    checkpoint = folder / "checkpoint.safetensors"
+    kept = weights(train(folder, callback=lambda point: early.append(checkpoint.read_bytes())))
+    checkpoint.unlink()
+    if loss == "all but the best agent":
+        shutil.rmtree(folder / "snapshots")
+        (folder / "run.json").unlink()
+    elif loss != "checkpoint":
+        checkpoint.write_bytes(early[0])
+    with pytest.raises(ValueError, match="would replace a better-trained agent") as refusal:
+        resume(folder)
+    assert weights(folder) == kept
+    advice = shlex.split(str(refusal.value).split("`")[1])
+    printed = output_of(capsys, *advice[1:], main=cli.main)
+    assert eval(printed.split("Load it with: ")[1]).reset()
+
+
+def test_a_run_resumes_after_its_init_has_gone(tmp_path):
+    start = train(tmp_path / "start", total_steps=32)
+    stopped = train(tmp_path / "run", callback=lambda locals, globals: False, init=start.folder)
+    shutil.rmtree(start.folder)
+    assert resume(stopped).finished
+
+
+def test_code_is_never_run_from_a_config_file(tmp_path):
+    (tmp_path / "mine.toml").write_text('base = "which-coin"\n[league]\nagents = ["python:released:first_legal"]')
+    with pytest.raises(ValueError, match="can't come from a config file"):
+        train(tmp_path / "a", tmp_path / "mine.toml")
+    again = {"league.agents": ["python:released:first_legal"]}
+    run = train(tmp_path / "b", callback=lambda point: False, **again)
+    with pytest.raises(ValueError, match="can't come from a config file"):
+        resume(run)
+    assert coin_training.resume(run, overrides=again, progress_bar=False).finished
+
+
+def test_runs_in_threads_equal_runs_made_one_by_one(tmp_path):
+    def run(name, seed):
+        return weights(train(tmp_path / f"{name}-{seed}", seed=seed, total_steps=512))
+
+    with ThreadPoolExecutor(4) as threads:
+        together = list(threads.map(run, "aaaa", range(4)))
+    assert together == [run("alone", seed) for seed in range(4)]
