@@ -9,8 +9,12 @@ import pytest
 import coin_envs
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-FEATURE_DIGESTS = {"TacticalGame-v0": "", "TacticalGame6x6-v0": "", "TacticalGameFog-v0": ""}
-SAVED = {"lstm": ("WhichCoinMini-v0", 0), "entities": ("TacticalGameFog-v0", 0)}
+FEATURE_DIGESTS = {
+    "TacticalGame-v0": "2581e757d569833f",
+    "TacticalGame6x6-v0": "193bf4c5a37ee5a6",
+    "TacticalGameFog-v0": "7258ed39decf2385",
+}
+SAVED = {"lstm": ("WhichCoinMini-v0", 0.4216701), "entities": ("TacticalGameFog-v0", 0.0065430)}
 """Each fixture's id, and its probability of the first legal action in `probe`."""
 
 

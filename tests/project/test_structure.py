@@ -57,7 +57,8 @@ def layer(module):
     return LAYERS.index(name if name in LAYERS else name.partition(".")[0])
 
 
-def test_the_top_folder_holds_no_loose_module():
+def test_the_top_folders_hold_no_loose_module():
+    assert [path.stem for path in ROOTS["coin_training"].glob("*.py")] == ["__init__"]
     assert sorted(path.stem for path in ROOTS["coin_envs"].glob("*.py")) == ["__init__", "registry", "version"]
 
 
@@ -78,6 +79,24 @@ def test_imports_point_one_way():
     ]
     assert not backwards
     assert set(layers.values()) == set(range(len(LAYERS)))
+
+
+def test_the_trainer_stands_on_public_names():
+    """Besides those, it may have the utilities, the commands' shared options, and the compile decorators."""
+    helpers = ("coin_envs.utils", "coin_envs.commands.console", "coin_envs.core.compiling")
+    private = []
+    for module, tree in TREES.items():
+        for node in ast.walk(tree) if module.startswith("coin_training") else ():
+            names = []
+            if isinstance(node, ast.ImportFrom) and not node.level:
+                names = [f"{node.module}.{alias.name}" for alias in node.names]
+            elif isinstance(node, ast.Import):
+                names = [alias.name for alias in node.names]
+            elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+                names = [f"{node.value.id}.{node.attr}"]
+            ours = [name for name in names if name.startswith("coin_envs.") and not name.startswith(helpers)]
+            private += [(module, name) for name in ours if name.removeprefix("coin_envs.") not in coin_envs.__all__]
+    assert not private
 
 
 def test_only_the_registry_and_the_games_name_a_game():

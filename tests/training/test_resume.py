@@ -4,22 +4,19 @@ import errno
 import itertools
 import json
 import os
-import shutil
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gymnasium as gym  # noqa: F401 (a printed line uses it)
 import joblib
 import killed_runs
 import numpy as np
-from concurrent.futures import ThreadPoolExecutor
-
-import gymnasium as gym  # noqa: F401 (a printed line uses it)
 import pytest
-from commands import output_of
 import safetensors.numpy
 from commands import output_of
 from sample_games import small_network
@@ -28,7 +25,6 @@ from tiny_runs import TINY, TINY_FLAGS, train, weights
 
 import coin_envs
 import coin_training
-from coin_training.commands import main as cli
 from coin_envs.agents.agent_file import write_agent
 from coin_training.commands import main as cli
 from coin_training.settings.config import load_config

@@ -49,7 +49,10 @@ def test_a_saved_agent_gives_the_networks_probabilities_over_whole_games(tmp_pat
     last = coin_envs.load_agent(max((run.folder / "snapshots").iterdir()), run.id, **run.options)
     step = coin_envs.make_batch(run.id, 50, observation=last.observation, **run.options).reset(seed=0)
     keywords = {"action_masks": step.action_mask, "deterministic": True}
-    for model in (MaskablePPO.load(run.folder / "model.zip"), coin_envs.load_agent(run.folder / "model.zip", run.id, **run.options)):
+    for model in (
+        MaskablePPO.load(run.folder / "model.zip"),
+        coin_envs.load_agent(run.folder / "model.zip", run.id, **run.options),
+    ):
         assert (model.predict(step.observation, **keywords)[0] == last.predict(step.observation, **keywords)[0]).all()
 
 
@@ -64,7 +67,9 @@ def test_an_update_starts_from_the_probabilities_of_its_rollout(tmp_path, networ
             for rows, outputs in model.policy.minibatches(rollout, 64, np.random.default_rng(0)):
                 steps, logits = rollout.flat_steps()[rows], outputs[:, :-1].detach()
                 logits = logits.masked_fill(~torch.from_numpy(rollout.masks_at(rows)), -np.inf).log_softmax(1).numpy()
-                np.testing.assert_allclose(logits[np.arange(len(rows)), steps["action"]], steps["log_probability"], atol=1e-4)
+                np.testing.assert_allclose(
+                    logits[np.arange(len(rows)), steps["action"]], steps["log_probability"], atol=1e-4
+                )
                 rows_seen += rows.tolist()
             assert sorted(rows_seen) == rollout.usable_rows().tolist()
 
@@ -72,7 +77,9 @@ def test_an_update_starts_from_the_probabilities_of_its_rollout(tmp_path, networ
             return True
 
     preset, changes = NETWORKS[network]
-    assert train(tmp_path, preset, callback=Replay(), **changes | SHORT | {"total_steps": 1024}, learning_rate=0.05).finished
+    assert train(
+        tmp_path, preset, callback=Replay(), **changes | SHORT | {"total_steps": 1024}, learning_rate=0.05
+    ).finished
 
 
 def test_the_entities_networks_own_gradient_is_right(tmp_path):

@@ -126,7 +126,7 @@ def _training() -> Iterator[Any]:
 
 
 def _read_seeds(text: str) -> list[int]:
-    from ..settings.config import MAX_SEEDS
+    from coin_envs.utils.seed_folders import MAX_SEEDS
 
     seeds: list[int] = []
     for part in text.split(","):

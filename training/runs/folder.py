@@ -15,6 +15,7 @@ import tomli_w
 from coin_envs import __version__
 from coin_envs.utils import files, formats
 from coin_envs.utils.escaping import shell_path
+from coin_envs.utils.seed_folders import SEEDS_FILE
 
 from ..settings.config import MAX_CONFIG_BYTES, Config, load_config
 
@@ -38,7 +39,7 @@ class RunFolder:
         self.model = self.path / "model.zip"
         self.curve = self.path / "learning-curve.png"
         self.tensorboard = self.path / "tensorboard"
-        self.seeds = self.path / "seeds.json"
+        self.seeds = self.path / SEEDS_FILE
         """Only in a folder that holds a run for each of several seeds."""
 
     @staticmethod

@@ -1,7 +1,6 @@
 """Several seeds of one config, side by side: in worker processes, or on a Dask cluster."""
 
 import json
-import statistics
 import tempfile
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
@@ -9,24 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-from pydantic import BaseModel, Field, StrictInt
-from scipy import stats
 
-from coin_envs.evaluation.intervals import LEVEL
-from coin_envs.utils import checks, files, formats
+from coin_envs.utils import checks, files
 from coin_envs.utils.jobs import MAX_JOBS, run_jobs
+from coin_envs.utils.seed_folders import FORMAT_VERSION, MAX_SEEDS, seed_folder, seed_folders
+from coin_envs.utils.seed_statistics import mean_interval
 
-from ..settings.config import MAX_CONFIG_BYTES, MAX_SEEDS, Config, load_config
+from ..settings.config import Config, load_config
 from ..settings.sizes import check_room
 from .folder import RunFolder
 from .outside_agents import OutsideAgents
 from .single import Run, config_to_resume, continue_run, folder_for, lay_out
-
-FORMAT_VERSION = 1
-
-
-class _Summary(BaseModel):
-    seeds: list[StrictInt] = Field(min_length=1, max_length=MAX_SEEDS)
 
 
 @dataclass(frozen=True)
@@ -75,7 +67,7 @@ def train_seeds(
     agents = OutsideAgents.load(configs[0])
     parent = RunFolder(folder_for(preset_or_file, out))
     parent.check_free()
-    work = [(lay_out(_path_of(parent, config.seed), config, agents), config, agents) for config in configs]
+    work = [(lay_out(seed_folder(parent.path, config.seed), config, agents), config, agents) for config in configs]
     _write_summary(parent, seeds=seeds)
     return _train_all(parent, work, jobs, scheduler, progress_bar)
 
@@ -99,20 +91,13 @@ def resume_seeds(
         The same as `train_seeds`.
     """
     parent = RunFolder(folder)
-    text = files.read_text(parent.seeds, MAX_CONFIG_BYTES, "a list of seeds")
-    with formats.blaming(parent.seeds):
-        seeds = formats.parse(_Summary, formats.load_json(text), FORMAT_VERSION).seeds
-    folders = [RunFolder(_path_of(parent, seed)) for seed in seeds]
+    folders = [RunFolder(path) for path in seed_folders(parent.path)]
     work = [(each, config := config_to_resume(each, overrides), OutsideAgents.load(config, each)) for each in folders]
-    return _train_all(parent, work, _job_count(jobs, seeds), None, progress_bar)
+    return _train_all(parent, work, _job_count(jobs, folders), None, progress_bar)
 
 
 def _job_count(jobs: int | None, seeds: Sized) -> int:
     return min(joblib.cpu_count(), len(seeds)) if jobs is None else checks.whole_number("jobs", jobs, 1, MAX_JOBS)
-
-
-def _path_of(parent: RunFolder, seed: int) -> Path:
-    return parent.path / f"seed-{seed}"
 
 
 def _write_summary(parent: RunFolder, **fields: Any) -> None:
@@ -140,7 +125,7 @@ def _train_all(
         raise KeyboardInterrupt(f"go on with: {parent.resume_command}") from None
     runs = [replace(run, folder=path) for (run, _), path in zip(results, paths, strict=True)]
     scores = [run.score for run in runs]
-    score, low, high = _mean_and_interval(scores)
+    score, low, high = mean_interval(scores)
     _write_summary(parent, seeds=[run.seed for run in runs], scores=scores, score=score, low=low, high=high)
     return SeedRuns(parent.path, runs, score, low, high)
 
@@ -155,11 +140,3 @@ def _train_one(
         run = continue_run(lay_out(Path(scratch), config, agents), config, agents, progress_bar=False)
         written = sorted(file for file in run.folder.rglob("*") if file.is_file())
         return run, {file.relative_to(scratch).as_posix(): file.read_bytes() for file in written}
-
-
-def _mean_and_interval(scores: Sequence[float]) -> tuple[float, float, float]:
-    mean = statistics.fmean(scores)
-    if len(scores) == 1:
-        return mean, 0.0, 1.0  # One seed says nothing of how seeds vary
-    reach = float(stats.t.ppf((1 + LEVEL) / 2, len(scores) - 1) * stats.sem(scores))
-    return mean, max(0.0, mean - reach), min(1.0, mean + reach)

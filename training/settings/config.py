@@ -22,7 +22,6 @@ from .sizes import check_sizes
 FORMAT_VERSION = 1
 MAX_CONFIG_BYTES = files.MEGABYTE
 MAX_STEPS = 10**12
-MAX_SEEDS = 1000
 SPEC_KEYS = ("init", "eval_opponent", "league.bots", "league.agents")
 _DEFAULT_THREADS = 2  # One plays while the other learns
 
@@ -167,6 +166,10 @@ def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = Non
     changes = read_overrides(overrides) | ({} if seed is None else {"seed": seed})
     settings, own_keys = _read(source)
     with formats.blaming(f"{os.fspath(source)}{' with its overrides' if changes else ''}"):
+        if "id" not in changes and ":" in str(settings.get("id")):
+            raise ValueError(
+                "a config file can't name a module to import: give the plain id, and the module in COIN_ENVS_MODULES"
+            )
         for key in set(SPEC_KEYS) - set(changes):
             for spec in spec_list(settings.get(key)):
                 specs.refuse_code(spec, "a config file")
