@@ -59,6 +59,17 @@ def _copy_record(_typing_context: Any, source: Any, target: Any) -> Any:
     return (numba.void(source, target), generate) if source == target else None
 
 
+def _atomic_add(_typing_context: Any, array: Any, _index: Any, _amount: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        target, index, amount = arguments
+        number = builder.gep(context.make_array(array)(context, builder, target).data, [index])
+        return builder.atomic_rmw("add", number, amount, "seq_cst")
+
+    return numba.int64(array, numba.int64, numba.int64), generate
+
+
+atomic_add = intrinsic(_atomic_add)
+"""Add to an element of an int64 array in one step, whatever other threads do, and give its old value."""
 prefetch = intrinsic(_prefetch)
 """Ask the CPU for a record before it is needed. Games lie too far apart for it to guess the next by itself."""
 count_trailing_zeros = intrinsic(_count_trailing_zeros)

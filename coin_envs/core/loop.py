@@ -12,6 +12,7 @@ from .contract import GameFunctions
 from .intrinsics import prefetch
 from .status import CHANCE, CHANCE_KINDS, DIE, FIRST, FORFEIT, NOBODY, OVER, finish, is_legal, write_mask
 from .streams import below, next_bits, scramble, uniform, weighted
+from .threads import BLOCK, claim, mark_done
 
 functions: GameFunctions = globals()["functions"]  # Bound by `specialise`
 
@@ -180,14 +181,21 @@ def step_game(
 @without_gil
 def step(
     games: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, actions: Array,
-    illegal: int, bot: int, redeal: int, out: Array, masks: Array, flags: Array, seats: Array,
+    illegal: int, bot: int, redeal: int, out: Array, masks: Array, flags: Array, seats: Array, progress: Array,
 ) -> None:  # fmt: skip
-    for index, row in enumerate(rows):
-        prefetch(games[rows[min(index + _LOOK_AHEAD, len(rows) - 1)]])
-        flags[row] = step_game(
-            games, rules, dice, log, weights, row, actions[row], illegal, bot, redeal, out[row], masks[row]
-        )
-        seats[row] = _shown_seat(games[row])
+    """`step_game` in each of these rows. Threads share the work through `progress`, and each has its own `weights`."""
+    first = claim(progress)
+    while first < len(rows):
+        end = min(first + BLOCK, len(rows))
+        for index in range(first, end):
+            row = rows[index]
+            prefetch(games[rows[min(index + _LOOK_AHEAD, end - 1)]])
+            flags[row] = step_game(
+                games, rules, dice, log, weights, row, actions[row], illegal, bot, redeal, out[row], masks[row]
+            )
+            seats[row] = _shown_seat(games[row])
+        mark_done(progress)
+        first = claim(progress)
 
 
 @inlined
@@ -198,10 +206,16 @@ def report_game(games: Array, rules: Array, row: int, flags: int, out: Array, ma
 
 
 @without_gil
-def report(games: Array, rules: Array, rows: Array, out: Array, masks: Array, flags: Array, seats: Array) -> None:
-    for row in rows:
-        flags[row] = report_game(games, rules, row, flags[row], out[row], masks[row])
-        seats[row] = _shown_seat(games[row])
+def report(
+    games: Array, rules: Array, rows: Array, out: Array, masks: Array, flags: Array, seats: Array, progress: Array
+) -> None:
+    first = claim(progress)
+    while first < len(rows):
+        for row in rows[first : first + BLOCK]:
+            flags[row] = report_game(games, rules, row, flags[row], out[row], masks[row])
+            seats[row] = _shown_seat(games[row])
+        mark_done(progress)
+        first = claim(progress)
 
 
 @compiled

@@ -14,9 +14,9 @@ from ..core.batch_record import DEALT, ENDED, NEXT_STEP, NO_BOT, SAME_STEP, TERM
 from ..core.compiling import Array, without_type_checks
 from ..core.game_batch import GameBatch, Script, read_script
 from ..core.status import MAX_ACTIONS
+from ..core.threads import MAX_THREADS, share
 from ..registry import ENV_OPTIONS, game_class, make_game
 from ..utils import checks
-from ..utils.threads import MAX_THREADS, in_threads
 from .opponents import Opponents
 from .renderer import Renderer
 from .results import Results
@@ -25,7 +25,6 @@ REWARDS = [1.0 if flags & WON else -1.0 if flags & TERMINATED else 0.0 for flags
 """For seat 0, by a step's flags."""
 _REWARD_ARRAY = np.array(REWARDS, np.float32)
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)  # `np.empty` is quicker with a dtype than a type
-_GAMES_PER_THREAD = 256  # With fewer, waking a thread takes longer than the games do
 
 
 def rewards_of(flags: Array) -> Array:
@@ -226,28 +225,21 @@ class Stepper:
         games, bot = self.games, self.opponents.bot
         arrays, outputs = (games.records, self.game.rules, games.dice, games.log), self._flat(frame)
 
-        def step(part: Array) -> None:
-            self.game.loop.step(*arrays, np.empty(MAX_ACTIONS), part, actions, self.illegal, bot, redeal, *outputs)
+        def step(progress: Array) -> None:
+            weights = np.empty(MAX_ACTIONS)
+            self.game.loop.step(*arrays, weights, rows, actions, self.illegal, bot, redeal, *outputs, progress)
 
-        self._split(step, rows)
+        share(step, len(rows), self.threads)
         if bot == NO_BOT:
             self._let_opponents_reply(rows, rows[frame.flags[rows] == DEALT])
             self._report(rows, frame)
 
     def _report(self, rows: Array, frame: Frame) -> None:
-        outputs = self._flat(frame)
-        self._split(lambda part: self.game.loop.report(self.games.records, self.game.rules, part, *outputs), rows)
+        arguments = self.games.records, self.game.rules, rows, *self._flat(frame)
+        share(functools.partial(self.game.loop.report, *arguments), len(rows), self.threads)
 
-    def _flat(self, frame: Frame) -> tuple[Array, ...]:
-        return frame.observations.reshape(self.count, -1), *frame[1:]
-
-    def _split(self, work: Callable[[Array], None], rows: Array) -> None:
-        """Share the rows out among the threads."""
-        parts = min(self.threads, len(rows) // _GAMES_PER_THREAD)
-        if parts <= 1:
-            work(rows)
-        else:
-            in_threads(lambda part: work(rows[len(rows) * part // parts : len(rows) * (part + 1) // parts]), parts)
+    def _flat(self, frame: Frame) -> tuple[Array, Array, Array, Array]:
+        return frame.observations.reshape(self.count, -1), frame.masks, frame.flags, frame.seats
 
     def action_masks(self) -> Array:
         self.check_ready()
