@@ -1,13 +1,11 @@
 """Our speed beside the peers', in one run: `make bench`. Each ratio is taken within one round of timings."""
 
 import argparse
-import contextlib
 import json
 import os
 import statistics
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +15,7 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # Read when the li
 
 import training_workloads  # noqa: E402
 import workloads  # noqa: E402
+from timing import OtherPython, Timer  # noqa: E402
 from workloads import Workload  # noqa: E402
 
 from coin_envs.commands.console import print_table  # noqa: E402
@@ -24,67 +23,92 @@ from coin_envs.evaluation.figures import new_figure, save_figure  # noqa: E402
 from coin_envs.utils import files  # noqa: E402
 
 WHICH_COIN, TACTICAL = "WhichCoin-v0", "TacticalGame-v0"
-CARTPOLE = "Gymnasium CartPole-v1"
+GAMES = {"Which Coin": WHICH_COIN, "Tactical": TACTICAL}
+CARTPOLE, LEDUC = "Gymnasium CartPole-v1", "OpenSpiel Leduc"
+BASELINE = " (baseline)"
+
+Rates = dict[str, list[float]]
 
 
 @dataclass(frozen=True)
 class Row:
     name: str
     make: Callable[[], Workload]
-    peer: str | None = None
-    """The row that this one is divided by."""
+    peers: tuple[str, ...] = ()
+    """The rows that this one is divided by."""
     cores: int = 1
+    in_baseline: bool = False
+    """Whether `--baseline` runs it too."""
+
+
+def _ours(name: str, make: Callable[[], Workload], *peers: str, cores: int = 1) -> Row:
+    return Row(name, make, peers, cores, in_baseline=True)
 
 
 def _single() -> list[Row]:
     ours = partial(workloads.single, opponent="random")
-    peers = [
-        ("PettingZoo Leduc", partial(workloads.pettingzoo_game, "classic/leduc_holdem-v4")),
-        ("PettingZoo Connect Four", partial(workloads.pettingzoo_game, "classic/connect_four-v3")),
-        ("OpenSpiel Leduc", partial(workloads.openspiel_game, "leduc_poker")),
-        ("OpenSpiel Connect Four", partial(workloads.openspiel_game, "connect_four", 500)),
-    ]
+    peers = {
+        LEDUC: partial(workloads.openspiel_game, "leduc_poker"),
+        "OpenSpiel Connect Four": partial(workloads.openspiel_game, "connect_four", 500),
+        "PettingZoo Leduc": partial(workloads.pettingzoo_game, "classic/leduc_holdem-v4"),
+        "PettingZoo Connect Four": partial(workloads.pettingzoo_game, "classic/connect_four-v3"),
+    }
     return [
-        Row("Which Coin", partial(ours, WHICH_COIN), CARTPOLE),
         Row(CARTPOLE, partial(workloads.single, "CartPole-v1")),
-        Row("Tactical", partial(ours, TACTICAL), CARTPOLE),
-        Row("Which Coin, a batch of 1,024", partial(workloads.batch, WHICH_COIN), CARTPOLE),
-        *(Row(name, make, CARTPOLE) for name, make in peers),
+        _ours("Tactical", partial(ours, TACTICAL), CARTPOLE),
+        _ours("Which Coin, a batch of 1,024", partial(workloads.batch, WHICH_COIN), CARTPOLE),
+        _ours("Which Coin", partial(ours, WHICH_COIN), CARTPOLE, LEDUC),
+        *(Row(name, make, (CARTPOLE,)) for name, make in peers.items()),
     ]
 
 
 def _batch() -> list[Row]:
     return [
-        row
-        for name, id, peer, game in (
-            ("Which Coin", WHICH_COIN, "Pgx Leduc", "leduc_holdem"),
-            ("Tactical", TACTICAL, "Pgx Connect Four", "connect_four"),
-        )
-        for row in (
-            Row(name, partial(workloads.batch, id, both_seats=True), peer),
-            Row(peer, partial(workloads.pgx_game, game)),
-        )
+        Row("Which Coin", partial(workloads.both_seats, WHICH_COIN), ("Pgx Leduc",)),
+        Row("Pgx Leduc", partial(workloads.pgx_game, "leduc_holdem")),
+        Row("Tactical", partial(workloads.both_seats, TACTICAL), ("Pgx Connect Four",)),
+        Row("Pgx Connect Four", partial(workloads.pgx_game, "connect_four")),
     ]
 
 
 def _scaling() -> list[Row]:
     return [
         row
-        for name, id in (("Which Coin", WHICH_COIN), ("Tactical", TACTICAL))
+        for name, id in GAMES.items()
         for row in (
-            Row(f"{name}, 10,240 envs", partial(workloads.batch, id, 10_240, 100), f"{name}, 1,024 envs"),
-            Row(f"{name}, 1,024 envs", partial(workloads.batch, id, 1024, 100)),
+            _ours(f"{name}, 10,240 envs", partial(workloads.batch, id, 10_240, 100), f"{name}, 1,024 envs"),
+            _ours(f"{name}, 1,024 envs", partial(workloads.batch, id, 1024, 100)),
         )
+    ]
+
+
+def _two_and_one(name: str, make: Callable[..., Workload], keyword: str, in_baseline: bool = False) -> list[Row]:
+    return [
+        Row(f"{name}, two cores", partial(make, **{keyword: 2}), (f"{name}, one core",), 2, in_baseline),
+        Row(f"{name}, one core", partial(make, **{keyword: 1}), (), 1, in_baseline),
+    ]
+
+
+def _threads() -> list[Row]:
+    batches = {name: partial(workloads.both_seats, id, 8192, 100) for name, id in GAMES.items()}
+    return [row for name, make in batches.items() for row in _two_and_one(name, make, "threads")]
+
+
+def _start() -> list[Row]:
+    return [
+        _ours(f"{name}, {kind}", partial(workloads.start_up, id, cached))
+        for name, id in GAMES.items()
+        for kind, cached in (("first start", False), ("later starts", True))
     ]
 
 
 def _training() -> list[Row]:
     return [
         row
-        for name, id in (("Which Coin", WHICH_COIN), ("Tactical", TACTICAL))
+        for name, id in GAMES.items()
         for row in (
             *(
-                Row(preset, partial(training_workloads.ours, preset), f"{name}, stock MaskablePPO")
+                _ours(preset, partial(training_workloads.ours, preset), f"{name}, stock MaskablePPO")
                 for preset in training_workloads.PRESETS[id]
             ),
             Row(f"{name}, stock MaskablePPO", partial(training_workloads.stock, id)),
@@ -92,67 +116,45 @@ def _training() -> list[Row]:
     ]
 
 
+def _training_cores() -> list[Row]:
+    runs = {name: partial(training_workloads.ours, name, steps) for name, steps in training_workloads.ON_CORES.items()}
+    return [row for name, make in runs.items() for row in _two_and_one(name, make, "threads")]
+
+
 def _cores() -> list[Row]:
     events = {
         "Tournament": partial(workloads.tournament, TACTICAL, ["random", "greedy", "search:10", "champion"], 1500),
         "Search match": partial(workloads.match, WHICH_COIN, "search", "greedy", 2000),
     }
-    return [
-        row
-        for name, make in events.items()
-        for row in (
-            Row(f"{name}, two cores", partial(make, jobs=2), f"{name}, one core", cores=2),
-            Row(f"{name}, one core", partial(make, jobs=1)),
-        )
-    ]
+    return [row for name, make in events.items() for row in _two_and_one(name, make, "jobs", in_baseline=True)]
 
 
 GROUPS = {
     "single": ("Through gym.make, and the peers' own single envs: steps/s", _single),
-    "batch": ("A batch of 1,024: decisions/s of both seats", _batch),
-    "scaling": ("A larger batch: learner steps/s", _scaling),
+    "batch": ("make_batch of 1,024: decisions/s", _batch),
+    "scaling": ("gym.make_vec: learner steps/s", _scaling),
+    "threads": ("make_batch of 8,192: decisions/s", _threads),
+    "start": ("From a new process to its first step: seconds", _start),
     "training": ("Training: learner steps/s", _training),
+    "training-cores": ("Training on two cores: learner steps/s", _training_cores),
     "cores": ("Evaluation: games/s", _cores),
 }
 
 
-@contextlib.contextmanager
-def on_cores(count: int) -> Iterator[None]:
-    """Keep every thread of this process to so many cores; JAX would take them all."""
-    if not hasattr(os, "sched_setaffinity"):
-        yield
-        return
-
-    def confine(cores: list[int]) -> None:
-        for thread in Path("/proc/self/task").iterdir():
-            with contextlib.suppress(ProcessLookupError):
-                os.sched_setaffinity(int(thread.name), cores)
-
-    available = sorted(os.sched_getaffinity(0))
-    confine(available[-count:])
-    try:
-        yield
-    finally:
-        confine(available)
-
-
-def rate(workload: Workload) -> float:
-    getattr(workload, "prepare", lambda: None)()
-    start = time.perf_counter()
-    return workload() / (time.perf_counter() - start)
-
-
-def measure(rows: list[Row], rounds: int) -> dict[str, list[float]]:
-    made: dict[str, Workload] = {}
-    rates: dict[str, list[float]] = {row.name: [] for row in rows}
-    for number in range(1 + rounds):  # The first is a warm-up
+def measure(rows: list[Row], rounds: int, by_cpu_time: bool, baseline: str | None) -> Rates:
+    timers = {row.name: Timer(row.make, row.cores, by_cpu_time) for row in rows}
+    other, rates = baseline and OtherPython(baseline), {}
+    for _ in range(rounds):
         for row in rows:
-            with on_cores(row.cores):
-                made[row.name] = made.get(row.name) or row.make()
-                rates[row.name] += [rate(made[row.name])][: bool(number)]
+            rates.setdefault(row.name, []).append(timers[row.name].rate())
+            if other and row.in_baseline:
+                rates.setdefault(row.name + BASELINE, []).append(other.rate(row.name, row.make, row.cores, by_cpu_time))
+    if other:
+        other.close()
+    results = {name: getattr(timer.workload, "result", None) for name, timer in timers.items()}
     for row in rows:
-        if row.cores > 1 and made[row.name].result != made[row.peer].result:
-            raise RuntimeError(f"{row.name} gave another result than {row.peer}")
+        if row.cores > 1 and results[row.name] != results[row.peers[0]]:
+            raise RuntimeError(f"{row.name} gave another result than {row.peers[0]}")
     return rates
 
 
@@ -160,23 +162,33 @@ def spread(values: list[float], form: str) -> str:
     return f"{statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
 
 
-def report(title: str, rows: list[Row], rates: dict[str, list[float]]) -> None:
-    lines = [(title, "Median (least to most)", "Ratio", "To")]
+def report(title: str, rows: list[Row], rates: Rates) -> None:
+    def figure(name: str) -> str:
+        in_seconds = title.endswith("seconds")
+        return spread([1 / rate for rate in rates[name]], ".2f") if in_seconds else spread(rates[name], ",.0f")
+
+    lines = [(title, "Median (least to most)", "Speed ratio", "To")]
     for row in rows:
-        ratios = [own / peer for own, peer in zip(rates[row.name], rates.get(row.peer, ()), strict=False)]
-        lines.append(
-            (row.name, spread(rates[row.name], ",.0f"), spread(ratios, ".2f") if ratios else "", row.peer or "")
-        )
+        first_cells = row.name, figure(row.name)
+        peers = {peer: peer for peer in row.peers}
+        if row.name + BASELINE in rates:
+            peers[row.name + BASELINE] = f"the baseline's {figure(row.name + BASELINE).partition(' ')[0]}"
+        for peer, label in peers.items():
+            ratios = [own / other for own, other in zip(rates[row.name], rates[peer], strict=True)]
+            lines.append((*first_cells, spread(ratios, ".2f"), label))
+            first_cells = "", ""
+        if not peers:
+            lines.append((*first_cells, "", ""))
     print_table(lines)
     print(flush=True)
 
 
-def draw(results: dict[str, dict[str, list[float]]], path: Path) -> None:
+def draw(results: dict[str, Rates], path: Path) -> None:
     bars = [
         (f"{name}{suffix}", rates)
         for group, suffix in (("single", ""), ("batch", ", batch"))
         for name, rates in results.get(group, {}).items()
-        if "batch" not in name
+        if "batch" not in name and not name.endswith(BASELINE)
     ]
     bars.sort(key=lambda bar: statistics.median(bar[1]))
     figure, axes = new_figure(7.5, 1 + 0.32 * len(bars))
@@ -194,6 +206,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--baseline", metavar="PYTHON", help="an interpreter with another version, to compare with")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; leaves out rows on two cores")
     parser.add_argument("--out", type=Path, metavar="DIR", help="for speed.json and speed.png")
     arguments = parser.parse_args()
     if not hasattr(os, "sched_setaffinity"):
@@ -201,11 +215,12 @@ def main() -> None:
     results = {}
     for group in arguments.only:
         title, list_rows = GROUPS[group]
-        rows = list_rows()
-        results[group] = measure(rows, arguments.rounds)
+        rows = [row for row in list_rows() if row.cores == 1 or not arguments.cpu_time]
+        results[group] = measure(rows, arguments.rounds, arguments.cpu_time, arguments.baseline)
         report(title, rows, results[group])
-    if arguments.out:
-        files.write_atomically(arguments.out / "speed.json", json.dumps({"format_version": 1, **results}, indent=1))
+        if arguments.out:
+            files.write_atomically(arguments.out / "speed.json", json.dumps({"format_version": 1, **results}, indent=1))
+    if arguments.out and {"single", "batch"} & results.keys():
         draw(results, arguments.out / "speed.png")
 
 

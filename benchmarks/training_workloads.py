@@ -9,11 +9,12 @@ from workloads import Workload
 
 import coin_envs
 import coin_training
-from coin_envs.commands.console import count, print_table
 
 PRESETS = {"WhichCoin-v0": ("which-coin-quick", "which-coin"), "TacticalGame-v0": ("tactical-quick", "tactical")}
 """For each id, the preset that has stock's task of beating `greedy`, and the one for self-play."""
 STEPS = 2**19
+ON_CORES = {"which-coin": 2**21, "tactical-entities": 2**18}
+"""The presets that are timed on one core and on two, with their steps."""
 _STOCK_ROLLOUT = 8 * 2048
 
 
@@ -27,18 +28,20 @@ def stock(id: str) -> Workload:
     return lambda: model.learn(_STOCK_ROLLOUT).num_timesteps
 
 
-def ours(preset: str, steps: int = STEPS) -> Workload:
+def ours(preset: str, steps: int = STEPS, threads: int = 1) -> Workload:
     """A whole short run of a preset: set-up, snapshots, their scoring and all files are in the time."""
 
     def run() -> int:
         with tempfile.TemporaryDirectory() as folder:
-            changes = {"snapshot_every": steps // 2, "final_games": 2, "total_steps": steps, "threads": 1}
+            changes = {"snapshot_every": steps // 2, "final_games": 2, "total_steps": steps, "threads": threads}
             return coin_training.train(preset, folder, overrides=changes, progress_bar=False).steps
 
     return run
 
 
 def main() -> None:
+    from coin_envs.commands.console import count, print_table  # Private, so a baseline may not have it
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("id", nargs="?", choices=PRESETS, default="WhichCoin-v0")
     parser.add_argument("--steps", type=count, default=STEPS)

@@ -4,7 +4,11 @@ Every workload hands Python an observation and a mask as NumPy arrays at each st
 ones, drawn in a first, untimed pass and then replayed, so that no figure includes the time to choose them.
 """
 
+import os
 import random
+import subprocess
+import sys
+import tempfile
 from collections.abc import Callable
 from typing import Any
 
@@ -41,46 +45,65 @@ def single(id: str, steps: int = 30_000, **options: Any) -> Workload:
     return run
 
 
-def batch(id: str, envs: int = 1024, steps: int = 200, both_seats: bool = False) -> Workload:
-    """Counts the learner's steps, or both seats' decisions. A step that only resets an env is neither."""
+def batch(id: str, envs: int = 1024, steps: int = 200, opponent: str = "random") -> Workload:
+    """Through gym.make_vec. Counts the learner's steps, and not those that only reset an env."""
     rng, actions, learner_steps = np.random.default_rng(0), [], 0
-    env = gym.make_vec(id, envs, opponent="random")
-    games = env.unwrapped.batch.games
+    env, ended = gym.make_vec(id, envs, opponent=opponent), np.zeros(envs, bool)
     _, info = env.reset(seed=0)
     for _ in range(steps):
         actions.append(_random_legal(rng, info["action_mask"]))
-        learner_steps += int((games.status["actor"] == 0).sum())
-        *_, info = env.step(actions[-1])
-    count = _decisions(id, envs, actions) if both_seats else learner_steps
+        learner_steps += int((~ended).sum())
+        _, _, terminated, truncated, info = env.step(actions[-1])
+        ended = terminated | truncated
 
     def run() -> int:
         for action in actions:
             env.step(action)
-        return count
+        return learner_steps
 
     run.prepare = lambda: env.reset(seed=0)
     return run
 
 
-def _decisions(id: str, envs: int, actions: list[Any]) -> int:
-    """Replay with logs, and count the logged steps that were not chance events."""
-    from coin_envs.core.position import Position
+def both_seats(id: str, games: int = 1024, steps: int = 200, threads: int = 1) -> Workload:
+    """Through make_batch, in which every step is a decision."""
+    rng, actions = np.random.default_rng(0), []
+    batch = coin_envs.make_batch(id, games, threads=threads)
+    step = batch.reset(seed=0)
+    for _ in range(steps):
+        actions.append(_random_legal(rng, step.action_mask))
+        step = batch.step(actions[-1])
 
-    env = gym.make_vec(id, envs, opponent="random")
-    games, games = env.unwrapped.batch.games, []
-    games.keep_logs()
-    env.reset(seed=0)
-    for action in actions:
-        _, _, terminated, truncated, _ = env.step(action)
-        games += [games.steps(row) for row in np.flatnonzero(terminated | truncated)]
-    games += [games.steps(row) for row in np.flatnonzero(~(terminated | truncated))]
-    count, fresh = 0, Position(games.game)
-    for steps in games:
-        position = fresh.clone()
-        for step in steps:
-            count += not position.is_chance
-            position.advance(step)
-    return count
+    def run() -> int:
+        for action in actions:
+            step = batch.step(action)
+        run.result = step.observation[:, :64].tobytes()
+        return games * steps
+
+    run.prepare = lambda: batch.reset(seed=0)
+    return run
+
+
+_FIRST_STEP = """
+import sys, coin_envs, gymnasium
+env = gymnasium.make(sys.argv[1])
+env.step(env.action_space.sample(env.reset(seed=0)[1]["action_mask"]))
+"""
+
+
+def start_up(id: str, cached: bool) -> Workload:
+    """A whole process that makes an env and takes one step, with the compile cache full or empty."""
+    kept = tempfile.TemporaryDirectory()
+
+    def run() -> int:
+        with tempfile.TemporaryDirectory() as empty:
+            cache = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"), kept.name if cached else empty)
+            command = [sys.executable, "-c", _FIRST_STEP, id]
+            subprocess.run(command, env=os.environ | cache, cwd=empty, check=True, capture_output=True)
+        return 1
+
+    run.needs_warm_up = cached
+    return run
 
 
 def pettingzoo_game(name: str, steps: int = 2000) -> Workload:
