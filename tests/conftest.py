@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 # Tests run side by side, and torch would start a thread for every core in each.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
@@ -7,3 +9,18 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "property: drives compiled code at random; run again with NUMBA_BOUNDSCHECK=1")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_registry():
+    """The games that a file of tests registers are forgotten after it."""
+    import gymnasium
+
+    from coin_envs import registry
+    from coin_envs.utils import jobs
+
+    known = dict(registry._games)
+    yield
+    for id in registry._games.keys() - known.keys():
+        del registry._games[id], gymnasium.registry[id]
+        jobs._set_up_calls.pop(id, None)

@@ -7,7 +7,7 @@ import gymnasium as gym
 import torch
 
 from ..core.game import Game
-from ..registry import IDS, make_game
+from ..registry import make_game, registered_ids
 from ..utils import formats
 from .adapters import PredictAgent
 from .agent import Agent
@@ -89,7 +89,7 @@ def _is_stock(owner: Any, *methods: str) -> bool:
 
 
 def _fitting_game(agent: TorchAgent) -> Game | None:
-    for game in map(make_game, IDS):
+    for game in map(make_game, registered_ids()):
         for mode in game.modes:
             if (game.layout_of(mode).shape, game.action_count) == (agent.shape, agent.action_count):
                 return game.with_observation(mode)

@@ -64,8 +64,8 @@ class _Checker:
     def play(self, rng: np.random.Generator) -> None:
         position, self.steps, rolled_first = Position(self.game), [], False
         self.game.loop.start(self.reused.games.records, self.game.rules)
+        self.check_status(position)
         while True:
-            self.check_status(position)
             views = self.views(position)
             is_same = all(np.array_equal(view, views[key]) for key, view in self.views(self.reused).items())
             self.require(
@@ -81,6 +81,7 @@ class _Checker:
             position.advance(step)
             self.reused.advance(step)
             self.steps.append(step)
+            self.check_status(position)
             for seat in (0, 1, None):
                 events = self.game.text.events(before, step, position, seat)
                 self.require(all({"type", "text"} <= event.keys() for event in events), "events need a type and a text")

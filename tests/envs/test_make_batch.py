@@ -132,3 +132,96 @@ def test_each_game_can_have_its_own_script():
     assert step.seat[:2].tolist() == [1, 0]
     rolls = coin_envs.describe("WhichCoin-v0").observation.split(step.observation)["roll"].argmax(axis=1)
     assert rolls[:2].tolist() == [0, 4]
+
+
+class Counter(coin_envs.Policy):
+    """Never lands. It remembers how often it has decided, and notes what each call was handed."""
+
+    memory_size = 1
+
+    def __init__(self):
+        self.calls = []
+
+    def decide(self, observations, action_masks, memory):
+        self.calls.append(memory[:, 0].copy())
+        return harmless(action_masks).astype(float), memory + 1
+
+
+def harmless(masks):
+    return masks & ~np.isin(np.arange(39), range(16, 22))
+
+
+def test_an_opponent_that_is_set_again_plays_its_old_and_new_games_in_one_call():
+    policy, games = Counter(), coin_envs.make_batch("WhichCoin-v0", 64, max_turns=9)
+    games.set_opponents({"old": policy})
+    step = games.reset(seed=0)
+    games.set_opponents({"new": policy})
+    while "new" not in games.opponent_names():
+        step = games.step(harmless(step.action_mask).argmax(1))
+    # Those that move now, and don't pick up coins, all wait on the opponent.
+    names, actions = games.opponent_names(), harmless(step.action_mask).argmax(1)
+    waiting = ((actions < 16) | (actions > 36)) & (games.turns() < 8)
+    policy.calls.clear()
+    games.step(actions)
+    assert set(names[waiting]) == {"old", "new"} and len(policy.calls[0]) == waiting.sum()
+
+
+def test_a_copy_keeps_the_opponents_memory_and_a_sample_does_not():
+    policy, games = Counter(), coin_envs.make_batch("WhichCoin-v0", 1)
+    games.set_opponents({"counter": policy})
+    step = games.reset(seed=0, options={"first": 1, "dice": [1] * 4})
+    step = games.step(harmless(step.action_mask).argmax(1))
+    for branch, remembered in ((games.copy([0], 0), 2), (games.sample([0], 0), 0)):
+        policy.calls.clear()
+        branch.step(harmless(step.action_mask).argmax(1))
+        assert policy.calls[0].tolist() == [remembered]
+
+
+def test_a_game_that_the_opponent_ends_first_gives_its_result_at_the_next_step():
+    games = coin_envs.make_batch("WhichCoin-v0", 200, opponent="random", first=1, illegal="raise")
+    step = games.reset(seed=0, options={"dice": [5]})
+    over = games.finished()
+    assert over.any() and step.action_mask[over].all() and not step.terminated.any()
+    assert (games.turns()[over] == 1).all()
+    step = games.step(np.where(over, -1, step.action_mask.argmax(1)))
+    assert step.terminated[over].all() and (abs(step.rewards[over]) == 1).all()
+
+
+def test_copies_that_share_a_seed_share_their_dice_and_none_rolls_the_originals():
+    games = coin_envs.make_batch("WhichCoin-v0", 1)
+    games.reset(seed=0, options={"dice": [1] * 50})
+    copies, rolls = games.copy([0, 0, 0], [7, 7, 8]), []
+    step = copies.current()
+    for _ in range(12):
+        step = copies.step(harmless(step.action_mask).argmax(1))
+        rolls.append(coin_envs.describe("WhichCoin-v0").observation.split(step.observation)["roll"].argmax(1))
+    first, second, third = np.transpose(rolls).tolist()
+    assert first == second != third and len(set(first)) > 2
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda games: games.step([0]), "must be 16 whole numbers"),
+        (lambda games: games.step([99] * 16), "not from 0 to 38"),
+        (lambda games: games.copy([16]), "rows must be"),
+        (lambda games: games.sample([-1]), "rows must be"),
+        (lambda games: games.sample([]), "number of rows"),
+        (lambda games: games.copy([0, 1], [3]), "a list of 2"),
+        (lambda games: games.observe(2), "seat must be"),
+        (lambda games: games.observe(0, "state"), "observation must be"),
+        (lambda games: games.reset(options=[{}]), "a list of 16"),
+        (lambda games: games.set_opponents({}), "at least one"),
+        (lambda games: games.set_opponents({"a": None}, {"b": 1}), "weights must be"),
+        (lambda games: games.set_opponents({"a": None}, {"a": 0}), "weight above 0"),
+        (lambda games: games.set_opponents({"a": None}, {"a": float("nan")}), "the weight of 'a'"),
+        (lambda games: coin_envs.make_batch("WhichCoin-v0", 2, events=True), "takes no events"),
+        (lambda games: coin_envs.make_batch("WhichCoin-v0", 2, threads=0), "threads must be"),
+    ],
+)
+def test_bad_input_is_refused_and_changes_nothing(call, message):
+    games, _ = advanced("WhichCoin-v0", steps=2)
+    before = games.state()
+    with pytest.raises(ValueError, match=message):
+        call(games)
+    assert np.array_equal(games.state(), before)

@@ -173,6 +173,10 @@ def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = Non
         for key in set(SPEC_KEYS) - set(changes):
             for spec in spec_list(settings.get(key)):
                 specs.refuse_code(spec, "a config file")
+        if ":" in str(settings.get("id")) and "id" not in changes:
+            raise ValueError(
+                "a file can't name a module to import: give the id alone, and set COIN_ENVS_MODULES=MODULE"
+            )
         return resolve(settings | changes, own_keys | set(changes))
 
 
