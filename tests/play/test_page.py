@@ -125,6 +125,9 @@ def test_a_reload_keeps_the_match_and_a_duplicated_tab_does_not_share_it(page):
         settle(tab)
         assert tab.inner_text("#log") == kept
     assert log != other_log
+    page.goto("/")  # Its own address, entered again
+    settle(page)
+    assert page.inner_text("#log") == log
 
 
 def test_an_agents_name_stays_text(page):

@@ -38,7 +38,8 @@ def test_an_earlier_game_is_reviewed_during_the_next_with_its_costly_decision_ma
     assert page.locator("#players-shown span").all_inner_texts() == ["You: <lambda>", "Opponent: human"]
     assert "You lose" not in page.inner_text("body")
     page.click("#back")
-    expect(page.locator("#headline")).to_have_text("Your turn")
+    expect(page.locator("#turn")).to_be_visible()
+    settle(page)
     assert page.inner_text("#log") == in_play
 
 
@@ -65,7 +66,8 @@ def test_two_agents_are_watched_with_pause_and_step_from_any_view(page):
         page.click(f"#views label:has([value='{view}'])")
         shown(page)
         expect(page.locator("#board [data-piece^=coin]")).to_have_count(coins)
-    page.select_option("#pace", "0")
+    page.fill("#scene", str(int(page.get_attribute("#scene", "max")) - 3))
+    shown(page)
     page.click("#autoplay")
     expect(page.locator("#told")).to_contain_text("wins")
     expect(page.locator("#autoplay")).to_have_text("Play")

@@ -1,19 +1,20 @@
 // Which match is this tab's. A duplicated tab gets a copy of the session's storage, so a lock says who has the match.
 
 const STORED_AS = "sitting";
-const RELOAD_MS = 700; // A page that is being reloaded may hold its lock for a moment
+const RETRY_MS = [0, 200, 500]; // The page that this one replaces may hold its lock for a moment
 
 let release = null;
 
-/** Resolves to whether this tab now has the match to itself. */
-function lock(key) {
+/** Hold a match's lock until `release`. Resolves once it is held, or with `ifAvailable` to false if it is taken. */
+function lock(key, options = {}) {
   if (!navigator.locks) return Promise.resolve(true);
+  const held = new Promise((end) => (release = end));
   return new Promise((resolve) => {
-    const hold = () => {
-      resolve(true);
-      return new Promise((end) => (release = end));
+    const hold = (granted) => {
+      resolve(granted !== null);
+      return granted && held;
     };
-    navigator.locks.request(key, { signal: AbortSignal.timeout(RELOAD_MS) }, hold).catch(() => resolve(false));
+    navigator.locks.request(key, options, hold).catch(() => resolve(true)); // Locks may be switched off
   });
 }
 
@@ -30,7 +31,15 @@ export const keptKey = () => sessionStorage.getItem(STORED_AS);
 
 /** At the page's start. Resolves to false, and lets the match go, if another tab has it. */
 export async function reclaim() {
-  if (keptKey() === null || (await lock(keptKey()))) return true;
+  if (keptKey() === null) return true;
+  if (performance.getEntriesByType("navigation")[0]?.type === "reload") {
+    lock(keptKey()); // The match is surely this tab's, though the old page may not have let go yet
+    return true;
+  }
+  for (const pause of RETRY_MS) {
+    await new Promise((resolve) => setTimeout(resolve, pause));
+    if (await lock(keptKey(), { ifAvailable: true })) return true;
+  }
   keep(null);
   return false;
 }
