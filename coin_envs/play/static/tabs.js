@@ -1,6 +1,6 @@
 // Which match is this tab's. A duplicated tab gets a copy of the session's storage, so a lock says who has the match.
 
-const STORED_AS = "sitting";
+const STORED_AS = "match";
 const RETRY_MS = [0, 200, 500]; // The page that this one replaces may hold its lock for a moment
 
 let release = null;
