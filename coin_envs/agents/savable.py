@@ -82,13 +82,9 @@ class TensorAgent(SavableAgent):
                 )
 
     @functools.cached_property
-    def _weights_digest(self) -> str:
+    def weights_digest(self) -> str:
         parts = (f"{key}{tensor.shape}".encode() + tensor.tobytes() for key, tensor in sorted(self.tensors.items()))
         return hashlib.sha256(b"".join(parts)).hexdigest()
-
-    @property
-    def digest(self) -> str:
-        return self._weights_digest
 
     @abstractmethod
     def run(self, observations: Array, masks: Array, memory: Array) -> tuple[Array, Array, Array]:
