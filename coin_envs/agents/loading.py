@@ -18,8 +18,8 @@ from ..utils.specs import PYTHON_PREFIX, imports_code
 from .adapters import FunctionAgent, PredictAgent, ViewAgent
 from .agent import Agent
 from .bots import CautiousAgent, GreedyAgent, RandomAgent
-from .network_agent import NetworkAgent
 from .policy import Policy, UserPolicyAgent
+from .policy_search import PolicySearchAgent
 from .python_spec import import_spec
 from .search import DEFAULT_BUDGET, MAX_BUDGET, SearchAgent
 
@@ -146,14 +146,16 @@ def _built_in(spec: str) -> Agent | None:
         _, budget, *guide_spec = spec.split(":", 2)
         if not (budget.isascii() and budget.isdigit() and len(budget) < 20):
             raise ValueError(f"in search:N, N must be a whole number from 1 to {MAX_BUDGET:,}, not {budget!r}")
+        checks.whole_number("the search budget", int(budget), 1, MAX_BUDGET)
         if not guide_spec:
             return SearchAgent(name, int(budget))
-        if guide_spec[0].lower().startswith("search:"):
-            raise ValueError("in search:N:AGENT, the agent must be a network, and not another search")
-        guide = read_agent(guide_spec[0])
-        if not isinstance(guide, NetworkAgent | ShippedAgent):
-            raise ValueError(f"in search:N:AGENT, the agent must be a network, and {guide.name!r} is not")
-        return SearchAgent(f"search:{budget}:{guide.name}", int(budget), guide)
+        guide = None if guide_spec[0].lower().startswith("search:") else read_agent(guide_spec[0])
+        if guide is None or not guide.gives_probabilities:
+            raise ValueError(
+                "in search:N:AGENT, the agent must give action probabilities, as a bot, a network or a Policy does;"
+                f" {checks.shown(guide_spec[0])} does not"
+            )
+        return PolicySearchAgent(f"search:{budget}:{guide.name}", int(budget), guide)
     return None
 
 

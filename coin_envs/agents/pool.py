@@ -162,7 +162,8 @@ def _member(agent: Any, name: str | None, weight: float, founding: bool) -> Memb
 
 
 def _warn_unless_frozen(member: Member) -> None:
-    if variable := shared_variable(getattr(member.spec, "code", None)):
+    agent = getattr(member.spec, "guide", member.spec)
+    if variable := shared_variable(getattr(agent, "code", None)):
         warnings.warn(
             f"the pool can't freeze {getattr(member.spec, 'name', member.name)!r}: it uses the outside variable"
             f" {variable!r}, so this opponent changes whenever that does. Keep the weights in an attribute of a"

@@ -1,6 +1,8 @@
 """Looks ahead by roll-outs: try each action in the same sampled games, and let an agent play both seats from there."""
 
+import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -9,16 +11,24 @@ from ..core.compiling import Array
 from ..core.game_batch import GameBatch
 from ..core.status import NOBODY
 from .agent import Agent
+from .policy import PolicyAgent
 
-GAMES_AT_ONCE = 512  # More would not fit the CPU's cache
-
+_BYTES_AT_ONCE = 2**23  # Of games and their observations. More would not fit the CPU's cache
+_BALANCED_ROLLS = 16
 _FIRST_SHARE = 16  # A race opens with this fraction of its draws
 _LEAST_DRAWS = 8
 _CLEAR_LEAD = 2.0  # In standard errors
 
 
 def roll_out(
-    agent: Agent, sources: GameBatch, rows: Array, actions: Array, seeds: Array, horizon: int = UNLIMITED
+    agent: Agent,
+    sources: GameBatch,
+    rows: Array,
+    actions: Array,
+    seeds: Array,
+    horizon: int = UNLIMITED,
+    dice: Array | None = None,
+    sharpness: float = 1.0,
 ) -> Array:
     """Play an action in a copy of each game, and let the agent play both seats from there.
 
@@ -30,28 +40,89 @@ def roll_out(
         seeds: For each row. Equal seeds give equal dice, so that actions differ by less luck.
         horizon: Stop once the other seat has had this many turns, and take the agent's value there. An agent that has
             no values plays to the end.
+        dice: For each row, the outcomes of its first rolls of the die, as from `balanced_dice`.
+        sharpness: The power to which a policy's probabilities are raised; 1 plays it as it is.
 
     Returns:
         For each row, the reward of the seat that acted.
     """
-    pieces = (slice(start, start + GAMES_AT_ONCE) for start in range(0, len(rows), GAMES_AT_ONCE))
-    return np.concatenate([_play(agent, sources.copy(rows[at], seeds[at]), actions[at], horizon) for at in pieces])
+    game_bytes = sources.records.itemsize + agent.game.observation_size * np.float32().nbytes
+    returns, at_once = np.empty(len(rows)), max(1, _BYTES_AT_ONCE // game_bytes)
+    for start in range(0, len(rows), at_once):
+        piece = slice(start, start + at_once)
+        games = sources.copy(rows[piece], seeds[piece])
+        if dice is not None:
+            games.dice, games.records["dice_scripted"], games.records["dice_used"] = dice[piece], dice.shape[1], 0
+        returns[piece] = _play(agent, games, actions[piece], horizon, sharpness)
+    return returns
 
 
-def _play(agent: Agent, games: GameBatch, actions: Array, horizon: int) -> Array:
+def balanced_dice(rng: np.random.Generator, draws: int, faces: int) -> Array:
+    """Draw the first rolls of some roll-outs so that each roll shows every face equally often: a Latin hypercube.
+
+    Args:
+        rng: The source of chance.
+        draws: How many roll-outs.
+        faces: Of the die.
+
+    Returns:
+        Outcomes from 0 to `faces - 1`, with a row for each roll-out. Each row taken alone is a fair series of rolls.
+    """
+    outcomes = (np.arange(draws)[:, None] + rng.integers(faces, size=_BALANCED_ROLLS)) % faces
+    return rng.permuted(outcomes.astype(np.int8), axis=0)
+
+
+def _play(agent: Agent, games: GameBatch, actions: Array, horizon: int, sharpness: float) -> Array:
     playing, actors, winners = games.rows, games.status["actor"], games.status["winner"]
     seat, returns, turns = int(actors[0]), np.zeros(len(playing)), 0
     if getattr(agent, "memory_size", 0):
-        agent.action_probabilities(games, playing, seat, remember=True)
+        _probabilities(agent, games, playing, seat)
     games.game.loop.play_probabilities(*games.arrays(), playing, np.eye(games.game.action_count)[actions])
     while len(playing):
-        agent.play(games, playing, seat)
-        agent.play(games, playing, 1 - seat)
+        for mover in (seat, 1 - seat):
+            if agent.bot or sharpness == 1:  # Its own loop may be compiled, and then beats looking for repeats
+                agent.play(games, playing, mover)
+            while len(rows := games.waiting(playing, mover)):
+                weights = _probabilities(agent, games, rows, mover, sharpness)
+                games.game.loop.play_probabilities(*games.arrays(), rows, weights)
         playing, turns = playing[actors[playing] >= 0], turns + 1
-        if turns == horizon and len(playing) and (values := agent.values(games, playing, seat)) is not None:
-            returns[playing] = values
-            break
+        if turns == horizon and len(playing):
+            distinct, places = _distinct(agent, games, playing, seat)
+            if (values := agent.values(games, distinct, seat)) is not None:
+                returns[playing] = values[places]
+                break
     return np.where(winners == NOBODY, returns, np.where(winners == seat, 1.0, -1.0))
+
+
+def _probabilities(agent: Agent, games: GameBatch, rows: Array, seat: int, power: float = 1.0) -> Array:
+    """Ask the agent once for each distinct input, and advance its memory in every game."""
+    distinct, places = _distinct(agent, games, rows, seat)
+    probabilities = agent.action_probabilities(games, distinct, seat, remember=True)
+    if size := getattr(agent, "memory_size", 0):
+        games.memory.write(games.records, rows, seat, games.memory.read(games.records, distinct, seat, size)[places])
+    if power != 1:
+        np.power(probabilities, power, out=probabilities, where=probabilities > 0)
+    return np.asarray(probabilities[places])
+
+
+def _distinct(agent: Agent, games: GameBatch, rows: Array, seat: int) -> tuple[Array, Array]:
+    """A row for each distinct input to a policy, and each row's place among those. Roll-outs share most of theirs."""
+    if not isinstance(agent, PolicyAgent):
+        return rows, np.arange(len(rows))
+    observations, masks, memory = agent.inputs(games, rows, seat)
+    parts = [observations.reshape(len(rows), -1).view(np.uint32), np.packbits(masks, axis=1), memory.view(np.uint32)]
+    hashes = sum(_hashes(part, number) for number, part in enumerate(parts))
+    _, first, places = np.unique(hashes, return_index=True, return_inverse=True)
+    return rows[first], places
+
+
+def _hashes(words: Any, salt: int) -> Array:
+    return np.asarray(np.einsum("ij,j->i", words, _multipliers(salt, words.shape[1])))
+
+
+@functools.cache
+def _multipliers(salt: int, count: int) -> Array:
+    return np.random.default_rng(salt).integers(2**64, size=count, dtype=np.uint64) | np.uint64(1)
 
 
 def best_action(actions: Array, draws: int, returns_of: Callable[[Array, int], Array]) -> int:

@@ -1,11 +1,11 @@
 """Tree search over draws of the hidden state. Generic: `specialise` loads this file once for each game.
 
 Each simulation plays one game drawn from the searcher's knowledge, with dice of its own. The tree holds the
-searcher's decisions, told apart by what it sees. The opponent follows the guide (`greedy`, or a network) on what it
-would see in that draw: nodes of its own would pool the draws, and so teach it the searcher's secrets.
+searcher's decisions, told apart by what it sees. The opponent plays `greedy` on what it would see in that draw: nodes
+of its own would pool the draws, and so teach it the searcher's secrets.
 
 At the root, sequential halving spends the budget, and gives all candidates the same draws and dice so that luck
-cancels between them. Below the root, PUCT picks. A leaf is worth the network's value, or the end of a `greedy` game.
+cancels between them. Below the root, PUCT picks. A leaf is worth the end of a `greedy` game.
 """
 
 import math
@@ -20,27 +20,18 @@ from .tree import MAX_DEPTH, back_up, clear, descend, expand, find, rank_candida
 
 functions: GameFunctions = globals()["functions"]  # Bound by `specialise`
 if TYPE_CHECKING:
-    from . import loop, network_loop
+    from . import loop
 else:
     loop = specialise("loop", functions)
-    network_loop = specialise("network_loop", functions)
 
-_DOUBT = 0.1  # The share of a prior that is spread over all actions, since the guide may rule out the best
+_DOUBT = 0.1  # The share of a prior that is spread over all actions, since `greedy` may rule out the best
 _SIMULATIONS_PER_CANDIDATE = 8
 
 
 @compiled
-def _guide(
-    state: Record, rules: Record, weights: Array, plan: Record, parameters: Array, work: Array, active: Array
-) -> None:
-    if plan.inputs == 0:
-        functions.greedy(state, rules, weights)
-    else:
-        network_loop.consult(state, rules, plan, parameters, work, active, plan.all_layers, weights)
-
-
-@compiled
-def _doubt(weights: Array, count: int) -> None:
+def _prior(state: Record, rules: Record, weights: Array) -> None:
+    functions.greedy(state, rules, weights)
+    count = state.status.legal_count
     for index in range(count):
         weights[index] += _DOUBT * (1 / count - weights[index])
 
@@ -48,37 +39,31 @@ def _doubt(weights: Array, count: int) -> None:
 @compiled
 def _simulate(
     trial: Record, rules: Record, no_dice: Array, no_log: Array, weights: Array, seat: int, action: int,
-    plan: Record, parameters: Array, work: Array, active: Array,
     tree: Record, nodes: Array, edges: Array, observation: Array,
 ) -> float:  # fmt: skip
     state, status = trial.state, trial.state.status
     tree.depth = 0
     loop.act(trial, rules, no_dice, no_log, action)
-    value = 0.0
     while status.actor != OVER:
         if status.actor != seat:
-            _guide(state, rules, weights, plan, parameters, work, active)
+            functions.greedy(state, rules, weights)
             index = weighted(trial.choices[1 - seat], weights, status.legal_count)
         else:
             loop.observe(state, rules, seat, observation)
             place = find(nodes, observation, status.legal_count)
             if nodes[place].edge_count == 0 or tree.depth == MAX_DEPTH:
-                _guide(state, rules, weights, plan, parameters, work, active)
-                _doubt(weights, status.legal_count)
+                _prior(state, rules, weights)
                 is_new = nodes[place].edge_count == 0
                 if is_new:
                     expand(tree, nodes, edges, place, weights, status.legal_count)
-                if plan.inputs == 0:
-                    while status.actor != OVER:
-                        loop.let_bot_play(trial, rules, no_dice, no_log, weights, status.actor, batch_record.GREEDY, 1)
-                else:
-                    value = max(-1.0, min(1.0, work[plan.value]))
+                while status.actor != OVER:
+                    loop.let_bot_play(trial, rules, no_dice, no_log, weights, status.actor, batch_record.GREEDY, 1)
                 if is_new:
-                    nodes[place].total = value + reward(status, seat)
+                    nodes[place].total = reward(status, seat)
                 break
             index = descend(tree, nodes, edges, place)
         loop.act(trial, rules, no_dice, no_log, status.legal[index])
-    value += reward(status, seat)
+    value = reward(status, seat)
     back_up(tree, nodes, edges, value)
     return value
 
@@ -86,9 +71,9 @@ def _simulate(
 @compiled
 def play(
     games: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, seat: int, limit: int,
-    plan: Array, parameters: Array, work: Array, active: Array,
     budget: int, trials: Array, header: Array, nodes: Array, edges: Array, observation: Array,
 ) -> None:  # fmt: skip
+    """In each of these games, search and act for as long as the seat is to act, but at most `limit` times."""
     tree, trial = header[0], trials[0]
     for row in rows:
         game, no_dice, no_log = games[row], dice[row][:0], log[row][:0]
@@ -98,8 +83,7 @@ def play(
                 break
             tree.stream.key = next_bits(game.choices[seat])
             clear(tree, nodes)
-            _guide(game.state, rules[0], weights, plan[0], parameters, work, active)
-            _doubt(weights, status.legal_count)
+            _prior(game.state, rules[0], weights)
             for index in range(status.legal_count):
                 # With Gumbel noise, taking the best of these is sampling from the prior.
                 tree.scores[index] = math.log(weights[index]) - math.log(-math.log(1 - uniform(tree.stream)))
@@ -117,7 +101,7 @@ def play(
                         loop.resample(games, rules, row, seat, trials)
                         tree.scores[candidate] += _simulate(
                             trial, rules[0], no_dice, no_log, weights, seat, status.legal[candidate],
-                            plan[0], parameters, work, active, tree, nodes, edges, observation,
+                            tree, nodes, edges, observation,
                         )  # fmt: skip
                 rank_candidates(tree, count)
                 left -= visits * count

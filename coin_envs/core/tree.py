@@ -28,13 +28,21 @@ TREE = record(
 
 
 def allocate(budget: int) -> tuple[Array, Array, Array]:
-    """A tree's header, nodes and edges. The nodes are a hash table that is kept under half full."""
+    """Make room for a tree.
+
+    Args:
+        budget: The simulations of one decision.
+
+    Returns:
+        Its header, nodes and edges. The nodes are a hash table that is kept under half full.
+    """
     nodes = min(budget, _MAX_NODES)
     return np.zeros(1, TREE), np.zeros(2 * nodes + 1, NODE), np.empty(nodes * _EDGES_PER_NODE + MAX_ACTIONS, EDGE)
 
 
 @compiled
 def clear(tree: Record, nodes: Array) -> None:
+    """Empty the tree for a new decision."""
     tree.nodes_used = tree.edges_used = 0
     for index in range(len(nodes)):
         nodes[index].edge_count = 0
@@ -56,6 +64,7 @@ def find(nodes: Array, observation: Array, legal_count: int) -> int:
 
 @compiled
 def expand(tree: Record, nodes: Array, edges: Array, place: int, priors: Array, count: int) -> None:
+    """Give the node at `place` an edge for each legal action, unless the tree is full."""
     if 2 * (tree.nodes_used + 1) > len(nodes) or tree.edges_used + count > len(edges):
         return
     node = nodes[place]
@@ -85,6 +94,7 @@ def descend(tree: Record, nodes: Array, edges: Array, place: int) -> int:
 
 @compiled
 def back_up(tree: Record, nodes: Array, edges: Array, value: float) -> None:
+    """Add a simulation's result to each node and edge on its path."""
     for level in range(tree.depth):
         node, edge = nodes[tree.path_nodes[level]], edges[tree.path_edges[level]]
         node.visits += 1
@@ -95,6 +105,7 @@ def back_up(tree: Record, nodes: Array, edges: Array, value: float) -> None:
 
 @compiled
 def rank_candidates(tree: Record, count: int) -> None:
+    """Sort the first `count` candidates by their scores, the best first."""
     for placed in range(1, count):
         candidate, place = tree.candidates[placed], placed
         while place > 0 and tree.scores[tree.candidates[place - 1]] < tree.scores[candidate]:

@@ -45,7 +45,7 @@ class _Player:
         position = node.position()
         games = position.games
         games.memory = memory or games.memory
-        policy = getattr(self.agent, "guide", self.agent)  # A search remembers what its agent does
+        policy = getattr(self.agent, "guide", None) or self.agent  # A search remembers what its agent does
         if getattr(policy, "memory_size", 0):
             games.memory.write(games.records, games.rows, node.seat, self._memory_at(node, policy))
         return position

@@ -1,13 +1,21 @@
-"""`search`, and the champions that can guide it."""
+"""`search`, and the search that stands on another agent."""
 
+import pickle
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
 import pytest
-from sample_games import small_network
+from sample_games import last_info, small_network
 from tactical_table import PENNY, Table
 from twins import TWINS
 
 import coin_envs
 from coin_envs.agents.agent_file import write_agent
+from coin_envs.agents.rollouts import balanced_dice, roll_out
+from coin_envs.core.game_batch import GameBatch
 from coin_envs.core.position import Position
+from coin_envs.records.game_record import GameRecord
 
 
 def at_the_viewers_decision(id, story, viewer):
@@ -23,7 +31,7 @@ def at_the_viewers_decision(id, story, viewer):
 @pytest.mark.parametrize("guided", [False, True])
 @pytest.mark.parametrize("secret", TWINS)
 def test_its_choice_cannot_depend_on_a_secret(tmp_path, secret, guided):
-    """It is handed the true table, as in an env, and must choose alike in twin games whatever its seed."""
+    """It is handed the true game, as in an env, and must choose alike in twin games whatever its seed."""
     id, *stories = TWINS[secret]
     guide = f":{write_agent(tmp_path / 'guide.safetensors', small_network(id))}" if guided else ""
     search = coin_envs.load_agent(f"search:40{guide}", id)
@@ -40,11 +48,89 @@ def test_its_choice_cannot_depend_on_a_secret(tmp_path, secret, guided):
 
 @pytest.mark.property
 @pytest.mark.parametrize("id", coin_envs.IDS)
-@pytest.mark.parametrize("spec", ["search:1", "search:30", "search:30:champion"])
-def test_it_plays_legally_and_a_seed_fixes_its_games(id, spec):
-    first, again = (coin_envs.evaluate(id, spec, "random", games=10, seed=3) for _ in range(2))
-    assert first == again
-    assert first.illegal_actions == [0, 0]
+@pytest.mark.parametrize("spec", ["search:1", "search:30", "search:1:champion", "search:12:champion"])
+def test_it_plays_legally_and_a_seed_fixes_its_games_however_they_are_split(tmp_path, id, spec):
+    """The engine trusts a search's actions, so they are checked by reading its records against the rules."""
+    whole, split = (
+        coin_envs.evaluate(id, spec, "random", games=4, seed=3, record=tmp_path, progress=progress)
+        for progress in (None, lambda *_: None)
+    )
+    first, again = ([GameRecord.load(path).steps for path in result.records] for result in (whole, split))
+    assert first == again and len(set(first)) == 4
+
+
+@pytest.mark.parametrize(
+    ("id", "agent", "games"), [("WhichCoin-v0", "greedy", 1000), ("WhichCoinMini-v0", "random", 200)]
+)
+def test_it_beats_the_agent_that_it_stands_on(id, agent, games):
+    assert coin_envs.evaluate(id, f"search:128:{agent}", agent, games).low > 0.5
+
+
+class Diarist(coin_envs.Policy):
+    """Counts its decisions, and notes every memory that it is handed."""
+
+    memory_size = 1
+
+    def __init__(self):
+        self.handed = []
+
+    def decide(self, observations, action_masks, memory):
+        self.handed += memory[:, 0].tolist()
+        return action_masks, memory + 1
+
+
+DIARIST = Diarist()
+
+
+def test_its_agents_memory_advances_once_a_decision_and_the_opponents_stays_secret():
+    search = coin_envs.load_agent(f"search:64:python:{__name__}:DIARIST", "WhichCoin-v0")
+    games, diarist = GameBatch(search.game, 3, first=0), search.guide.code
+    games.deal(games.rows)
+    games.memory.write(games.records, games.rows, 0, np.full((3, 1), 1000))
+    games.memory.write(games.records, games.rows, 1, np.full((3, 1), -5000))
+    search.play(games, games.rows, 0, limit=1)
+    assert [games.memory.read(games.records, games.rows, seat, 1).tolist() for seat in (0, 1)] == [
+        [[1001]] * 3,
+        [[-5000]] * 3,
+    ]
+    assert {0, 1, 1000, 1001, 1002} <= set(diarist.handed) and min(diarist.handed) == 0
+
+
+@pytest.mark.parametrize("id", coin_envs.IDS)
+def test_asking_once_for_each_distinct_position_changes_no_roll_out(id):
+    class Moody(coin_envs.Policy):
+        memory_size = 1
+
+        def decide(self, observations, action_masks, memory):
+            memory = (memory + (observations > 0.5) @ np.arange(observations.shape[1])[:, None]) % 7
+            return 0.01 + (np.arange(action_masks.shape[1]) % 7 == memory), memory
+
+    for spec in ("champion", Moody()):
+        agent = coin_envs.load_agent(spec, id)
+        games = GameBatch(agent.game, 1, first=0)
+        games.deal(games.rows)
+        arguments = np.zeros(30, np.int64), np.resize(Position.at(games, 0).legal_actions(), 30), np.arange(30) // 2
+        plain, shared = (roll_out(agent, games, *arguments, 2, sharpness=power) for power in (1, 1 + 1e-12))
+        assert shared == pytest.approx(plain)
+
+
+def test_balanced_dice_show_each_face_equally_often_and_are_fair_one_by_one():
+    rng = np.random.default_rng(0)
+    dice = balanced_dice(rng, 12, 6)
+    assert all(np.bincount(column).tolist() == [2] * 6 for column in dice.T)
+    first_two = np.array([balanced_dice(rng, 4, 6)[0, :2] for _ in range(1800)])
+    assert np.bincount(first_two @ [6, 1], minlength=36) == pytest.approx([50] * 36, abs=25)
+
+
+def test_a_guided_search_in_a_pool_that_release_1_pickled_still_plays():
+    pool = pickle.loads((Path(__file__).parents[1] / "fixtures" / "pool-with-guided-search-v1.pickle").read_bytes())
+    env = gym.make("WhichCoinMini-v0", opponent=pool)
+    assert {last_info(env, seed)["opponent"] for seed in range(8)} == set(pool.names)
+    guide = Path(__file__).parents[1] / "fixtures" / "agent-v1.safetensors"
+    found, expected = (
+        coin_envs.load_agent(spec, "WhichCoinMini-v0") for spec in (pool.members[0].spec, f"search:8:{guide}")
+    )
+    assert found.digest == expected.digest
 
 
 @pytest.mark.parametrize(("id", "games"), [("WhichCoin-v0", 1500), ("TacticalGame6x6-v0", 200)])
@@ -75,7 +161,7 @@ def test_it_takes_a_win_on_the_far_row():
         ("search:0", "budget"),
         ("search:1000001", "budget"),
         ("search:x", "whole number"),
-        ("search:9:greedy", "network"),
+        ("search:9:search", "probabilities"),
     ],
 )
 def test_a_bad_search_is_refused(spec, message):
