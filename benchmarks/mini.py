@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyspiel
-from scipy import optimize, sparse
 
 import coin_envs
 from coin_envs.agents.agent import Agent
@@ -18,49 +17,10 @@ from coin_envs.core.batch_record import UNLIMITED
 from coin_envs.core.compiling import Array
 from coin_envs.core.game import Game
 from coin_envs.core.game_batch import GameBatch
-from coin_envs.evaluation.exact_tree import Decisions, Tree, tree_of
+from coin_envs.evaluation.equilibria import best_guarantee
+from coin_envs.evaluation.exact_tree import Tree, tree_of
 from coin_envs.openspiel import AgentPolicy
 from coin_envs.registry import SOLVABLE_ID, make_game
-
-_SCALE = 1000  # The stakes are small beside the solver's absolute tolerances
-_CHANCE_OF_FIRST = 0.5
-
-
-def _flows(decisions: Decisions) -> Any:
-    """A plan's constraints, as a matrix: the empty sequence has 1, and each state's actions share its parent's part."""
-    states = np.arange(len(decisions.parents))
-    legal = np.flatnonzero(decisions.masks)
-    rows = np.r_[0, 1 + states, 1 + legal // decisions.masks.shape[1]]
-    columns = np.r_[0, decisions.parents, 1 + legal]
-    signs = np.r_[1, -np.ones(len(states)), np.ones(len(legal))]
-    return sparse.csr_array((signs, (rows, columns)), shape=(1 + len(states), 1 + decisions.masks.size))
-
-
-def best_guarantee(tree: Tree, seat: int, first: int, pure: bool = False) -> tuple[float, Array]:
-    """The most that a seat can be sure of when `first` goes first, and a plan for it: the sequence-form program."""
-    own, other = _flows(tree.decisions[seat]), _flows(tree.decisions[1 - seat])
-    ends = tree.first == first
-    stakes = _SCALE * tree.luck[ends] / _CHANCE_OF_FIRST * tree.rewards[seat, ends]
-    places = tree.sequences[1 - seat, ends], tree.sequences[seat, ends]
-    payoffs = sparse.csr_array((stakes, places), shape=(other.shape[1], own.shape[1]))
-    # The variables are the plan, then the value of each of the opponent's information states.
-    is_plan = np.arange(own.shape[1] + other.shape[0]) < own.shape[1]
-    start = np.eye(1, own.shape[0])[0]
-    result = optimize.milp(
-        -np.eye(1, len(is_plan), own.shape[1])[0],
-        constraints=[
-            optimize.LinearConstraint(sparse.hstack([-payoffs, other.T]), ub=0),
-            optimize.LinearConstraint(
-                sparse.hstack([own, sparse.csr_array((len(start), other.shape[0]))]), start, start
-            ),
-        ],
-        integrality=is_plan & pure,
-        bounds=optimize.Bounds(np.where(is_plan, 0, -np.inf), np.where(is_plan, 1, np.inf)),
-        options={"mip_rel_gap": 0},
-    )
-    if not result.success:
-        raise RuntimeError(result.message)
-    return -result.fun / _SCALE, result.x[is_plan]
 
 
 def print_solution(tree: Tree) -> None:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .envs.self_play import SelfPlay
     from .evaluation.best_responses import exploitability
     from .evaluation.comparisons import compare
+    from .evaluation.equilibria import equilibrium
     from .evaluation.matches import evaluate
     from .evaluation.tournaments import tournament
     from .records.wrapper import RecordGames
@@ -43,6 +44,7 @@ _HOMES = {
     "check_game": "envs.checker",
     "describe": "envs.description",
     "entity_features": "agents.entity_agent",
+    "equilibrium": "evaluation.equilibria",
     "evaluate": "evaluation.matches",
     "exploitability": "evaluation.best_responses",
     "load_agent": "agents.loading",
@@ -67,6 +69,7 @@ __all__ = [
     "compare",
     "describe",
     "entity_features",
+    "equilibrium",
     "evaluate",
     "exploitability",
     "id_in_any_case",

@@ -13,6 +13,7 @@ import coin_envs
 from coin_envs.utils import checks, specs
 from coin_envs.utils.files import StrPath, user_path
 
+from ..algorithms.equilibrium_fit import solution
 from ..settings.config import SPEC_KEYS, Config, load_config, read_overrides, spec_list
 from ..settings.sizes import check_room
 from .checkpoint import Point
@@ -86,6 +87,8 @@ def train(
     """
     config = load_config(preset_or_file, overrides, seed)
     check_room(config)
+    if config.algorithm == "exact":
+        solution(config)  # A game that can't be solved is refused before it has a folder
     outside, callbacks = OutsideAgents.load(config), _sort_callbacks(callback)
     folder = lay_out(folder_for(preset_or_file, out), config, outside)
     return continue_run(folder, config, outside, progress_bar, *callbacks)

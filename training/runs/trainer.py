@@ -12,6 +12,7 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 import coin_envs
 
 from ..algorithms.best_response import FOR_SCORE_ALONE, train_response
+from ..algorithms.equilibrium_fit import EquilibriumFit
 from ..algorithms.league import League
 from ..algorithms.league_ppo import LeaguePPO
 from ..algorithms.sb3_contract import write_zip
@@ -48,7 +49,7 @@ class Trainer:
     def __init__(self, folder: RunFolder, config: Config, outside: OutsideAgents) -> None:
         self.folder, self.config, self._eval_opponent = folder, config, outside.eval_opponent
         self.league = League(config.league, outside.for_league())
-        self.model = LeaguePPO(config, self.league, outside.start)
+        self.model = (EquilibriumFit if config.algorithm == "exact" else LeaguePPO)(config, self.league, outside.start)
         self.progress = load_checkpoint(folder.checkpoint, self.model) if folder.checkpoint.exists() else Progress()
         folder.check_resumable(self.progress.steps)
         self.league.snapshots = {str(steps): self._read(folder.snapshot(steps)) for steps in self.progress.pool}
@@ -143,6 +144,8 @@ class Trainer:
         """
         config, curve = self.config, self.progress.curve
         steps = {point.steps for point in (*curve[-_LAST_FINALISTS:], max(curve, key=lambda point: point.score))}
+        if config.algorithm == "exact":  # The last is nearest to the equilibrium, whichever scores highest
+            steps = {curve[-1].steps}
         finalists = {step: self._read(self.folder.snapshot(step)) for step in sorted(steps, reverse=True)}
         pool = (self.league.opponents | {str(step): agent for step, agent in finalists.items()}).values()
         games = max(2, config.final_games // len(pool))

@@ -73,6 +73,9 @@ class Config(_Table):
         default="auto",
         description="Of the matrix products; `auto` is bfloat16 on a CPU with AVX-512 BF16",
     )
+    algorithm: Literal["ppo", "exact"] = Field(
+        default="ppo", description="`exact` solves a small game, and fits an `mlp` to its equilibrium"
+    )
     network: Literal["mlp", "lstm", "entities"] = Field(default="mlp", description="The architecture")
     init: str | None = Field(default=None, description="An agent whose weights to start from")
     layers: list[Annotated[Count, Field(ge=1, le=2048)]] = Field(
@@ -137,6 +140,8 @@ class Config(_Table):
             raise ValueError("id and observation are top-level keys, not options")
         for name in self.options:
             checks.one_of(f"an option of {self.id}", name, coin_envs.describe(self.id).options)
+        if self.algorithm == "exact" and self.network != "mlp":
+            raise ValueError(f"the exact algorithm fits the mlp network, not {self.network}")
         if self.network != "mlp" and len(self.layers) > 2:
             raise ValueError(f"the {self.network} network takes one or two layers, not {len(self.layers)}")
         if self.network != "mlp" and self.precision == "bfloat16":
