@@ -76,6 +76,7 @@ def test_the_seed_and_the_written_config_fix_the_run_and_leave_global_generators
         {"league.both_seats": False},
         {"league.bots": ["search:4"]},
         {"observation": "present"},
+        {"aux_observation": "present"},
         {"options.max_turns": 3},
     ],
     ids=str,

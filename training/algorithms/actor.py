@@ -29,12 +29,13 @@ class Actor:
         """Of the last rollout."""
         self._luck_coef = config.luck_coef
         self._luck_at = coin_envs.describe(**config.game_keywords()).slices.get("luck")
+        self._aux_mode, self._aux_columns = config.aux_observation, config.aux_columns()
         self._rows = np.arange(config.n_envs)
         self._scratch = kernels.scratch(int(self.games.action_space.n))
 
     def new_rollout(self, n_steps: int, policy: LeaguePolicy, dtype: torch.dtype) -> Rollout:
         sizes = math.prod(self.games.observation_space.shape), int(self.games.action_space.n), policy.memory_size
-        return Rollout(n_steps, self.games.num_games, *sizes, dtype)
+        return Rollout(n_steps, self.games.num_games, *sizes, policy.aux_size, dtype)
 
     def start(self, rng: np.random.Generator, policy: LeaguePolicy) -> None:
         """Deal new games, which follow from `rng`."""
@@ -78,6 +79,9 @@ class Actor:
             step.action_mask,
         )
         rollout.memory[time] = self._memory[self._rows, step.seat]
+        if self._aux_columns:
+            richer = self.games.observe(step.seat, self._aux_mode)
+            rollout.aux_targets[time] = torch.from_numpy(richer[:, self._aux_columns])
         with torch.inference_mode():
             outputs, memory = policy.step(rollout.observations[time], step.action_mask, rollout.memory[time])
         steps["seat"] = np.where(self.games.finished(), kernels.NO_SEAT, step.seat.astype(np.int8))

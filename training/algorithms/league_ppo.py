@@ -156,6 +156,7 @@ class LeaguePPO(MaskablePPO):
             clip_range=FloatSchedule(self.clip_range)(remaining),
             barrier_coef=config.barrier_coef * max(0.0, 1 - (1 - remaining) / config.barrier_span),
             kl_coef=config.kl_coef,
+            aux_coef=config.aux_coef,
             unfinished_penalty=config.unfinished_penalty * has_costs,
             turn_cost=config.turn_cost * has_costs,
             ent_coef=float(self.ent_coef),

@@ -12,14 +12,16 @@ class Rollout:
     """Arrays by time and game. A last row holds where the games then stood, for its values."""
 
     def __init__(
-        self, n_steps: int, n_envs: int, observation_size: int, action_count: int, memory_size: int, dtype: torch.dtype
-    ) -> None:
+        self, n_steps: int, n_envs: int, observation_size: int, action_count: int, memory_size: int, aux_size: int,
+        dtype: torch.dtype,
+    ) -> None:  # fmt: skip
         shape = (n_steps + 1, n_envs)
         self.capacity = self.length = n_steps
         self.observations = torch.empty((*shape, observation_size), dtype=dtype)
         self.masks = np.empty((*shape, action_count), bool)
         self.memory = np.empty((*shape, memory_size), np.float32)
         """What the seat to act remembered before each decision."""
+        self.aux_targets = torch.empty((*shape, aux_size))
         self.steps = np.zeros(shape, kernels.STEP)
 
     def flat_steps(self) -> Array:

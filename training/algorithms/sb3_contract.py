@@ -124,7 +124,7 @@ def write_zip(path: Any, model: Any, policy: LeaguePolicy, steps: int) -> None:
             device="cpu",
             **{name: getattr(model, name) for name in _SAVED_SETTINGS},
         )
-    stock.policy.load_state_dict(policy.state_dict())
+    stock.policy.load_state_dict(policy.playing_weights())
     stock.num_timesteps = steps
     content = io.BytesIO()
     stock.save(content)

@@ -21,6 +21,7 @@ class UpdateSettings:
     ent_coef: float
     barrier_coef: float
     kl_coef: float
+    aux_coef: float
     vf_coef: float
     max_grad_norm: float
     gamma: float
@@ -59,6 +60,9 @@ def update(
         kernels.loss_gradients(
             outputs.detach().numpy(), rows, masks, steps, *scaling, weights, *scratch, gradients.numpy(), totals
         )
+        if policy.aux_size:  # The gradient of their cross-entropy
+            columns, targets = slice(masks.shape[1], kernels.VALUE), rollout.aux_targets.flatten(0, 1)[rows]
+            gradients[:, columns] = (outputs.detach()[:, columns].sigmoid() - targets) * (settings.aux_coef / len(rows))
         samples += len(rows)
         kl = (totals["approx_kl"].item() - kl_before) / len(rows)
         if settings.target_kl is not None and kl > _KL_MARGIN * settings.target_kl:

@@ -18,14 +18,32 @@ class LeaguePolicy(MaskableActorCriticPolicy):
 
     Args:
         game: The keywords of `coin_envs.network_agent` for its game: `id`, `observation` and the rule options.
+        aux_size: How many numbers it also learns to predict. Only training uses them.
     """
 
     kind: ClassVar[str]
     memory_size = 0
 
-    def __init__(self, *arguments: Any, game: Mapping[str, Any] | None = None, **keywords: Any) -> None:
-        self.game = dict(game or {})
+    def __init__(
+        self, *arguments: Any, game: Mapping[str, Any] | None = None, aux_size: int = 0, **keywords: Any
+    ) -> None:
+        self.game, self.aux_size = dict(game or {}), aux_size
         super().__init__(*arguments, **keywords)
+        if aux_size:
+            self.aux = linear_layer(self.head_width(), aux_size, gain=0.5)
+            self.optimizer.add_param_group({"params": list(self.aux.parameters())})
+
+    def head_width(self) -> int:
+        return int(self.net_arch[-1])  # type: ignore[index]
+
+    def with_aux(self, outputs: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
+        """Put the predictions between the logits and the value, in an update."""
+        if not (self.aux_size and torch.is_grad_enabled()):
+            return outputs
+        return torch.cat([outputs[:, :-1], self.aux(features.float()), outputs[:, -1:]], 1)
+
+    def playing_weights(self) -> dict[str, torch.Tensor]:
+        return {name: tensor for name, tensor in self.state_dict().items() if not name.startswith("aux.")}
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {"game": self.game}
@@ -48,7 +66,7 @@ class LeaguePolicy(MaskableActorCriticPolicy):
 
     def file_tensors(self) -> dict[str, torch.Tensor]:
         """The weights, by their names in an agent file."""
-        return dict(self.named_parameters())
+        return self.playing_weights()
 
     def agent(self, name: str) -> Any:
         """A frozen copy that plays without torch."""

@@ -33,6 +33,7 @@ def policy_keywords(config: Config) -> dict[str, Any]:
         "activation_fn": torch.nn.ReLU,
         "optimizer_kwargs": {"eps": 1e-5, "fused": True},
         "game": config.game_keywords(),
+        "aux_size": len(config.aux_columns()),
     }
 
 

@@ -31,6 +31,9 @@ class LstmPolicy(OwnLayersPolicy):
         self.decoder = linear_layer(width + state, width)
         self.head = head_layer(width, int(self.action_space.n) + 1)  # type: ignore[attr-defined]
 
+    def head_width(self) -> int:
+        return self.net_arch[0]
+
     def _unroll(
         self, observations: torch.Tensor, counts: list[int], memory: Array
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
@@ -43,7 +46,8 @@ class LstmPolicy(OwnLayersPolicy):
             cell = forgetting.sigmoid() * cell[:count] + entering.sigmoid() * candidate.tanh()
             hidden = showing.sigmoid() * cell.tanh()
             hiddens.append(hidden)
-        return self.head(self.decoder(torch.cat([encoded, torch.cat(hiddens)], 1)).relu_()), hidden, cell
+        decoded = self.decoder(torch.cat([encoded, torch.cat(hiddens)], 1)).relu_()
+        return self.with_aux(self.head(decoded), decoded), hidden, cell
 
     def step(self, observations: torch.Tensor, masks: Array, memory: Array) -> tuple[Array, Array]:
         outputs, hidden, cell = self._unroll(observations, [len(masks)], memory)

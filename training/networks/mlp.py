@@ -28,7 +28,7 @@ class SharedTrunkPolicy(LeaguePolicy):
             features = linear(features, layer.weight.to(kind), layer.bias.to(kind)).relu_()
         heads: list[Any] = [self.action_net, self.value_net]
         weight, bias = torch.cat([head.weight for head in heads]), torch.cat([head.bias for head in heads])
-        return linear(features, weight.to(kind), bias.to(kind)).float()
+        return self.with_aux(linear(features, weight.to(kind), bias.to(kind)).float(), features)
 
     def file_tensors(self) -> dict[str, torch.Tensor]:
         layers = {f"trunk.{number}": layer for number, layer in enumerate(self._trunk())}

@@ -24,7 +24,7 @@ class OutsideAgents:
         kept = {role: str(path.absolute()) for role, path in _paths(config, folder).items() if path.exists()}
         start = None
         if config.init is not None and not (folder and folder.checkpoint.exists()):
-            start = load_start(config.model_copy(update={"init": kept.get("init", config.init)}))
+            start = load_opponent(config, kept["init"]) if "init" in kept else load_start(config)
             check_start(config, start)
         return cls(
             {spec: load_opponent(config, spec) for spec in config.league.bots},

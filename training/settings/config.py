@@ -78,6 +78,7 @@ class Config(_Table):
     )
     network: Literal["mlp", "lstm", "entities"] = Field(default="mlp", description="The architecture")
     init: str | None = Field(default=None, description="An agent whose weights to start from")
+    init_id: str | None = Field(default=None, description="The id whose `champion` or `grandmaster` that means")
     layers: list[Annotated[Count, Field(ge=1, le=2048)]] = Field(
         default=[128, 128], min_length=1, max_length=8, description="The network's widths"
     )
@@ -103,6 +104,10 @@ class Config(_Table):
     max_grad_norm: float = Field(default=0.5, gt=0, description="The gradient's clip")
     gamma: float = Field(default=1.0, gt=0, le=1, description="The discount for each of a seat's decisions")
     gae_lambda: float = Field(default=0.9, ge=0, le=1, description="GAE's lambda")
+    aux_observation: str | None = Field(
+        default=None, description="A richer mode, whose extra parts the network learns to predict in training"
+    )
+    aux_coef: float = Field(default=0.1, gt=0, le=100, description="The weight of that loss")
     luck_coef: float = Field(
         default=0.0, ge=0, le=2, description="How much of the observation's `luck` to take out of the returns"
     )
@@ -134,6 +139,15 @@ class Config(_Table):
         """The game, as `coin_envs.describe` and `make_batch` take it."""
         return {"id": self.id, "observation": self.observation, **self.options}
 
+    def aux_columns(self) -> list[int]:
+        """The places in `aux_observation` of the parts that `observation` lacks."""
+        if self.aux_observation is None:
+            return []
+        own = coin_envs.describe(**self.game_keywords())
+        richer = coin_envs.describe(**self.game_keywords() | {"observation": self.aux_observation}).observation
+        extra = [where for name, where in richer.slices.items() if name not in own.slices and len(richer.shape) == 1]
+        return [column for where in extra for column in range(where.start, where.stop)]
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if "observation" in self.options or "id" in self.options:
@@ -148,6 +162,8 @@ class Config(_Table):
             raise ValueError(f"the {self.network} network has no bfloat16: set precision to auto or float32")
         if self.luck_coef and "luck" not in coin_envs.describe(**self.game_keywords()).slices:
             raise ValueError("luck_coef needs an observation mode that has a `luck` part: set it to 0 for this one")
+        if self.aux_observation is not None and (self.network == "entities" or not self.aux_columns()):
+            raise ValueError("aux_observation must be a flat mode with parts that observation lacks, for mlp or lstm")
         check_sizes(self)
         if self.league.latest == 0 and not (self.league.bots or self.league.agents):
             raise ValueError(
@@ -171,7 +187,7 @@ def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = Non
     changes = read_overrides(overrides) | ({} if seed is None else {"seed": seed})
     settings, own_keys = _read(source)
     with formats.blaming(f"{os.fspath(source)}{' with its overrides' if changes else ''}"):
-        if "id" not in changes and ":" in str(settings.get("id")):
+        if any(key not in changes and ":" in str(settings.get(key)) for key in ("id", "init_id")):
             raise ValueError(
                 "a config file can't name a module to import: give the plain id, and the module in COIN_ENVS_MODULES"
             )
