@@ -19,8 +19,7 @@ def load_start(config: "Config") -> Any:
     if config.init is None:
         return None
     with warnings.catch_warnings(action="ignore"):
-        spec = config.init if config.init_id is None else coin_envs.load_agent(config.init, config.init_id)
-        return load_opponent(config, spec)
+        return load_opponent(config, config.init)
 
 
 def check_start(config: "Config", agent: Any) -> None:

@@ -78,7 +78,6 @@ class Config(_Table):
     )
     network: Literal["mlp", "lstm", "entities"] = Field(default="mlp", description="The architecture")
     init: str | None = Field(default=None, description="An agent whose weights to start from")
-    init_id: str | None = Field(default=None, description="The id whose `champion` or `grandmaster` that means")
     layers: list[Annotated[Count, Field(ge=1, le=2048)]] = Field(
         default=[128, 128], min_length=1, max_length=8, description="The network's widths"
     )
@@ -187,7 +186,7 @@ def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = Non
     changes = read_overrides(overrides) | ({} if seed is None else {"seed": seed})
     settings, own_keys = _read(source)
     with formats.blaming(f"{os.fspath(source)}{' with its overrides' if changes else ''}"):
-        if any(key not in changes and ":" in str(settings.get(key)) for key in ("id", "init_id")):
+        if "id" not in changes and ":" in str(settings.get("id")):
             raise ValueError(
                 "a config file can't name a module to import: give the plain id, and the module in COIN_ENVS_MODULES"
             )
@@ -221,8 +220,8 @@ def resolve(settings: Mapping[str, Any], own_keys: Collection[str]) -> Config:
     if isinstance(settings.get("id"), str):
         settings["id"] = coin_envs.id_in_any_case(settings["id"])
     config = formats.validate(Config, _nested(settings))
-    # A run's own config names its whole architecture, so that resuming needs no `init`.
-    if config.init is not None and not {"network", "layers", "observation"} <= set(own_keys):
+    # A preset that has `init`, and a run's own config, name their whole architecture.
+    if config.init and "init" in own_keys and not {"network", "layers", "observation"} <= set(own_keys):
         architecture = architecture_of(load_start(config))
         settings |= {key: value for key, value in architecture.items() if key not in own_keys}
         config = formats.validate(Config, _nested(settings))
