@@ -166,10 +166,12 @@ class Game(ABC):
 
     @functools.cached_property
     def state_layout(self) -> Layout:
+        """The layout of the full state."""
         return self.layout_of(FULL_STATE)
 
     @functools.cached_property
     def state_rules(self) -> Array:
+        """The rules record that makes `observe` write the full state."""
         return self._rules_for(FULL_STATE)
 
     if TYPE_CHECKING:

@@ -102,14 +102,14 @@ class GameBatch:
             self.log = np.zeros((len(self.rows), self.game.max_steps), np.int16)
 
     def steps(self, row: int) -> list[int]:
-        """The chance outcomes and actions of a game's game so far, if logs are kept."""
+        """The chance outcomes and actions of one game so far, if logs are kept."""
         return list(self.log[row, : self.records["logged"][row]].tolist())
 
     def seed(self, rows: Array, seeds: Any) -> None:
         self.game.loop.seed(self.records, rows, np.array(seeds, np.uint64))
 
     def set_script(self, rows: Array, script: Script) -> None:
-        """Script the next game in these games."""
+        """Script the next deal in each of these rows."""
         outcomes, dice = script
         if not outcomes and not dice:
             return

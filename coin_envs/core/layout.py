@@ -27,11 +27,15 @@ class Part:
 
 @dataclass(frozen=True)
 class Layout:
-    """Named parts, laid end to end. Every value lies in [0, 1]."""
+    """An observation's named parts, laid end to end. Every value lies from 0 to 1.
+
+    Attributes:
+        parts: The parts, in order.
+        plane: For a stack of planes, one plane's shape. The parts then count channels.
+    """
 
     parts: tuple[Part, ...]
     plane: tuple[int, ...] = ()
-    """For a stack of planes, one plane's shape; the parts then count channels."""
 
     @property
     def slices(self) -> dict[str, slice]:
@@ -45,14 +49,20 @@ class Layout:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The observation's shape."""
         return (sum(math.prod(part.shape) for part in self.parts), *self.plane)
 
     @property
     def size(self) -> int:
+        """How many numbers it holds."""
         return math.prod(self.shape)
 
     def fill_offsets(self, offsets: Record) -> None:
-        """Tell compiled code where each part starts in the flattened array."""
+        """Tell compiled code where each part starts in the flattened array.
+
+        Args:
+            offsets: The field `at` of a rules record.
+        """
         for name, where in self.slices.items():
             offsets[name] = where.start * math.prod(self.plane)
 

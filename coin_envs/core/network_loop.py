@@ -25,7 +25,7 @@ def consult(
     layers: int,
     weights: Array,
 ) -> None:
-    """The network's chance of each legal action. `rules` has the network's own observation mode."""
+    """The network's probability of each legal action. `rules` has the network's own observation mode."""
     status = state.status
     loop.observe(state, rules, status.actor, work[: plan.inputs])
     forward(plan, parameters, work, active, layers)

@@ -29,7 +29,11 @@ def action_number(action: Any, action_count: int) -> int:
 
 
 class Position:
-    """A whole game, secrets included, in which chance is explicit: nothing is rolled unless `advance` is told to."""
+    """A whole game, secrets included. Chance is explicit: `advance` is handed each outcome, and nothing is rolled.
+
+    Args:
+        game: The rules. The position starts before their first chance event.
+    """
 
     def __init__(self, game: Game) -> None:
         self.game = game
@@ -38,7 +42,15 @@ class Position:
 
     @classmethod
     def at(cls, games: GameBatch, row: int) -> Self:
-        """A copy of the game in one game."""
+        """Copy one game out of a batch.
+
+        Args:
+            games: The batch.
+            row: The game's index in it.
+
+        Returns:
+            Its position.
+        """
         position = cls(games.game)
         position.games.records["state"][0] = games.records["state"][row]
         return position
@@ -55,50 +67,83 @@ class Position:
 
     @property
     def is_chance(self) -> bool:
+        """Whether a chance event comes next."""
         return self.seat == CHANCE
 
     @property
     def done(self) -> bool:
+        """Whether the game is over."""
         return self.seat == OVER
 
     @property
     def turn(self) -> int:
+        """The turns that both seats together have completed."""
         return int(self.state["status"]["turn"])
 
     @property
     def winner(self) -> int | None:
+        """The seat that has won, or None."""
         winner = int(self.state["status"]["winner"])
         return None if winner == NOBODY else winner
 
     @property
     def reason(self) -> str | None:
+        """Why the game ended, or None while it is in play."""
         return self.game.reasons[int(self.state["status"]["reason"])] if self.done else None
 
     def reward(self, seat: int) -> float:
-        """+1 for the winner, -1 for the loser, and otherwise 0."""
+        """A seat's result.
+
+        Args:
+            seat: 0 or 1.
+
+        Returns:
+            +1 for the winner, -1 for the loser, and otherwise 0.
+        """
         seat = checks.whole_number("seat", seat, 0, 1)
         return 0.0 if self.winner is None else 1.0 if self.winner == seat else -1.0
 
     def legal_actions(self) -> list[int]:
-        """The legal actions in ascending order or, at a chance event, its equally likely outcomes."""
+        """What may come next.
+
+        Returns:
+            The legal actions in ascending order or, at a chance event, its equally likely outcomes.
+        """
         status = self.state["status"]
         if status["actor"] == CHANCE:
             return list(range(status["outcomes"]))
         return list(status["legal"][: status["legal_count"]].tolist())
 
     def action_mask(self) -> Array:
+        """The legal actions, as a mask.
+
+        Returns:
+            A boolean for each action.
+        """
         mask = np.zeros(self.game.action_count, bool)
         if not self.is_chance:
             mask[self.legal_actions()] = True
         return mask
 
     def observe(self, seat: int, observation: str | None = None) -> Array:
-        """What a seat sees, in this game's observation mode or another."""
+        """What a seat sees.
+
+        Args:
+            seat: 0 or 1.
+            observation: An observation mode. The default is the game's own.
+
+        Returns:
+            The observation.
+        """
         game = self.game if observation is None else self.game.with_observation(observation)
         return np.asarray(self.games.observe(self.games.rows, checks.whole_number("seat", seat, 0, 1), game)[0][0])
 
     def advance(self, step: int) -> None:
-        """Apply one of `legal_actions()`."""
+        """Apply an action or a chance outcome.
+
+        Args:
+            step: One of `legal_actions()`.
+        """
         step = checks.whole_number("a step", step, 0, _BEYOND_ANY_STEP)
         if not self.game.loop.advance(self.games.records, self.game.rules, step):
             kind = "an outcome of this chance event" if self.is_chance else "a legal action here"
@@ -112,6 +157,11 @@ class Position:
         status["winner"], status["actor"], status["reason"], status["legal_count"] = 1 - self.seat, OVER, FORFEIT, 0
 
     def clone(self) -> Self:
+        """Copy the position.
+
+        Returns:
+            A copy that goes on independently.
+        """
         twin = copy.copy(self)
         twin.games = copy.copy(self.games)
         twin.games.records = copy_records(self.games.records)
@@ -127,13 +177,29 @@ class Simulation(Position):
 
     @classmethod
     def draw(cls, games: GameBatch, row: int, seat: int, seed: int, game: Game | None = None) -> Self:
+        """Draw a game that fits what a seat knows.
+
+        Args:
+            games: The batch that holds the true game.
+            row: Its index there.
+            seat: Whose knowledge to keep.
+            seed: Fixes the secrets and the dice.
+            game: The same rules in another observation mode, if wanted.
+
+        Returns:
+            The drawn game.
+        """
         drawn = cls(game or games.game)
         drawn.games.seed(drawn.games.rows, [seed])
         drawn.game.loop.resample(games.records, drawn.game.rules, row, seat, drawn.games.records)
         return drawn
 
     def step(self, action: int) -> None:
-        """Play a legal action for the seat to act, and roll up to the next decision."""
+        """Play for the seat to act, and roll up to the next decision.
+
+        Args:
+            action: A legal action.
+        """
         number = action_number(action, self.game.action_count)
         if self.done:
             raise ValueError("the game is over")
@@ -142,7 +208,14 @@ class Simulation(Position):
 
 
 class View:
-    """What the seat to act knows, and nothing more: even inside, it holds a redrawn game and not the true one."""
+    """What the seat to act knows, as handed to a bot's `act`. Even inside, it holds a resampled game, not the true one.
+
+    Args:
+        games: The batch that holds the game.
+        row: Its index there.
+        seed: The seed of `rng`.
+        game: The same rules in the bot's observation mode, if that differs.
+    """
 
     def __init__(self, games: GameBatch, row: int, seed: int, game: Game | None = None) -> None:
         self.seat = int(games.status["actor"][row])
@@ -155,18 +228,44 @@ class View:
 
     @property
     def observation(self) -> Array:
+        """The seat's observation, in the bot's own mode."""
         return self._stand_in.observe(self.seat)
 
     def observe(self, observation: str | None = None) -> Array:
+        """What the seat sees.
+
+        Args:
+            observation: An observation mode. The default is the bot's own.
+
+        Returns:
+            The observation.
+        """
         return self._stand_in.observe(self.seat, observation)
 
     def action_mask(self) -> Array:
+        """The legal actions, as a mask.
+
+        Returns:
+            A boolean for each action.
+        """
         return self._stand_in.action_mask()
 
     def legal_actions(self) -> list[int]:
+        """The seat's choices.
+
+        Returns:
+            The legal actions, in ascending order.
+        """
         return self._stand_in.legal_actions()
 
     def sample(self, seed: int | None = None) -> Simulation:
-        """A whole game that fits the seat's knowledge, with fresh dice."""
+        """Draw a whole game that fits what the seat knows, with fresh dice.
+
+        Args:
+            seed: Fixes the draw. The default is one from `rng`.
+
+        Returns:
+            A game to play on with `step`.
+        """
         seed = int(self.rng.integers(2**63)) if seed is None else checks.seed_or_entropy(seed)
         return Simulation.draw(self._stand_in.games, 0, self.seat, seed)

@@ -26,12 +26,28 @@ def next_bits(stream: Record) -> np.uint64:
 
 @compiled
 def uniform(stream: Record) -> float:
-    """A number in [0, 1)."""
+    """Draw a fraction.
+
+    Args:
+        stream: The random stream that `resample` is handed.
+
+    Returns:
+        A number from 0 to just below 1.
+    """
     return float(np.int64(next_bits(stream) >> np.uint64(11))) * 2.0**-53
 
 
 @compiled
 def below(stream: Record, count: int) -> int:
+    """Draw a whole number.
+
+    Args:
+        stream: The random stream that `resample` is handed.
+        count: How many values it may take.
+
+    Returns:
+        A number from 0 to `count - 1`.
+    """
     return int(uniform(stream) * count)
 
 

@@ -18,7 +18,12 @@ PLAYERS = ("player_0", "player_1")
 
 
 class CoinAECEnv(AECEnv):  # type: ignore[misc]
-    """Both seats are the caller's, and one may act several times running. It renders the view of the seat to act."""
+    """You play both seats, and one may act several times running.
+
+    Args:
+        game_id: A registered id.
+        **options: The env and rule options that `docs/envs.md` lists.
+    """
 
     def __init__(self, game_id: str, **options: Any) -> None:
         if "opponent" in options:
@@ -46,6 +51,12 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[checks.one_of("agent", agent, PLAYERS)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal a game.
+
+        Args:
+            seed: Fixes the deals and the dice, in this game and those after it.
+            options: A script for this game, such as `{"first": 0}`.
+        """
         self.batch.prepare(self.batch.games.rows, [seed], self.batch.script(options))
         self.batch.advance_one(0, NEXT_STEP)
         self.agents = list(PLAYERS)
@@ -57,6 +68,11 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         self._show(last_seat=0, flags=0)
 
     def step(self, action: Any) -> None:
+        """Play for `agent_selection`.
+
+        Args:
+            action: A number in the action space, or None once the game is over.
+        """
         if not self.agents:
             raise ResetNeeded("no game is in play: call reset() first")
         player = self.agent_selection
@@ -89,15 +105,33 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """What a player sees.
+
+        Args:
+            agent: "player_0" or "player_1".
+
+        Returns:
+            Its `observation` and `action_mask`.
+        """
         self.batch.check_ready()
         games = self.batch.games
         observations, masks = games.observe(games.rows, PLAYERS.index(checks.one_of("agent", agent, PLAYERS)))
         return {"observation": observations[0], "action_mask": masks[0]}
 
     def state(self) -> Array:
+        """The true position, secrets included, for a central critic.
+
+        Returns:
+            An array in `state_space`.
+        """
         return np.asarray(self.batch.states()[0])
 
     def render(self) -> Any:
+        """Show the game as the player to act sees it.
+
+        Returns:
+            Text for "ansi", an image for "rgb_array", and otherwise None.
+        """
         self.batch.check_ready()
         return self.batch.renderer.render(0, PLAYERS.index(self.agent_selection))
 

@@ -72,14 +72,25 @@ class FacesOpponents:
         return self.batch.game.observation
 
     def pool_members(self, pool_key: str) -> list[str] | None:
-        """For `SelfPlayCallback`: the members in this env's copy of a pool, or None if it plays no such pool."""
+        """Tell `SelfPlayCallback` what this env's copy of a pool holds.
+
+        Args:
+            pool_key: The pool's `key`.
+
+        Returns:
+            Its members' keys, or None if the env plays no such pool.
+        """
         pool = self.batch.opponents.source
         if isinstance(pool, OpponentPool) and pool.key == pool_key:
             return [member.key for member in pool.members]
         return None
 
     def update_pool(self, news: bytes) -> None:
-        """For `SelfPlayCallback`: take a pickle of `OpponentPool.news_for` from the process that runs this env."""
+        """Let `SelfPlayCallback` bring this env's copy of a pool up to date.
+
+        Args:
+            news: A pickle of `OpponentPool.news_for`, from the process that runs this env.
+        """
         pool = self.batch.opponents.source
         assert isinstance(pool, OpponentPool)
         pool.catch_up(*pickle.loads(news))

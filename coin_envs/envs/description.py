@@ -19,7 +19,14 @@ _IGNORED = (*ENV_OPTIONS, "autoreset_mode", "num_envs")
 
 @dataclass(frozen=True)
 class Fields:
-    """An array's named parts, in order along its first axis."""
+    """An array's named parts, in order along its first axis.
+
+    Attributes:
+        shape: The whole array's shape.
+        slices: Where each part lies.
+        shapes: Each part's own shape.
+        meanings: Each part in a few words.
+    """
 
     shape: tuple[int, ...]
     slices: dict[str, slice]
@@ -28,11 +35,26 @@ class Fields:
 
     @classmethod
     def of(cls, layout: Layout) -> Self:
+        """Name a layout's parts.
+
+        Args:
+            layout: An observation mode's layout.
+
+        Returns:
+            Its fields.
+        """
         shapes = {part.name: (*part.shape, *layout.plane) for part in layout.parts}
         return cls(layout.shape, layout.slices, shapes, {part.name: part.meaning for part in layout.parts})
 
     def split(self, array: Any) -> dict[str, Array]:
-        """Each part in its own shape, for one array or a batch of them."""
+        """Cut an array into its parts.
+
+        Args:
+            array: One array of this shape, or a batch of them.
+
+        Returns:
+            Each part by name, in its own shape.
+        """
         given = np.asarray(array)
         if given.shape[-len(self.shape) :] != self.shape:
             raise ValueError(f"expected an array of shape {self.shape}, or a batch of them; not {given.shape}")
@@ -45,7 +67,23 @@ class Fields:
 
 
 class Description:
-    """`observation` and `state` name the parts of those arrays, and `history_row` those of one turn in `history`."""
+    """Names for the numbers in an id's observations and actions. `describe` makes one.
+
+    Args:
+        game: The rules, in one observation mode.
+
+    Attributes:
+        id: The id.
+        options: Its rule options, with the defaults filled in.
+        mode: The observation mode.
+        modes: All of the id's modes.
+        action_count: How many actions there are.
+        reasons: The ways that a game can end.
+        observation: The `Fields` of an observation.
+        slices: Short for `observation.slices`.
+        state: The `Fields` of the full state.
+        history_row: The `Fields` of one turn in the mode `history`, or None if there is no such mode.
+    """
 
     def __init__(self, game: Game) -> None:
         self.id, self.options, self.mode, self.modes = game.id, dict(game.options), game.observation, game.modes
@@ -60,16 +98,38 @@ class Description:
         return f"<Description of {self.id}: {self.action_count} actions; observation {', '.join(self.slices)}>"
 
     def action_parts(self, action: int) -> dict[str, Any]:
-        """Such as `{"type": "move", "space": 7}`."""
+        """Take an action apart.
+
+        Args:
+            action: A number in the action space.
+
+        Returns:
+            Its type and named parts, such as `{"type": "move", "space": 7}`.
+        """
         parts: dict[str, Any] = json.loads(self._parts[action_number(action, self.action_count)])
         return {"type": parts.pop("type"), **parts}
 
     def action_words(self, action: int) -> str:
-        """Such as "move to space 7"."""
+        """Put an action into words.
+
+        Args:
+            action: A number in the action space.
+
+        Returns:
+            Text such as "move to space 7".
+        """
         return self._words[action_number(action, self.action_count)]
 
     def action(self, words: str | None = None, /, **parts: Any) -> int:
-        """The action with these words, in any letter case, or with these named parts."""
+        """Find an action by its words or by its parts.
+
+        Args:
+            words: As `action_words` gives them, in any letter case.
+            **parts: As `action_parts` gives them.
+
+        Returns:
+            The action's number.
+        """
         if (words is None) == (not parts):
             raise ValueError("give an action's words or its named parts, and not both")
         if words is not None:
@@ -89,5 +149,13 @@ def _canonical(parts: dict[str, Any]) -> str:
 
 
 def describe(id: str, **options: Any) -> Description:
-    """What the numbers of an id mean. It takes all of `gym.make`'s options, and ignores those that change none."""
+    """Say what the numbers in an id's observations and actions mean.
+
+    Args:
+        id: A registered id.
+        **options: Any of `gym.make`'s. Those that change no number are ignored.
+
+    Returns:
+        The description.
+    """
     return Description(make_game(id, **{name: value for name, value in options.items() if name not in _IGNORED}))

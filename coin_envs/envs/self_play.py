@@ -11,7 +11,12 @@ from .single import CoinEnv
 
 
 class SelfPlay(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Draws each episode's opponent from a pool. For a batch, pass the pool as `opponent=` instead."""
+    """Draws each episode's opponent from a pool. For a batch, pass the pool as `opponent=` instead.
+
+    Args:
+        env: One of our envs from `gym.make`, wrapped or not.
+        pool: The `OpponentPool`. Members that are added later play too.
+    """
 
     def __init__(self, env: gym.Env[Any, Any], pool: OpponentPool) -> None:
         if not isinstance(getattr(env, "unwrapped", None), CoinEnv):
@@ -26,5 +31,10 @@ class SelfPlay(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         env.get_wrapper_attr("set_opponent")(pool)
 
     def action_masks(self) -> Array:
+        """The legal actions, as sb3-contrib asks for them.
+
+        Returns:
+            A boolean for each action.
+        """
         masks: Array = self.env.get_wrapper_attr("action_masks")()
         return masks

@@ -15,7 +15,12 @@ from .stepper import REWARDS, Stepper
 
 
 class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
-    """One game at a time: the learner is seat 0, and `opponent` plays seat 1 inside `reset` and `step`."""
+    """One game at a time: the learner is seat 0, and `opponent` plays seat 1 inside `reset` and `step`.
+
+    Args:
+        game_id: A registered id.
+        **options: The env and rule options that `docs/envs.md` lists.
+    """
 
     metadata = metadata()
 
@@ -113,6 +118,11 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         return np.asarray(self.batch.states()[0])
 
     def render(self) -> Any:
+        """Show the game as the learner sees it.
+
+        Returns:
+            Text for "ansi", an image for "rgb_array", and otherwise None.
+        """
         self.batch.check_ready()
         return self.batch.renderer.render(0, 0)
 

@@ -18,7 +18,14 @@ Info = dict[str, Any]
 
 
 class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
-    """Env `i` of a batch reset with `seed` plays the same games as a single env reset with `seed + i`."""
+    """Env `i` of a batch reset with `seed` plays the same games as a single env reset with `seed + i`.
+
+    Args:
+        game_id: A registered id.
+        num_envs: How many games to hold.
+        autoreset_mode: One of Gymnasium's modes, or its value.
+        **options: The env and rule options that `docs/envs.md` lists.
+    """
 
     def __init__(
         self, game_id: str, num_envs: int, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **options: Any
@@ -132,7 +139,11 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         return self.batch.states()
 
     def render(self) -> Any:
-        """A frame for each env. The window of `human` shows the first."""
+        """Show the games as the learner sees them.
+
+        Returns:
+            Text or an image for each env. With "human", None: the window shows the first env.
+        """
         self.batch.check_ready()
         if self.render_mode in (None, "human"):
             return self.batch.renderer.render(0, 0)

@@ -124,6 +124,10 @@ class SimpleGame(Game):
         return self.observation_layout
 
     def fill_rules(self, rules: Record) -> None:
-        """Copy each option into the field of its name."""
+        """Copy each option into the field of its name.
+
+        Args:
+            rules: The record to fill.
+        """
         for name in self.options.keys() & set(rules.dtype.names):
             rules[name] = self.options[name]
