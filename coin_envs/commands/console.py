@@ -44,7 +44,10 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler (extra 'dask').")
 ]
 
-AGENT_HELP = "random, greedy, cautious, search, search:N, champion, a run folder, a .safetensors file or an SB3 .zip."
+AGENT_HELP = (
+    "random, greedy, cautious, search, search:N, search:N:AGENT, champion, grandmaster, a run folder, a .safetensors or"
+    " .onnx file, an SB3 .zip, or python:MODULE:NAME."
+)
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 

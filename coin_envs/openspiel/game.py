@@ -78,6 +78,12 @@ def _most_outcomes(node: Node, game: Game) -> int:
 
 
 class SpielGame(pyspiel.Game):  # type: ignore[misc]
+    """One of our ids, with the methods of `pyspiel.Game`. Each id has a subclass that sets `id`.
+
+    Args:
+        params: Its rule options and `observation`, as OpenSpiel writes them.
+    """
+
     id: str
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
@@ -115,6 +121,13 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
+    """A state of one of our games, with the methods of `pyspiel.State`.
+
+    Args:
+        game: The game.
+        node: The point that it has reached.
+    """
+
     def __init__(self, game: SpielGame, node: Node) -> None:
         super().__init__(game)
         self.node = node
@@ -147,7 +160,15 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return str(rules.text.action_words(rules, action_number(action, rules.action_count)))
 
     def resample_from_infostate(self, player_id: int, probability_sampler: Callable[[], float]) -> "SpielState":
-        """A game that fits what the player to act knows, drawn as `search` draws them. Its `history()` starts anew."""
+        """Draw a game that fits what the player to act knows, as `search` does.
+
+        Args:
+            player_id: That player.
+            probability_sampler: Gives a number in [0, 1), which seeds the draw.
+
+        Returns:
+            The new state. Its `history()` starts anew.
+        """
         if player_id != self.node.seat or player_id < 0:
             raise ValueError(f"only the player to act can resample, and that is not {checks.shown(player_id)}")
         return SpielState(self.get_game(), child(self.node, Resample(int(probability_sampler() * 2**53))))

@@ -25,6 +25,14 @@ class Resample(NamedTuple):
 
 
 class Node:
+    """One point in a game.
+
+    Args:
+        position: The game at this point.
+        parent: The point before it; None at the start.
+        step: The action, chance outcome or resampling that led here.
+    """
+
     __slots__ = ("_blank", "_memories", "_packed", "legal", "parent", "reward", "seat", "step")
 
     def __init__(self, position: Position, parent: "Node | None" = None, step: int | Resample = 0) -> None:
@@ -39,16 +47,28 @@ class Node:
 
     @property
     def game(self) -> Game:
+        """The rules, in the observation mode that recalls most."""
         return self._blank.game
 
     def position(self) -> Position:
-        """A copy of the game here, in the mode that recalls most."""
+        """Unpack the game here.
+
+        Returns:
+            A copy that the caller may change.
+        """
         position = self._blank.clone()
         self._packed.unpack(slice(None), position.games.records)
         return position
 
     def information_state(self, seat: int) -> str:
-        """A line for each step at which the seat acted or saw something."""
+        """Tell all that a seat has seen and done.
+
+        Args:
+            seat: Whose knowledge.
+
+        Returns:
+            A line for each step at which the seat acted or saw something.
+        """
         unread = []
         node: Node | None = self
         while node is not None and node._memories[seat] is None:
@@ -98,6 +118,11 @@ class Node:
             node = node.parent
 
     def steps(self) -> list[int | Resample]:
+        """List the way here.
+
+        Returns:
+            Every step since the start, in order.
+        """
         steps, node = [], self
         while node.parent is not None:
             steps.append(node.step)
@@ -113,11 +138,29 @@ class Node:
 
 @functools.lru_cache(maxsize=16)
 def root(id: str, options_json: str) -> Node:
+    """Find the start of a game.
+
+    Args:
+        id: The env id.
+        options_json: Its rule options, as JSON.
+
+    Returns:
+        The node before the deal.
+    """
     return Node(Position(recalling(make_game(id, **json.loads(options_json)))))
 
 
 @functools.lru_cache(maxsize=_NODES_KEPT)
 def child(node: Node, step: int | Resample) -> Node:
+    """Take a step.
+
+    Args:
+        node: Where from.
+        step: A legal action, a chance outcome, or a resampling.
+
+    Returns:
+        The node that it leads to.
+    """
     position = node.position()
     if isinstance(step, Resample):
         position = Simulation.draw(position.games, 0, node.seat, step.seed)
