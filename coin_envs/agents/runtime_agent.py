@@ -40,17 +40,18 @@ class RuntimeAgent(TrainedAgent):
 
     def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
         observations, masks, memory = self.checked_inputs(observations, action_masks, memory)
-        probabilities, next_memory = np.full(masks.shape, -np.inf), np.empty_like(memory)
+        logits, next_memory = np.full(masks.shape, -np.inf, np.float32), np.empty_like(memory)
         for rows, outputs in self._in_chunks(observations, masks, memory, with_values=False):
-            np.copyto(probabilities[rows], outputs.logits, where=masks[rows])
+            np.copyto(logits[rows], outputs.logits, where=masks[rows])
             next_memory[rows] = outputs.memory
-        largest = probabilities.max(axis=1, keepdims=True)
+        largest = logits.max(axis=1, keepdims=True)
         if not np.isfinite(largest).all():
             raise AgentError(f"agent {self.name!r} gave NaN or infinite logits")
         if self.deterministic:
-            return np.eye(self.action_count)[probabilities.argmax(axis=1)], next_memory
-        probabilities = np.exp(probabilities - largest, out=np.zeros(masks.shape), where=masks)
-        return probabilities / probabilities.sum(axis=1, keepdims=True), next_memory
+            return np.eye(self.action_count)[logits.argmax(axis=1)], next_memory
+        with np.errstate(over="ignore"):
+            weights = np.exp(logits - largest)
+        return weights / weights.sum(axis=1, keepdims=True), next_memory
 
     def values(self, games: GameBatch, rows: Array, seat: int) -> Array | None:
         if not self.has_values:

@@ -1,6 +1,5 @@
 """Frozen copies of live Stable-Baselines3 models."""
 
-import inspect
 from typing import Any
 
 import gymnasium as gym
@@ -16,7 +15,7 @@ from .policy import copy_of, name_of
 from .sb3_env import Inputs, inputs_of
 from .sb3_zip import joined_network
 from .torch_agent import TorchAgent, frozen_module, uncompiled
-from .torch_steps import ACTIVATIONS, ActorCritic, Normalise, Reshape, Staged
+from .torch_steps import ACTIVATIONS, ActorCritic, Normalise, Reshape, Staged, StockActorCritic
 
 _STOCK_PACKAGES = ("stable_baselines3.", "sb3_contrib.", "coin_training.algorithms.recurrent_policy", "torch.nn.")
 _POLICY_METHODS = ("get_distribution", "extract_features", "_get_action_dist_from_latent", "predict_values")
@@ -43,8 +42,7 @@ def read_model(model: Any) -> Agent:
         if own_choice(model):
             return _asked(model, inputs)
     policy = copy_of(name, policy, frozen_module)
-    takes_masks = "action_masks" in inspect.signature(policy.get_distribution).parameters
-    step = Staged(inputs.stages, ActorCritic(policy, takes_masks and not _is_stock(policy, "get_distribution")))
+    step = Staged(inputs.stages, (StockActorCritic if _has_stock_methods(policy) else ActorCritic)(policy))
     agent = TorchAgent(name, step, inputs.shape, int(model.action_space.n))
     agent.observation = inputs.mode
     try:
@@ -88,6 +86,19 @@ def _is_stock(owner: Any, *methods: str) -> bool:
     return all(str(getattr(method, "__module__", None)).startswith(_STOCK_PACKAGES) for method in found)
 
 
+def _has_stock_methods(policy: Any) -> bool:
+    lstms = [getattr(policy, name, None) for name in ("lstm_actor", "lstm_critic")]
+    return (
+        _is_stock(policy, *_POLICY_METHODS, "_process_sequence")
+        and _is_stock(policy.action_dist, "proba_distribution")
+        and all(lstm is None or (type(lstm) is torch.nn.LSTM and not _has_hooks(lstm)) for lstm in lstms)
+    )
+
+
+def _has_hooks(module: torch.nn.Module) -> bool:
+    return bool(module._forward_hooks or module._forward_pre_hooks)
+
+
 def _fitting_game(agent: TorchAgent) -> Game | None:
     for game in map(make_game, registered_ids()):
         for mode in game.modes:
@@ -111,7 +122,7 @@ def _perceptron(policy: Any, inputs: Inputs) -> Network:
             raise ValueError(f"its features extractor is {type(extractor).__name__}")
     for part in policy.modules():
         methods = _POLICY_METHODS if part is policy else ("forward", "forward_actor", "forward_critic")
-        if not _is_stock(part, *methods) or part._forward_hooks or part._forward_pre_hooks:
+        if not _is_stock(part, *methods) or _has_hooks(part):
             raise ValueError(f"its {type(part).__name__} runs code of its own")
     activations: set[str] = set()
     branches = [

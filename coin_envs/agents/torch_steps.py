@@ -115,9 +115,10 @@ class Staged(Step):
 class ActorCritic(Step):
     """An SB3 policy, asked through its own `get_distribution`. The memory holds the states of its LSTMs, if any."""
 
-    def __init__(self, policy: Any, passes_masks: bool) -> None:
+    def __init__(self, policy: Any) -> None:
         super().__init__()
-        self.policy, self.passes_masks = policy, passes_masks
+        self.policy = policy
+        self.takes_masks = "action_masks" in inspect.signature(policy.get_distribution).parameters
         if hasattr(policy, "lstm_actor"):
             self.layers, self.width = policy.lstm_actor.num_layers, policy.lstm_actor.hidden_size
             self.memory_size = (2 if policy.lstm_critic is None else 4) * self.layers * self.width
@@ -127,17 +128,45 @@ class ActorCritic(Step):
             self.policy._process_sequence = _one_step  # Its own branches on a tensor's values
 
     def forward(self, observations: Tensor, masks: Tensor, memory: Tensor, with_values: bool) -> Answer:
-        policy, keywords = self.policy, {"action_masks": masks} if self.passes_masks else {}
         if not self.memory_size:
-            logits = policy.get_distribution(observations, **keywords).distribution.logits
-            return logits, memory, policy.predict_values(observations).flatten() if with_values else None
+            values = self.policy.predict_values(observations).flatten() if with_values else None
+            return self.logits(observations, masks), memory, values
         states, starts = _unpacked(memory, self.layers, self.width), torch.zeros_like(memory[:, 0])
+        logits, next_states = self.recurrent_logits(observations, masks, states, starts)
+        values = self.policy.predict_values(observations, states[-2:], starts).flatten() if with_values else None
+        return logits, _packed(next_states), values
+
+    def logits(self, observations: Tensor, masks: Tensor) -> Any:
+        keywords = {"action_masks": masks} if self.takes_masks else {}
+        return self.policy.get_distribution(observations, **keywords).distribution.logits
+
+    def recurrent_logits(self, observations: Tensor, masks: Tensor, states: Sequence[Tensor], starts: Tensor) -> Any:
+        """The logits, and the next states of the actor and then of any critic."""
+        policy, keywords = self.policy, {"action_masks": masks} if self.takes_masks else {}
         distribution, next_states = policy.get_distribution(observations, states[:2], starts, **keywords)
         if policy.lstm_critic is not None:
             features = policy.vf_features_extractor(observations)
             next_states = *next_states, *policy._process_sequence(features, states[2:], starts, policy.lstm_critic)[1]
-        values = policy.predict_values(observations, states[-2:], starts).flatten() if with_values else None
-        return distribution.distribution.logits, _packed(next_states), values
+        return distribution.distribution.logits, next_states
+
+
+class StockActorCritic(ActorCritic):
+    """The same for a policy with only the libraries' methods, without the distribution objects that slow them down."""
+
+    def logits(self, observations: Tensor, masks: Tensor) -> Any:
+        return self._head(self.policy.pi_features_extractor(observations))
+
+    def recurrent_logits(self, observations: Tensor, masks: Tensor, states: Sequence[Tensor], starts: Tensor) -> Any:
+        policy = self.policy
+        features = policy.pi_features_extractor(observations)
+        latent, next_states = _lstm_layers(features, states[:2], policy.lstm_actor.all_weights)
+        if policy.lstm_critic is not None:
+            features = features if policy.share_features_extractor else policy.vf_features_extractor(observations)
+            next_states = *next_states, *_lstm_layers(features, states[2:], policy.lstm_critic.all_weights)[1]
+        return self._head(latent), next_states
+
+    def _head(self, features: Tensor) -> Any:
+        return self.policy.action_net(self.policy.mlp_extractor.forward_actor(features))
 
 
 class Perceptron(Step):
@@ -232,7 +261,7 @@ def _one_step(features: Tensor, states: Sequence[Tensor], _episode_starts: Tenso
 
 
 def _lstm_layers(features: Tensor, states: Sequence[Tensor], layers: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
-    """One time step, cell by cell: `nn.LSTM` takes several times as long to export."""
+    """One time step, cell by cell: `nn.LSTM` takes several times as long to start, and to export."""
     hiddens, cells = [], []
     for number, weights in enumerate(layers):
         features, cell = torch.lstm_cell(features, (states[0][number], states[1][number]), *weights)

@@ -20,7 +20,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import coin_envs
 from coin_envs import load_agent
-from coin_training import MaskableRecurrentPPO, make_vec_env, save_agent
+from coin_training import MaskableLstmPolicy, MaskableRecurrentPPO, make_vec_env, save_agent
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "agent-v1.onnx"
 MINI, BOARD = "WhichCoinMini-v0", "TacticalGame6x6-v0"
@@ -66,6 +66,20 @@ def test_a_compiled_convolutional_model_keeps_its_probabilities_and_values(tmp_p
     step = coin_envs.make_batch(BOARD, 3, observation="planes", setup="random").reset(seed=0)
     values = load_agent(path, BOARD).outputs(step.observation, step.action_mask, None, True).values
     assert np.allclose(values, model.policy.predict_values(torch.as_tensor(step.observation)).detach()[:, 0], atol=1e-5)
+
+
+class SeesItsMask(MaskableLstmPolicy):
+    def get_distribution(self, obs, lstm_states, episode_starts, action_masks=None):
+        return super().get_distribution(obs * (1 + action_masks[:, :1]), lstm_states, episode_starts, action_masks)
+
+
+def test_a_policy_with_a_method_of_its_own_is_saved_with_it(tmp_path):
+    model = new_model(MaskableRecurrentPPO, policy=SeesItsMask, enable_critic_lstm=False)
+    observations, masks = np.ones((2, 73), np.float32), np.arange(39) >= np.arange(2)[:, None]
+    states = (torch.zeros(1, 2, 6),) * 2
+    expected = model.policy.get_distribution(torch.ones(2, 73), states, torch.zeros(2), torch.as_tensor(masks))[0]
+    found = load_agent(save_agent(model, tmp_path / "own.onnx", ID), ID).probabilities(observations, masks)
+    assert np.allclose(found, expected.distribution.probs.detach(), atol=1e-6)
 
 
 def test_a_perceptron_keeps_its_probabilities(tmp_path):

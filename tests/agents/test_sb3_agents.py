@@ -27,7 +27,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFram
 
 import coin_envs
 from coin_envs import OpponentPool, SelfPlay, load_agent
-from coin_training import MaskableRecurrentPPO, SelfPlayCallback, make_vec_env, save_agent, train
+from coin_training import MaskableLstmPolicy, MaskableRecurrentPPO, SelfPlayCallback, make_vec_env, save_agent, train
 
 pytestmark = pytest.mark.filterwarnings("ignore:An illegal action")
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -163,6 +163,16 @@ def test_a_convolutional_model_is_called_once_for_a_whole_batch(monkeypatch):
     monkeypatch.setattr(TinyCnn, "forward", lambda self, planes: sizes.append(len(planes)) or self.layers(planes))
     envs.reset(seed=0)
     assert sizes[0] == 50 and len(sizes) <= 12
+
+
+class Cooler(MaskableLstmPolicy):
+    def _get_action_dist_from_latent(self, latent_pi):
+        return super()._get_action_dist_from_latent(2 * latent_pi)
+
+
+def test_a_recurrent_policy_with_a_method_of_its_own_plays_by_it():
+    model = new_model(MaskableRecurrentPPO, policy=Cooler)
+    assert_plays_as(model, model)
 
 
 class Changed(MaskableActorCriticPolicy):
