@@ -5,28 +5,46 @@ Which Coin's `present` observation shows only what is in sight now, so the agent
 
 import sys
 
+import torch
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
 import coin_envs
 import coin_training
 
 ID = "WhichCoin-v0"
 
 
-def main(steps: int = 4_000_000) -> None:
-    pool = coin_envs.OpponentPool(["random", "greedy"], max_size=5)
-    env = coin_training.make_vec_env(ID, n_envs=256, seed=0, opponent=pool, observation="present")
+class MineOrNot(BaseFeaturesExtractor):
+    """Replaces each value in sight by whether it is the seat's target, which would take millions of steps to learn."""
+
+    def __init__(self, observation_space):
+        super().__init__(observation_space, features_dim=observation_space.shape[0] - 24)
+        self.parts = coin_envs.describe(ID, observation="present").observation.slices
+
+    def forward(self, observations):
+        where = self.parts["seen"]
+        seen, target = observations[:, where].unflatten(1, (6, 6)), observations[:, None, self.parts["own_target"]]
+        mine, other = (seen * target).sum(2), (seen * (1 - target)).sum(2)
+        return torch.cat([observations[:, : where.start], 3 * mine, other, observations[:, where.stop :]], 1)
+
+
+def main(steps: int = 2_000_000) -> None:
+    pool = coin_envs.OpponentPool(["greedy"], max_size=3)
+    env = coin_training.make_vec_env(ID, n_envs=512, seed=0, opponent=pool, observation="present")
     model = coin_training.MaskableRecurrentPPO(
         "MlpLstmPolicy",
         env,
-        learning_rate=lambda remaining: 3e-3 * remaining,
-        n_steps=32,
+        learning_rate=lambda remaining: 5e-3 * remaining,
+        n_steps=16,
         batch_size=1024,
         n_epochs=2,
+        gamma=1.0,
         gae_lambda=0.8,
         ent_coef=0.02,
-        policy_kwargs={"lstm_hidden_size": 96, "net_arch": [96]},
+        policy_kwargs={"features_extractor_class": MineOrNot, "lstm_hidden_size": 64, "net_arch": [64]},
         seed=0,
     )
-    model.learn(steps, callback=coin_training.SelfPlayCallback(pool, every=max(1, steps // 20)))
+    model.learn(steps, callback=coin_training.SelfPlayCallback(pool, every=max(1, steps // 10)))
 
     path = coin_training.save_agent(model, "recurrent.onnx", ID)  # It plays without torch, memory and all
     for opponent in ("random", "greedy"):

@@ -35,3 +35,13 @@ def test_the_pettingzoo_loop_ends_in_the_champions_win(run):
 
 def test_the_single_file_ppo_learns(run):
     assert score_against_random(run("single_file_ppo.py", 150_000)) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("kind", "id", "mode"),
+    [("recurrent", "WhichCoin-v0", "present"), ("convolutional", "TacticalGame6x6-v0", "planes")],
+)
+def test_the_recurrent_and_convolutional_loops_save_agents_that_play(run, kind, id, mode):
+    assert 0 < score_against_random(run(f"{kind}_self_play.py", 4000)) < 1
+    agent = coin_envs.load_agent(f"{kind}.onnx", id)
+    assert agent.observation == mode and (agent.memory_size > 0) == (kind == "recurrent")
