@@ -80,7 +80,17 @@ def load_agent(
 
 
 def agent_for(spec: Any, game: Game, *, in_game_mode: bool = False, deterministic: bool = False) -> Agent:
-    """An agent that is bound to a game. With `in_game_mode`, one with no mode takes the game's if that fits."""
+    """Read a spec, and bind its agent to a game.
+
+    Args:
+        spec: Any spec that `docs/agents.md` lists.
+        game: The rules to play.
+        in_game_mode: Whether an agent with no observation mode takes the game's, if that fits.
+        deterministic: Whether a network always takes its likeliest action.
+
+    Returns:
+        A copy of the agent that is ready to play.
+    """
     agent = read_agent(spec)
     if in_game_mode and agent.observation is None and agent.shape in (None, game.layout.shape):
         agent = agent.with_observation(game.observation)
@@ -90,7 +100,14 @@ def agent_for(spec: Any, game: Game, *, in_game_mode: bool = False, deterministi
 
 
 def read_agent(spec: Any) -> Agent:
-    """The agent that a spec names, not yet bound to a game."""
+    """The agent that a spec names, not yet bound to a game.
+
+    Args:
+        spec: Any spec that `docs/agents.md` lists.
+
+    Returns:
+        The agent. If the spec is one already, that very object.
+    """
     if isinstance(spec, Agent):
         return spec
     if isinstance(spec, str):
@@ -117,7 +134,14 @@ def read_agent(spec: Any) -> Agent:
 
 
 def is_sb3(spec: Any) -> bool:
-    """Whether this is a Stable-Baselines3 model or policy, or stands in for one as `torch.compile`'s wrapper does."""
+    """Whether this is a Stable-Baselines3 model or policy, or stands in for one as `torch.compile`'s wrapper does.
+
+    Args:
+        spec: Any object.
+
+    Returns:
+        True if its `predict` is a method of one.
+    """
     algorithms = sys.modules.get("stable_baselines3.common.base_class")
     owner = getattr(getattr(spec, "predict", None), "__self__", None)
     return algorithms is not None and isinstance(owner, algorithms.BaseAlgorithm | algorithms.BasePolicy)

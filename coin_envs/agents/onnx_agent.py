@@ -32,7 +32,11 @@ def _runtime() -> Any:
 
 
 class Graph:
-    """A serialised ONNX model that has passed `onnx_file`'s checks, and its session. Copies of an agent share it."""
+    """A serialised ONNX model that has passed `onnx_file`'s checks, and its session. Copies of an agent share it.
+
+    Args:
+        data: The model's bytes.
+    """
 
     def __init__(self, data: bytes) -> None:
         self.data, self.digest = data, hashlib.sha256(data).hexdigest()
@@ -60,7 +64,16 @@ class Graph:
 
 
 class OnnxAgent(RuntimeAgent):
-    """Plays one graph, with the inputs and outputs of `docs/formats.md`."""
+    """Plays one graph, with the inputs and outputs of `docs/formats.md`.
+
+    Args:
+        name: The agent's name.
+        graph: The checked graph.
+        shape: The shape of one observation.
+        actions: How many logits it gives.
+        memory_size: The width of its `memory`; 0 if it has none.
+        origin: What its metadata says it was trained on.
+    """
 
     _run_options: Any = None
 

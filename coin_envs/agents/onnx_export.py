@@ -34,7 +34,14 @@ class _Signature(torch.nn.Module):
 
 
 def export(agent: TorchAgent) -> Any:
-    """An `onnx.ModelProto` of the agent's network, with the names of `docs/formats.md` and no metadata."""
+    """An `onnx.ModelProto` of the agent's network, with the names of `docs/formats.md` and no metadata.
+
+    Args:
+        agent: The network to trace.
+
+    Returns:
+        The graph, not yet checked against the agent.
+    """
     checks.import_extra("onnxscript", "onnx")
     assert agent.shape is not None
     step = frozen_module(agent.step)

@@ -41,7 +41,16 @@ class _Metadata(BaseModel):
 
 
 def with_metadata(model: Any, game: Game, deterministic: bool) -> bytes:
-    """The file for an `onnx.ModelProto` that plays this game in its observation mode."""
+    """The file for an `onnx.ModelProto` that plays this game in its observation mode.
+
+    Args:
+        model: The graph. Its metadata is replaced.
+        game: The id, rule options and observation mode to name.
+        deterministic: Whether the agent always takes its likeliest action.
+
+    Returns:
+        The file's bytes.
+    """
     metadata = _Metadata(
         format_version=FORMAT_VERSION,
         package_version=__version__,

@@ -93,7 +93,14 @@ class RuntimeAgent(TrainedAgent):
 
 
 def one_line(error: BaseException) -> str:
-    """Another library's message, cut short and safe to print."""
+    """Another library's message, cut short and safe to print.
+
+    Args:
+        error: What it raised.
+
+    Returns:
+        One line of printable text.
+    """
     return "".join(letter for letter in " ".join(str(error).split())[:400] if letter.isprintable())
 
 

@@ -1,4 +1,4 @@
-"""Frozen copies of live Stable-Baselines3 models."""
+"""Frozen copies of live Stable-Baselines3 models. Zips are read in `sb3_zip.py`."""
 
 from typing import Any
 
@@ -60,7 +60,14 @@ def read_model(model: Any) -> Agent:
 
 
 def own_choice(model: Any) -> str | None:
-    """Why a model's actions are not simply drawn from its policy's distribution; None if they are."""
+    """Why a model's actions are not simply drawn from its policy's distribution; None if they are.
+
+    Args:
+        model: An SB3 model or policy.
+
+    Returns:
+        The reason, as a clause for an error message.
+    """
     policy = uncompiled(getattr(model, "policy", model))
     if not hasattr(policy, "get_distribution"):
         return "it is not an actor-critic"

@@ -38,7 +38,7 @@ def inputs_of(model: Any) -> Inputs:
         raise ValueError(f"its observation space is a {type(space).__name__}, and ours are one Box; {_ADVICE}")
     stages = [stage for inner, env in zip(envs[1:], envs, strict=False) for stage in _stages(env, inner)][::-1]
     innermost = envs[-1].observation_space if envs else space
-    if not (isinstance(innermost, gym.spaces.Box) and in_range(innermost.low) and in_range(innermost.high)):
+    if not (isinstance(innermost, gym.spaces.Box) and _in_range(innermost.low) and _in_range(innermost.high)):
         raise ValueError(
             "it was trained on changed observations, whose bounds are not 0 and 1, by a wrapper that we can't read;"
             " load it with env= and the wrappers that it was trained under, in this process"
@@ -49,7 +49,7 @@ def inputs_of(model: Any) -> Inputs:
     return Inputs(tuple(innermost.shape), mode, stages)
 
 
-def in_range(observations: Array) -> bool:
+def _in_range(observations: Array) -> bool:
     """Whether these could be our observations."""
     return bool(((observations >= 0) & (observations <= 1)).all())
 
@@ -98,12 +98,12 @@ def _refuse_lost_normalising(model: Any, envs: list[Any]) -> None:
     """Its last observations show whether they were changed. Off-policy models have `_last_original_obs` regardless."""
     last, had_normalising = getattr(model, "_last_obs", None), getattr(model, "_last_original_obs", None) is not None
     had_normalising &= not hasattr(model, "replay_buffer") and not any(isinstance(env, VecNormalize) for env in envs)
-    if had_normalising and (last is None or not in_range(last)):
+    if had_normalising and (last is None or not _in_range(last)):
         raise ValueError(
             "it was trained under VecNormalize, but has none now; load it with env=VecNormalize.load(...) before you"
             " pass it on or to coin_training.save_agent"
         )
-    if isinstance(last, np.ndarray) and not in_range(last):
+    if isinstance(last, np.ndarray) and not _in_range(last):
         raise ValueError(
             "its last observations don't lie between 0 and 1, so a wrapper changed them. If that was VecNormalize, load"
             f" it with env=VecNormalize.load(...); otherwise {_ADVICE}"

@@ -72,7 +72,17 @@ def parse_zip(data: bytes, name: str) -> Agent:
 def joined_network(
     policy: list[Dense], value: list[Dense], activation: str, normaliser: Normaliser | None = None
 ) -> Network:
-    """A network whose trunk is the first layers that both branches have alike, so that they are run once."""
+    """A network whose trunk is the first layers that both branches have alike, so that they are run once.
+
+    Args:
+        policy: The layers from the observation to the logits.
+        value: The layers from the observation to the value.
+        activation: The name of the activation between layers.
+        normaliser: What is done to the observation first, if anything.
+
+    Returns:
+        The network, with its own copy of the weights.
+    """
     shared = 0
     while shared < min(len(policy), len(value)) - 1 and all(map(np.array_equal, policy[shared], value[shared])):
         shared += 1

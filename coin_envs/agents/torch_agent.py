@@ -19,7 +19,15 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 class TorchAgent(RuntimeAgent):
-    """Runs a `Step` on the CPU, for all the games that wait on it."""
+    """Runs a `Step` on the CPU, for all the games that wait on it.
+
+    Args:
+        name: The agent's name.
+        step: The network, which nothing else may go on training.
+        shape: The shape of one observation.
+        actions: How many logits it gives.
+        digest: A hash of its weights, if no code of the user's has a say in its play.
+    """
 
     def __init__(self, name: str, step: Step, shape: tuple[int, ...], actions: int, digest: str | None = None) -> None:
         super().__init__(name, shape)
@@ -68,7 +76,14 @@ class TorchAgent(RuntimeAgent):
 
 
 def frozen_module(module: torch.nn.Module) -> Any:
-    """A copy for playing: on the CPU, in evaluation mode, and without `torch.compile` or an optimiser."""
+    """A copy for playing: on the CPU, in evaluation mode, and without `torch.compile` or an optimiser.
+
+    Args:
+        module: Any torch module, which is left as it is.
+
+    Returns:
+        The copy.
+    """
     module = uncompiled(module)
     stand_ins: dict[int, Any] = {}
     for part in module.modules():
@@ -88,5 +103,12 @@ def frozen_module(module: torch.nn.Module) -> Any:
 
 
 def uncompiled(module: Any) -> Any:
-    """The module inside `torch.compile`, which would compile again for each copy and each size of batch."""
+    """The module inside `torch.compile`, which would compile again for each copy and each size of batch.
+
+    Args:
+        module: A torch module, compiled or not.
+
+    Returns:
+        The plain module.
+    """
     return getattr(module, "_orig_mod", module)

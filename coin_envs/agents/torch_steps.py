@@ -234,7 +234,16 @@ class UserModule(Step):
 
 
 def dense_layers(layers: Sequence[Dense], activation: str, ends_in_head: bool = True) -> nn.Sequential:
-    """Torch modules for these layers. A head has no activation."""
+    """Torch modules for these layers. A head has no activation.
+
+    Args:
+        layers: The weights, which are copied.
+        activation: A key of ACTIVATIONS.
+        ends_in_head: Whether the last layer is a head.
+
+    Returns:
+        The layers in a row.
+    """
     modules: list[nn.Module] = []
     for weight, bias in layers:
         linear = nn.Linear(1, 1, device="meta")  # Real weights would draw from torch's global generator
