@@ -82,5 +82,8 @@ def _verdict(result: "Comparison") -> str:
     if any(len(method["runs"]) < 2 for method in result.methods):
         return "One run can't show how a method's seeds vary. Train several, with `coin-train run PRESET --seeds 0-4`."
     if result.difference["low"] > 0 or result.difference["high"] < 0:
-        return f"{'A' if result.difference['value'] > 0 else 'B'} is clearly better against {against}."
+        is_a, direct = result.difference["value"] > 0, result.head_to_head
+        loses_directly = direct["high"] < 0.5 if is_a else direct["low"] > 0.5
+        doubt = ", but clearly loses when the two methods play each other" if loses_directly else ""
+        return f"{'A' if is_a else 'B'} is clearly better against {against}{doubt}."
     return f"These runs don't show that either is better against {against}. More seeds or games narrow the intervals."

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -89,12 +90,15 @@ def test_the_command_gives_the_stored_format(folders, capsys):
     assert imread("out/comparison.png").std() > 0
 
 
-def test_the_command_claims_no_more_than_the_runs_show(folders, capsys):
+def test_the_command_claims_no_more_than_the_runs_show(folders, capsys, monkeypatch):
     assert "don't show that either is better" in output_of(capsys, "compare", ID, "a", "a", "--games=20")
     assert "One run can't show" in output_of(capsys, "compare", ID, "champion", "a", "--games=20")
     for run in folders[1].glob("seed-*"):
         shutil.copy(coin_envs.agents.loading.shipped_file("champion", ID), run / "best.safetensors")
-    assert "B is clearly better against greedy" in output_of(capsys, "compare", ID, "a", "b", "--games=400")
+    assert "B is clearly better against greedy." in output_of(capsys, "compare", ID, "a", "b", "--games=400")
+    upset = dataclasses.replace(compare(ID, "a", "b", 400), head_to_head={"score": 0.7, "low": 0.6, "high": 0.8})
+    monkeypatch.setattr("coin_envs.evaluation.comparisons.compare", lambda *_, **__: upset)
+    assert "against greedy, but clearly loses when" in output_of(capsys, "compare", ID, "a", "b")
 
 
 def test_a_run_of_release_1_has_a_curve():
