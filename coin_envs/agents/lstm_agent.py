@@ -26,7 +26,8 @@ class LstmAgent(TensorAgent):
         agent = super().bind(game)
         width, state = self.width_of("encoder"), self.memory_size // 2
         self.check_layers({
-            "encoder": (width, agent.game.observation_size), "gates": (_GATES * state, width + state),
+            "encoder": (width, agent.game.observation_size), "factor": (width, agent.game.observation_size),
+            "gates": (_GATES * state, width + state),
             "decoder": (width, width + state), "head": (game.action_count + 1, width),
         })  # fmt: skip
         return agent
@@ -35,7 +36,10 @@ class LstmAgent(TensorAgent):
         return np.asarray(np.hstack(inputs) @ self.tensors[f"{name}.weight"].T + self.tensors[f"{name}.bias"])
 
     def run(self, observations: Array, masks: Array, memory: Array) -> tuple[Array, Array, Array]:
-        (hidden, cell), encoded = np.hsplit(memory, 2), np.maximum(self._layer("encoder", observations), 0)
+        (hidden, cell), encoded = (
+            np.hsplit(memory, 2),
+            self._layer("encoder", observations) * self._layer("factor", observations),
+        )
         entering, forgetting, candidate, showing = np.hsplit(self._layer("gates", encoded, hidden), _GATES)
         cell = _sigmoid(forgetting) * cell + _sigmoid(entering) * np.tanh(candidate)
         hidden = _sigmoid(showing) * np.tanh(cell)

@@ -14,7 +14,7 @@ FEATURE_DIGESTS = {
     "TacticalGame6x6-v0": "193bf4c5a37ee5a6",
     "TacticalGameFog-v0": "7258ed39decf2385",
 }
-SAVED = {"lstm": ("WhichCoinMini-v0", 0.4216701), "entities": ("TacticalGameFog-v0", 0.0065430)}
+SAVED = {"lstm": ("WhichCoinMini-v0", 0.4617480), "entities": ("TacticalGameFog-v0", 0.0065430)}
 """Each fixture's id, and its probability of the first legal action in `probe`."""
 
 

@@ -12,6 +12,7 @@ from ..algorithms.rollout import Rollout
 from .base import OwnLayersPolicy, head_layer, linear_layer
 
 _GATES = 4
+_PRODUCT_GAIN = 3.0
 _FORGETTING = 1  # The place of the forget gate among them
 _KEEPING_BIAS = 3.0  # A new cell keeps what it holds, so that a gradient can reach a look many turns back
 
@@ -25,7 +26,10 @@ class LstmPolicy(OwnLayersPolicy):
         assert self.observation_space.shape is not None
         width, state = self.net_arch[0], self.net_arch[-1]
         self.memory_size = 2 * state
-        self.encoder = linear_layer(math.prod(self.observation_space.shape), width)
+        # A product of two layers soon finds out whether two one-hot values match, which a ReLU layer hardly ever does.
+        self.encoder, self.factor = (
+            linear_layer(math.prod(self.observation_space.shape), width, _PRODUCT_GAIN) for _ in range(2)
+        )
         self.gates = linear_layer(width + state, _GATES * state, gain=1.0)
         self.gates.bias.detach().view(_GATES, state)[_FORGETTING] = _KEEPING_BIAS
         self.decoder = linear_layer(width + state, width)
@@ -38,7 +42,11 @@ class LstmPolicy(OwnLayersPolicy):
         self, observations: torch.Tensor, counts: list[int], memory: Array
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Run sequences, longest first. The observations are all first steps, then all second steps, and so on."""
-        encoded, (hidden, cell), hiddens = self.encoder(observations).relu_(), torch.from_numpy(memory).chunk(2, 1), []
+        encoded, (hidden, cell), hiddens = (
+            self.encoder(observations) * self.factor(observations),
+            torch.from_numpy(memory).chunk(2, 1),
+            [],
+        )
         for count, inputs in zip(counts, encoded.split(counts), strict=True):
             entering, forgetting, candidate, showing = self.gates(torch.cat([inputs, hidden[:count]], 1)).chunk(
                 _GATES, 1

@@ -61,7 +61,7 @@ def _network_size(config: "Config", inputs: int, actions: int) -> tuple[int, int
         widths = [inputs, *config.layers, actions + 1]
         return sum(a * b for a, b in itertools.pairwise(widths)), sum(widths)
     if config.network == "lstm":
-        return (inputs + actions + 1) * first + (first + last) * (4 * last + first), inputs + 4 * first + 14 * last
+        return (2 * inputs + actions + 1) * first + (first + last) * (4 * last + first), inputs + 4 * first + 14 * last
     features = coin_envs.entity_features(config.id, **config.options)
     if coin_envs.describe(**config.game_keywords()).mode != features.observation:
         raise ValueError(f"the entities network takes observation={features.observation!r}")
