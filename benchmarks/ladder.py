@@ -9,19 +9,19 @@ import coin_envs
 from coin_envs.commands.console import count
 from coin_envs.core.game_batch import GameBatch
 
-AGENTS = ("random", "greedy", "cautious", "search:25", "search", "champion")
+AGENTS = ("random", "greedy", "cautious", "search:25", "search", "champion", "grandmaster")
 
 
 def shown(result) -> str:
     return f"{result.score:.3f} ± {max(result.high - result.score, result.score - result.low):.3f}"
 
 
-def search_times(id: str, games: int = 10) -> list[float]:
+def search_times(id: str, count: int = 10) -> list[float]:
     """The processor time of each decision of `search` against `greedy`, in milliseconds."""
     search, greedy = (coin_envs.load_agent(name, id) for name in ("search", "greedy"))
     games, times = GameBatch(search.game, 1), []
     games.seed(games.rows, [0])
-    for _ in range(games):
+    for _ in range(count):
         games.deal(games.rows)
         while (seat := int(games.status["actor"][0])) >= 0:
             start = time.process_time()

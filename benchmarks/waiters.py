@@ -1,5 +1,8 @@
 """Two Tactical opponents that wait. An agent that only stands off can't beat them."""
 
+import argparse
+import itertools
+
 import numpy as np
 
 import coin_envs
@@ -36,13 +39,17 @@ class DefensiveLine:
 
 
 def main():
-    print("| Id | Opponent | The champion's score | Unfinished | Turns |\n|---|---|--:|--:|--:|")
-    for id in (id for id in coin_envs.IDS if id.startswith("Tactical")):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("agents", nargs="*", default=["champion", "grandmaster"])
+    parser.add_argument("--games", type=int, default=1000)
+    arguments = parser.parse_args()
+    print("| Id | Agent | Opponent | Score | Unfinished | Turns |\n|---|---|---|--:|--:|--:|")
+    for id, agent in itertools.product((id for id in coin_envs.IDS if id.startswith("Tactical")), arguments.agents):
         for opponent in (only_ends_its_turn, DefensiveLine(id)):
-            result = coin_envs.evaluate(id, "champion", opponent, games=1000)
+            result = coin_envs.evaluate(id, agent, opponent, arguments.games)
             score = f"{result.score:.3f} ({result.low:.3f} to {result.high:.3f})"
             name, unfinished = result.agents[1]["name"].replace("_", " "), result.unfinished / result.games
-            print(f"| `{id}` | {name} | {score} | {unfinished:.1%} | {result.mean_turns:.1f} |", flush=True)
+            print(f"| `{id}` | `{agent}` | {name} | {score} | {unfinished:.1%} | {result.mean_turns:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -55,6 +55,7 @@ class GameFunctions:
         greedy: `(state, rules, weights)` writes that bot's probability of each action in `status.legal`, in order.
             By default it plays at random.
         cautious: The same, for a bot that takes no risks.
+        observe_default: Optional: `observe` for the default mode alone. Most envs then compile no other mode.
     """
 
     state_type: np.dtype[Any]
@@ -66,6 +67,7 @@ class GameFunctions:
     resample: Callable[[Record, Record, int, Record, Record], None]
     greedy: Callable[[Record, Record, Array], None] = uniform_weights
     cautious: Callable[[Record, Record, Array], None] = uniform_weights
+    observe_default: Callable[[Record, Record, int, Array], None] | None = None
 
     def __post_init__(self) -> None:
         if "status" not in (self.state_type.names or ()) or self.state_type["status"] != STATUS:
@@ -77,7 +79,12 @@ class GameFunctions:
                 raise ValueError(f"{name} must be a function marked @compiled")
 
     def _by_name(self) -> dict[str, Any]:
-        return {field.name: vars(self)[field.name] for field in fields(self) if not field.name.endswith("_type")}
+        named = {field.name: vars(self)[field.name] for field in fields(self) if not field.name.endswith("_type")}
+        return named | {"observe_default": self.observe_default or self.observe}
+
+    @functools.cached_property
+    def in_default_mode(self) -> "GameFunctions":
+        return replace(self, observe=self.observe_default or self.observe)
 
     @functools.cached_property
     def module(self) -> ModuleType:

@@ -176,12 +176,19 @@ class Game(ABC):
 
     if TYPE_CHECKING:
         from . import loop
+        from . import loop as stepping_loop
     else:
 
         @functools.cached_property
         def loop(self):
             """The module `core/loop.py`, built on this game's functions."""
             return specialise("loop", self.functions)
+
+        @functools.cached_property
+        def stepping_loop(self):
+            """`loop` for this game's own observation mode alone, which can be quicker to compile."""
+            is_default = self.observation == self.modes[0]
+            return specialise("loop", self.functions.in_default_mode if is_default else self.functions)
 
     def with_observation(self, mode: str | None) -> Self:
         """The same rules in another observation mode.

@@ -1,7 +1,7 @@
 """Every use of Numba's private parts. `compiling.py` does without this file if it fails to import.
 
 - Numba optimises each function and turns it into machine code, and then does so again inside each of its callers.
-  Here that happens once, for the function that Python calls, which halves the time to compile.
+  Here that happens once, for the function that Python calls, which is much quicker.
 - Its cache is replaced by one that can't go stale or run a damaged file.
 - Its reference counting is off, since it would cost more than most of our functions do.
 """
@@ -109,7 +109,7 @@ class Entry(CPUDispatcher):  # type: ignore[misc]
 
     def compile(self, signature: Any) -> Any:
         was_collecting = gc.isenabled()
-        gc.disable()  # Numba makes millions of objects, and searching them for cycles takes a sixth of its time
+        gc.disable()  # Numba makes millions of objects, and searching them for cycles is wasted time
         try:
             return super().compile(signature)
         finally:

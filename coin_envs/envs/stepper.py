@@ -201,13 +201,13 @@ class Stepper:
         )  # fmt: skip
         if bot == NO_BOT:
             self._let_opponents_reply(games.rows, games.rows[: flags == DEALT])
-            flags = game.loop.report_game(games.records, game.rules, 0, flags, observation, mask)
+            flags = game.stepping_loop.report_game(games.records, game.rules, 0, flags, observation, mask)
         return observation, mask, flags
 
     @functools.cached_property
     def _step_game(self) -> Callable[..., int]:
         outputs = np.empty(1, np.float32), np.empty(1, np.int8)
-        step_game: Callable[..., int] = self.game.loop.step_game
+        step_game: Callable[..., int] = self.game.stepping_loop.step_game
         return without_type_checks(step_game, *self.games.arrays(), 0, 0, 0, 0, 0, *outputs)
 
     def _let_opponents_reply(self, rows: Array, dealt: Array) -> None:
@@ -227,7 +227,7 @@ class Stepper:
 
         def step(progress: Array) -> None:
             weights = np.empty(MAX_ACTIONS)
-            self.game.loop.step(*arrays, weights, rows, actions, self.illegal, bot, redeal, *outputs, progress)
+            self.game.stepping_loop.step(*arrays, weights, rows, actions, self.illegal, bot, redeal, *outputs, progress)
 
         share(step, len(rows), self.threads)
         if bot == NO_BOT:
@@ -236,7 +236,7 @@ class Stepper:
 
     def _report(self, rows: Array, frame: Frame) -> None:
         arguments = self.games.records, self.game.rules, rows, *self._flat(frame)
-        share(functools.partial(self.game.loop.report, *arguments), len(rows), self.threads)
+        share(functools.partial(self.game.stepping_loop.report, *arguments), len(rows), self.threads)
 
     def _flat(self, frame: Frame) -> tuple[Array, Array, Array, Array]:
         return frame.observations.reshape(self.count, -1), frame.masks, frame.flags, frame.seats

@@ -214,6 +214,27 @@ def test_a_best_response_that_could_not_be_kept_is_not_trained(tmp_path, out, ca
         coin_training.exploit("WhichCoin-v0", "random", steps=10**12, out=tmp_path / out)
 
 
+def test_the_learner_of_a_best_response_has_its_own_observation_and_starts_from_the_grandmaster(tmp_path):
+    id, out, short = (
+        "TacticalGame6x6-v0",
+        tmp_path / "response",
+        {"n_envs": 8, "final_games": 2, "observation": "planes"},
+    )
+    result = coin_training.exploit(id, lambda obs, mask: mask.argmax(), 16, 0, short, out, progress_bar=False)
+    assert (result.start, result.agent["observation"]) == ("grandmaster", "planes")
+    assert (coin_envs.load_agent(out, id).kind, coin_envs.load_agent(out, id).observation) == ("entities", "coins")
+
+
+def test_an_agent_without_masks_can_be_exploited():
+    class Maskless:
+        def predict(self, observation):
+            return 0, None
+
+    result = coin_training.exploit("WhichCoin-v0", Maskless(), 64, overrides=TINY, progress_bar=False)
+    assert result.options["illegal"] == "random"
+    assert result.wins < result.games
+
+
 def test_a_zip_in_another_mode_can_be_exploited_and_played(tmp_path):
     zip_file = train(tmp_path / "run", observation="present").folder / "model.zip"
     mode = {"observation": "present"}

@@ -43,6 +43,7 @@ class Tactical(Game):
         apply_chance=rules.apply_chance,
         apply_action=rules.apply_action,
         observe=observation.observe,
+        observe_default=observation.observe_coins,
         resample=resample.resample,
         greedy=bots.greedy,
         cautious=bots.cautious,

@@ -13,14 +13,26 @@ from .state import COIN_FEATURES, FULL, MOST_ATTACKS, NONE, PLANES
 
 @compiled
 def observe(state: Record, rules: Record, seat: int, out: Array) -> None:
-    at, status = rules.at, state.status
     if rules.mode == COIN_FEATURES:
-        _write_coins(state, rules, seat, out)
-        _write_shots(state, rules, seat, out)
-    elif rules.mode == PLANES:
+        observe_coins(state, rules, seat, out)
+        return
+    if rules.mode == PLANES:
         _write_planes(state, rules, seat, out)
     else:
         _write_truth(state, rules, out)
+    _write_turn(state, rules, seat, out)
+
+
+@compiled
+def observe_coins(state: Record, rules: Record, seat: int, out: Array) -> None:
+    _write_coins(state, rules, seat, out)
+    _write_shots(state, rules, seat, out)
+    _write_turn(state, rules, seat, out)
+
+
+@compiled
+def _write_turn(state: Record, rules: Record, seat: int, out: Array) -> None:
+    at, status = rules.at, state.status
     knows_centre = rules.mode == FULL or (status.first != NOBODY and mover(status) == seat)
     for cell in range(rules.size * rules.size if rules.mode == PLANES else 1):
         out[at.setting_up + cell] = is_setting_up(state)

@@ -42,6 +42,7 @@ class WhichCoin(Game):
         apply_chance=rules.apply_chance,
         apply_action=rules.apply_action,
         observe=observation.observe,
+        observe_default=observation.observe_belief,
         resample=resample.resample,
         greedy=bots.greedy,
         cautious=bots.cautious,

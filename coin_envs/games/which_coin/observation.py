@@ -11,8 +11,7 @@ def observe(state: Record, rules: Record, seat: int, out: Array) -> None:
     if rules.mode == CLUES:
         write_clues(state, rules, seat, out)
         return
-    _mark_value(out, rules.at.own_target, rules, seat, state.targets[seat])
-    _mark_value(out, rules.at.opponent_target, rules, seat, state.targets[1 - seat])
+    _write_targets(state, rules, seat, out)
     if rules.mode == BELIEF:
         _write_belief(state, rules, seat, out)
     elif rules.mode == HISTORY:
@@ -22,6 +21,19 @@ def observe(state: Record, rules: Record, seat: int, out: Array) -> None:
     else:
         for slot in range(rules.coins):
             _mark(out, rules.at.coins + slot * rules.coins, state.coins[slot])
+
+
+@inlined
+def observe_belief(state: Record, rules: Record, seat: int, out: Array) -> None:
+    _write_table(state, rules, seat, out)
+    _write_targets(state, rules, seat, out)
+    _write_belief(state, rules, seat, out)
+
+
+@inlined
+def _write_targets(state: Record, rules: Record, seat: int, out: Array) -> None:
+    _mark_value(out, rules.at.own_target, rules, seat, state.targets[seat])
+    _mark_value(out, rules.at.opponent_target, rules, seat, state.targets[1 - seat])
 
 
 @compiled
