@@ -7,7 +7,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter, ScalarFormatter
 
 import coin_envs
 from coin_envs.agents.loading import SNAPSHOTS
-from coin_envs.evaluation.figures import new_figure, save_figure
+from coin_envs.utils.figures import new_figure, save_figure
 from coin_training.settings.config import load_config
 
 GAMES = 100

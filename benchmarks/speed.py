@@ -19,8 +19,8 @@ from timing import OtherPython, Timer  # noqa: E402
 from workloads import Workload  # noqa: E402
 
 from coin_envs.commands.console import print_table  # noqa: E402
-from coin_envs.evaluation.figures import new_figure, save_figure  # noqa: E402
 from coin_envs.utils import files  # noqa: E402
+from coin_envs.utils.figures import new_figure, save_figure  # noqa: E402
 
 WHICH_COIN, TACTICAL = "WhichCoin-v0", "TacticalGame-v0"
 GAMES = {"Which Coin": WHICH_COIN, "Tactical": TACTICAL}
@@ -116,6 +116,13 @@ def _training() -> list[Row]:
     ]
 
 
+def _grandmasters() -> list[Row]:
+    stock = {id: f"{name}, stock MaskablePPO" for name, id in GAMES.items()}
+    peers = {id: stock[TACTICAL if id.startswith("Tactical") else WHICH_COIN] for id in workloads.coin_envs.IDS}
+    rows = [Row(id, partial(workloads.opponent_decisions, id, "grandmaster"), (peer,)) for id, peer in peers.items()]
+    return rows + [Row(name, partial(training_workloads.stock, id)) for id, name in stock.items()]
+
+
 def _training_cores() -> list[Row]:
     runs = {name: partial(training_workloads.ours, name, steps) for name, steps in training_workloads.ON_CORES.items()}
     return [row for name, make in runs.items() for row in _two_and_one(name, make, "threads")]
@@ -136,6 +143,7 @@ GROUPS = {
     "threads": ("make_batch of 8,192: decisions/s", _threads),
     "start": ("From a new process to its first step: seconds", _start),
     "training": ("Training: learner steps/s", _training),
+    "grandmasters": ("As the opponent in a batch of 1,024: decisions/s", _grandmasters),
     "training-cores": ("Training on two cores: learner steps/s", _training_cores),
     "cores": ("Evaluation: games/s", _cores),
 }

@@ -65,6 +65,32 @@ def batch(id: str, envs: int = 1024, steps: int = 200, opponent: str = "random")
     return run
 
 
+def opponent_decisions(id: str, opponent: str, games: int = 1024, steps: int = 30) -> Workload:
+    """Counts only the opponent's decisions, though the time also holds the other seat's."""
+    agent, rng, actions, counts = coin_envs.load_agent(opponent, id), np.random.default_rng(0), [], []
+
+    class Counted(coin_envs.Policy):
+        observation, memory_size = agent.observation, agent.memory_size
+
+        def decide(self, observations, action_masks, memory):
+            counts.append(len(observations))
+            return agent.decide(observations, action_masks, memory)
+
+    counted, timed = (coin_envs.make_batch(id, games, opponent=each) for each in (Counted(), agent))
+    step = counted.reset(seed=0)
+    for _ in range(steps):
+        actions.append(_random_legal(rng, step.action_mask))
+        step = counted.step(actions[-1])
+
+    def run() -> int:
+        timed.reset(seed=0)
+        for action in actions:
+            timed.step(action)
+        return sum(counts)
+
+    return run
+
+
 def both_seats(id: str, games: int = 1024, steps: int = 200, threads: int = 1) -> Workload:
     """Through make_batch, in which every step is a decision."""
     rng, actions = np.random.default_rng(0), []

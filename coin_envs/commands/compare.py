@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .. import registry
-from ..evaluation.limits import DEFAULT_GAMES
 from ..utils import files
+from ..utils.limits import DEFAULT_GAMES
 from . import console
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .. import registry
-from ..evaluation.limits import DEFAULT_GAMES
+from ..utils.limits import DEFAULT_GAMES
 from . import console
 
 if TYPE_CHECKING:

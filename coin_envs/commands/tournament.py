@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .. import registry
-from ..evaluation.limits import DEFAULT_GAMES, DEFAULT_MAX_SNAPSHOTS
 from ..utils import files
+from ..utils.limits import DEFAULT_GAMES, DEFAULT_MAX_SNAPSHOTS
 from . import console
 
 if TYPE_CHECKING:

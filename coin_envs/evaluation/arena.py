@@ -17,7 +17,7 @@ from ..core.status import FORFEIT
 from ..registry import game_class, make_game
 from ..utils import checks
 from ..utils.jobs import MAX_JOBS, run_jobs
-from .limits import MAX_GAMES
+from ..utils.limits import MAX_GAMES
 from .pairs import GAMES_AT_ONCE, Played, play_pairs
 from .recording import Collector, Recorder
 

@@ -7,10 +7,10 @@ from ..agents.solving import require_probabilities
 from ..registry import make_game
 from ..utils import checks
 from ..utils.jobs import MAX_JOBS
+from ..utils.limits import DEFAULT_RESPONSE_GAMES, DEFAULT_ROLLOUTS, MAX_ROLLOUTS
 from .arena import Progress, pairs_for
 from .exact import Exploitability, solve
 from .exact_tree import TooLargeError
-from .limits import DEFAULT_RESPONSE_GAMES, DEFAULT_ROLLOUTS, MAX_ROLLOUTS
 from .local_best_response import LocalBestResponse, local_best_response
 
 METHODS = ("auto", "exact", "local")

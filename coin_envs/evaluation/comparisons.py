@@ -13,11 +13,11 @@ import numpy as np
 from ..agents.agent import Agent
 from ..utils import checks
 from ..utils.files import StrPath, output_folder, write_atomically
+from ..utils.limits import DEFAULT_GAMES, MAX_AGENTS
 from ..utils.seed_statistics import half_width, mean_interval, probability_higher
 from .arena import Arena, Progress, pairs_for
 from .curves import mean_curves, read_curve
 from .entrants import Entry, folder_of, load_entries, runs_of
-from .limits import DEFAULT_GAMES, MAX_AGENTS
 from .pairs import Played, pair_seeds
 from .results import Result, agent_fields, score_fields
 
@@ -52,7 +52,7 @@ class Comparison(Result):
         Returns:
             The paths written.
         """
-        from .figures import save_figure
+        from ..utils.figures import save_figure
         from .plots import comparison
 
         folder, fields = output_folder("out", folder), self.to_dict()

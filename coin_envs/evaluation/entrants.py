@@ -13,9 +13,9 @@ from ..agents.agent_file import SUFFIX
 from ..agents.loading import BUILT_IN, SNAPSHOTS
 from ..utils import checks
 from ..utils.files import user_path
+from ..utils.limits import MAX_AGENTS
 from ..utils.seed_folders import SEEDS_FILE, seed_folders
 from .arena import Arena
-from .limits import MAX_AGENTS
 
 
 @dataclass(frozen=True)

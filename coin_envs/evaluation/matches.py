@@ -8,8 +8,8 @@ import numpy as np
 from ..core.compiling import Array
 from ..utils import checks
 from ..utils.files import StrPath
+from ..utils.limits import DEFAULT_GAMES, MAX_BEST_OF
 from .arena import Arena, Progress, pairs_for
-from .limits import DEFAULT_GAMES, MAX_BEST_OF
 from .pairs import pair_seeds
 from .recording import Recorder
 from .results import NOT_IN_JSON, Result, agent_fields, score_fields, tally

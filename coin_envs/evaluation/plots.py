@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from ..utils.escaping import printable, shortened
-from .figures import new_figure, new_panels
+from ..utils.figures import new_figure, new_panels
 
 _NAME_LENGTH = 32
 _MOST_AGENTS_WITH_NUMBERS = 24

@@ -20,8 +20,8 @@ def write_reports(result: dict[str, Any], folder: Path) -> list[Path]:
     Returns:
         The paths written.
     """
+    from ..utils.figures import save_figure
     from . import plots
-    from .figures import save_figure
 
     paths = [
         files.write_atomically(folder / "tournament.json", json.dumps(result, indent=1) + "\n"),

@@ -10,10 +10,10 @@ import numpy as np
 
 from ..utils import checks
 from ..utils.files import StrPath, output_folder
+from ..utils.limits import DEFAULT_GAMES, DEFAULT_MAX_SNAPSHOTS
 from .arena import Arena, Progress, pairs_for
 from .entrants import list_entries, load_entries
 from .intervals import pair_scores
-from .limits import DEFAULT_GAMES, DEFAULT_MAX_SNAPSHOTS
 from .pairs import pair_seeds
 from .ratings import find_cycles, rate
 from .reports import write_reports

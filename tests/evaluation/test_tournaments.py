@@ -10,7 +10,7 @@ from matplotlib.image import imread
 
 import coin_envs
 from coin_envs import evaluate, tournament
-from coin_envs.evaluation.figures import new_figure, save_figure
+from coin_envs.utils.figures import new_figure, save_figure
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*forfeited")
 

@@ -1,7 +1,7 @@
 """What the trainer asks of a network."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
@@ -34,7 +34,7 @@ class LeaguePolicy(MaskableActorCriticPolicy):
             self.optimizer.add_param_group({"params": list(self.aux.parameters())})
 
     def head_width(self) -> int:
-        return int(self.net_arch[-1])  # type: ignore[index]
+        return int(cast(list[int], self.net_arch)[-1])
 
     def with_aux(self, outputs: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
         """Put the predictions between the logits and the value, in an update."""

@@ -6,8 +6,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from coin_envs.evaluation.figures import save_figure
 from coin_envs.utils.escaping import shortened
+from coin_envs.utils.figures import save_figure
 
 from .checkpoint import Point
 

@@ -13,8 +13,8 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 import coin_envs
-from coin_envs.evaluation.limits import MAX_GAMES
 from coin_envs.utils import checks, files, formats, specs
+from coin_envs.utils.limits import MAX_GAMES
 
 from .agents import architecture_of, load_start
 from .sizes import check_sizes

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from ..utils import files
+from . import files
 
 _DOTS_PER_INCH = 130
 
