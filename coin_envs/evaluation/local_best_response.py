@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..agents.agent import Agent
-from ..agents.rollouts import best_action, roll_out
+from ..agents.rollouts import balanced_dice, best_action, roll_out
 from ..core.batch_record import UNLIMITED
 from ..core.compiling import Array
 from ..core.game_batch import GameBatch
@@ -128,7 +128,9 @@ class Responder:
         """Each column of actions is tried in one world, with the same dice."""
         (tries, count), worlds = actions.shape, self.posterior.worlds
         rows, seeds = self.posterior.draw(count), self.rng.integers(2**64, size=count, dtype=np.uint64)
-        returns = roll_out(self.agent, worlds, rows.repeat(tries), actions.T.ravel(), seeds.repeat(tries), horizon)
+        dice = balanced_dice(self.rng, count, len(self.agent.game.die))
+        rows, seeds, dice = (each.repeat(tries, axis=0) for each in (rows, seeds, dice))
+        returns = roll_out(self.agent, worlds, rows, actions.T.ravel(), seeds, horizon, dice)
         return returns.reshape(count, tries).T
 
 
