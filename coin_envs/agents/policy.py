@@ -12,6 +12,7 @@ from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..utils import checks
+from ..utils.state_keeper import StateKeeper
 from .agent import Agent, AgentError
 
 MAX_MEMORY_SIZE = 2**20
@@ -47,6 +48,7 @@ class PolicyAgent(Agent):
     """An agent that has `decide`, and with it batched play, a memory, and MaskablePPO's `predict`."""
 
     gives_probabilities = True
+    _state_keeper: StateKeeper | None = None
     memory_size = 0
 
     @abstractmethod
@@ -128,7 +130,10 @@ class PolicyAgent(Agent):
         Returns:
             The actions, and the state to pass next time.
         """
-        probabilities, memory = self._predict(observation, state, episode_start, deterministic, action_masks)
+        keeper = self._state_keeper = self._state_keeper or StateKeeper()
+        given = keeper.recall(state, episode_start) if self.memory_size else None
+        probabilities, memory = self._predict(observation, given, episode_start, deterministic, action_masks)
+        keeper.keep((memory,), len(memory))
         totals = probabilities.cumsum(axis=-1)
         draws = self.rng.random((*totals.shape[:-1], 1)) * totals[..., -1:]
         return np.asarray((totals > draws).argmax(axis=-1)), (memory,) if self.memory_size else state

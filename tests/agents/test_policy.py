@@ -95,6 +95,21 @@ def test_predict_follows_sb3s_state_and_episode_start():
         agent.predict(step.observation[:2], state)
 
 
+def test_predict_keeps_the_state_for_a_caller_that_drops_it():
+    """As sb3-contrib's maskable `evaluate_policy` does."""
+    agent, observations = (
+        coin_envs.load_agent(Counting(), MINI),
+        coin_envs.make_batch(MINI, 2).reset(seed=0).observation,
+    )
+    starts = [[True, True], [False, False], [False, True], [False, False]]
+    assert [agent.predict(observations, None, each)[0].tolist() for each in starts] == [
+        [0, 0],
+        [10, 10],
+        [0, 0],
+        [10, 10],
+    ]
+
+
 def test_a_pool_takes_a_copy():
     policy = Answering(lambda masks, memory: (masks * 1.0, memory))
     pool = coin_envs.OpponentPool([policy])

@@ -127,16 +127,10 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
         Returns:
             The actions, and the state for the next call.
         """
-        kept, self._dropped_state = self._dropped_state, None
-        keeps = state is None and episode_start is not None
-        if keeps and kept is not None and kept[0].shape[1] == np.size(episode_start):
-            state = kept
-        elif keeps:
-            keeps = bool(np.all(episode_start))
+        state = self._state_keeper.recall(state, episode_start)
         with self._masking(action_masks):
             actions, state = super().predict(observation, state, episode_start, deterministic)
-        if keeps:
-            self._dropped_state = state
+        self._state_keeper.keep(state, np.size(episode_start))
         return actions, state
 
     @contextlib.contextmanager

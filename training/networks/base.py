@@ -9,6 +9,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 import coin_envs
 from coin_envs.core.compiling import Array
+from coin_envs.utils.state_keeper import StateKeeper
 
 from ..algorithms.rollout import Rollout
 
@@ -89,6 +90,7 @@ class OwnLayersPolicy(LeaguePolicy):
 
     def _build(self, lr_schedule: Any) -> None:
         self.make_layers()
+        self._state_keeper = StateKeeper()
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
 
     def predict(
@@ -101,7 +103,10 @@ class OwnLayersPolicy(LeaguePolicy):
     ) -> Any:
         agent = self.agent(type(self).__name__)
         agent.rng = np.random.default_rng(int(torch.randint(2**62, ())))  # So that SB3's seed fixes the draws
-        return agent.predict(observation, state, episode_start, deterministic, action_masks)
+        state = self._state_keeper.recall(state, episode_start)
+        actions, state = agent.predict(observation, state, episode_start, deterministic, action_masks)
+        self._state_keeper.keep(state, np.size(episode_start))
+        return actions, state
 
     def _refuse(self, *_arguments: Any, **_keywords: Any) -> Any:
         raise NotImplementedError(
