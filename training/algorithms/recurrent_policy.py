@@ -33,10 +33,10 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
     """
 
     _action_masks: Any = None
-    _dropped_state: Any = None
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
+        self._state_keeper = StateKeeper()
         self.action_dist = make_masked_proba_distribution(self.action_space)
 
     def forward(  # type: ignore[override]
