@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pickle
+import sys
 import threading
 import time
 import warnings
@@ -85,8 +86,8 @@ def _from_workers(
     )
     with contextlib.ExitStack() as stack:
         backend = "loky" if scheduler is None else stack.enter_context(dask_backend.connect(scheduler))
-        watchdog = {"initializer": _stop_with_parent, "initargs": (os.getpid(),)} if scheduler is None else {}
-        parallel = joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1, **watchdog)
+        start = {"initializer": _start_worker, "initargs": (os.getpid(), tuple(sys.path))} if scheduler is None else {}
+        parallel = joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1, **start)
         try:
             finished = parallel(calls)
             stack.callback(_abandon, finished)
@@ -94,6 +95,12 @@ def _from_workers(
                 yield item
         except BrokenExecutor as error:
             raise ChildProcessError("a worker process died, perhaps for lack of memory; try fewer jobs") from error
+
+
+def _start_worker(parent: int, search_path: tuple[str, ...]) -> None:
+    """joblib keeps its workers while these arguments stay the same, so a folder added to `sys.path` starts new ones."""
+    sys.path += [folder for folder in search_path if folder not in sys.path]
+    _stop_with_parent(parent)
 
 
 def _stop_with_parent(parent: int) -> None:

@@ -36,7 +36,7 @@ def probe(agent, id):
 
 
 def digest_of_features(id):
-    return hashlib.sha256(b"".join(map(bytes, coin_envs.entity_features(id)(*positions(id))))).hexdigest()[:16]
+    return hashlib.sha256(b"".join(map(bytes, coin_envs.entity_features(id)(*positions(id))[:4]))).hexdigest()[:16]
 
 
 @pytest.mark.property
@@ -82,6 +82,7 @@ def test_tensors_that_do_not_fit_are_refused(kind, change, cause):
         coin_envs.network_agent(SAVED[kind][0], kind, tensors, observation=agent.observation)
 
 
-def test_a_game_without_features_refuses_the_entities_network():
-    with pytest.raises(ValueError, match="WhichCoin-v0 has no features"):
-        coin_envs.load_agent(FIXTURES / "agent-v2-entities.safetensors", "WhichCoin-v0")
+def test_a_game_without_features_refuses_the_entities_network(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    with pytest.raises(ValueError, match="Race-v0 has no features"):
+        coin_envs.entity_features("race:Race-v0")

@@ -65,7 +65,7 @@ def test_an_update_starts_from_the_probabilities_of_its_rollout(tmp_path, networ
             model, rows_seen = self.model, []
             rollout = model._rollouts[-1]
             for rows, outputs in model.policy.minibatches(rollout, 64, np.random.default_rng(0)):
-                steps, logits = rollout.flat_steps()[rows], outputs[:, :-1].detach()
+                steps, logits = rollout.flat_steps()[rows], outputs[:, : rollout.masks.shape[-1]].detach()
                 logits = logits.masked_fill(~torch.from_numpy(rollout.masks_at(rows)), -np.inf).log_softmax(1).numpy()
                 np.testing.assert_allclose(
                     logits[np.arange(len(rows)), steps["action"]], steps["log_probability"], atol=1e-4
@@ -112,7 +112,7 @@ def test_init_starts_from_an_agents_weights_and_takes_its_architecture(tmp_path,
     [
         ({"init": "champion"}, r"layers=\[128, 128\], not \[16\]: leave layers out"),
         ({"init": "greedy"}, "league.agents"),
-        ({"network": "entities"}, "has no features"),
+        ({"network": "entities"}, "takes observation='clues'"),
         ({"network": "lstm", "layers": [8, 8, 8]}, "one or two layers"),
         ({"observation": "history", "options.max_turns": 1000, "layers": [1600]}, "limit for loading one is 256 MB"),
         ({"n_envs": 65536, "n_steps": 400, "batch_size": 2**20, "layers": [2048] * 8}, "GB of memory"),

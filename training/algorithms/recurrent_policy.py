@@ -15,6 +15,8 @@ from sb3_contrib.common.recurrent.policies import (
 from sb3_contrib.common.recurrent.type_aliases import RNNStates
 from torch.nn.utils.rnn import PackedSequence
 
+from coin_envs.utils.state_keeper import StateKeeper
+
 from .recurrent_buffer import Sequences
 
 

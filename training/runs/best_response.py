@@ -126,4 +126,5 @@ def _learner(id: Any, changes: dict[str, Any]) -> Config:
     is_mlp = "layers" in changes and "network" not in changes and not changes.get("init")
     preset = f"{standard}-exploit" if f"{standard}-exploit" in presets() and not is_mlp else standard
     fresh = {"init": None} if {"layers", "network"} & set(changes) else {}
-    return load_config(preset, FOR_SCORE_ALONE | fresh | changes)
+    # A standard preset is tuned for longer runs, and a short one loses strength on two threads.
+    return load_config(preset, FOR_SCORE_ALONE | fresh | ({"threads": 1} if preset == standard else {}) | changes)
