@@ -171,7 +171,3 @@ def _network(tensors: dict[str, Any], architecture: _Mlp) -> Network:
         raise ValueError(f"its architecture has no place for the tensor {min(tensors)!r}")
     trunk, policy, value = branches
     return Network.of(trunk, policy, value, architecture.activation, normaliser)
-
-
-def write_agent(path: files.StrPath, agent: SavableAgent) -> Path:
-    return agent.save(path)

@@ -12,7 +12,6 @@ from sample_games import first_legal, last_info, plain, play_on, small_network
 
 import coin_envs
 from coin_envs import AgentError, load_agent
-from coin_envs.agents.agent_file import write_agent
 
 ID = "WhichCoin-v0"
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "agent-v1.safetensors"
@@ -35,7 +34,7 @@ def test_a_built_in_agent_plays_under_its_name_and_a_loaded_one_is_itself_a_spec
 @every_id
 def test_a_file_and_a_run_folder_play_as_the_network_that_was_written(id, tmp_path):
     agent = small_network(id)
-    path = write_agent(tmp_path / "best.safetensors", agent)
+    path = agent.save(tmp_path / "best.safetensors")
     assert games_against(path, id) == games_against(str(tmp_path), id) == games_against(agent, id)
     assert games_against(small_network(id, seed=1), id) != games_against(agent, id)
 
@@ -63,7 +62,7 @@ def test_an_opponent_gets_its_own_observation_mode(tmp_path):
     assert shapes_given(lambda code: load_agent(code, ID, observation="present")) == {
         gym.make(ID, observation="present").observation_space.shape
     }
-    path = write_agent(tmp_path / "agent.safetensors", agent := small_network(ID, observation="present"))
+    path = (agent := small_network(ID, observation="present")).save(tmp_path / "agent.safetensors")
     assert games_against(load_agent(path, ID, observation="history")) == games_against(agent)
 
 
@@ -78,7 +77,7 @@ def test_a_file_that_does_not_fit_is_refused_with_both_sides_named():
     ("id", "options", "named"), [("TacticalGame6x6-v0", {}, "6x6"), ("TacticalGame-v0", {"centre": "any"}, "'any'")]
 )
 def test_a_file_for_other_rules_that_fits_plays_with_one_warning(id, options, named, tmp_path):
-    path = write_agent(tmp_path / "agent.safetensors", small_network("TacticalGame-v0"))
+    path = small_network("TacticalGame-v0").save(tmp_path / "agent.safetensors")
     with pytest.warns(UserWarning, match=f"trained on TacticalGame-v0.*now plays.*{named}") as given:
         assert games_against(load_agent(path, id, **options), id, **options)
     assert len(given) == 1

@@ -80,9 +80,3 @@ def test_tensors_that_do_not_fit_are_refused(kind, change, cause):
     change(tensors := dict(agent.tensors))
     with pytest.raises(ValueError, match=cause):
         coin_envs.network_agent(SAVED[kind][0], kind, tensors, observation=agent.observation)
-
-
-def test_a_game_without_features_refuses_the_entities_network(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
-    with pytest.raises(ValueError, match="Race-v0 has no features"):
-        coin_envs.entity_features("race:Race-v0")

@@ -11,7 +11,6 @@ from tactical_table import PENNY, Table
 from twins import TWINS
 
 import coin_envs
-from coin_envs.agents.agent_file import write_agent
 from coin_envs.agents.rollouts import balanced_dice, roll_out
 from coin_envs.core.game_batch import GameBatch
 from coin_envs.core.position import Position
@@ -33,7 +32,7 @@ def at_the_viewers_decision(id, story, viewer):
 def test_its_choice_cannot_depend_on_a_secret(tmp_path, secret, guided):
     """It is handed the true game, as in an env, and must choose alike in twin games whatever its seed."""
     id, *stories = TWINS[secret]
-    guide = f":{write_agent(tmp_path / 'guide.safetensors', small_network(id))}" if guided else ""
+    guide = f":{small_network(id).save(tmp_path / 'guide.safetensors')}" if guided else ""
     search = coin_envs.load_agent(f"search:40{guide}", id)
 
     def choice(story, seed):

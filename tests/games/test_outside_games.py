@@ -102,6 +102,11 @@ def test_workers_know_a_game_that_was_registered_here(race):
     assert one == two
 
 
+def test_a_game_without_features_refuses_the_entities_network():
+    with pytest.raises(ValueError, match="Race-v0 has no features"):
+        coin_envs.entity_features("Race-v0")
+
+
 def test_the_commands_take_it(capsys, tmp_path):
     assert "Race-v0: Race, 2 actions" in output_of(capsys, "list")
     output_of(capsys, "evaluate", "race:race-v0", "search:20", "greedy", "--games=4", "--record", tmp_path)

@@ -9,7 +9,6 @@ from page_driver import MARKUP
 from playwright.sync_api import expect, sync_playwright
 from sample_games import small_network
 
-from coin_envs.agents.agent_file import write_agent
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 PATIENCE_MS = 120_000  # The first game may have to compile
@@ -20,7 +19,7 @@ def site(tmp_path_factory):
     if BROWSER is None and not os.environ.get("COIN_ENVS_REQUIRE_BROWSER"):
         pytest.skip("the browser tests were skipped: there is no chromium on PATH")
     assert BROWSER, "there is no chromium on PATH"
-    agent = write_agent(tmp_path_factory.mktemp("agents") / f"{MARKUP}.safetensors", small_network("WhichCoin-v0"))
+    agent = small_network("WhichCoin-v0").save(tmp_path_factory.mktemp("agents") / f"{MARKUP}.safetensors")
     expect.set_options(timeout=PATIENCE_MS / 4)
     with serving([agent]) as address, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=BROWSER)

@@ -8,7 +8,6 @@ from commands import output_of, run_command
 from sample_games import small_network
 
 import coin_envs
-from coin_envs.agents.agent_file import write_agent
 from coin_envs.records.game_record import GameRecord
 from coin_envs.records.scenes import Story
 
@@ -45,7 +44,7 @@ def test_hints_and_rules_are_at_hand_and_the_end_of_input_quits(monkeypatch, cap
 def test_a_tilde_in_any_path_is_the_home_folder(tmp_path, monkeypatch, capsys):
     home, work = tmp_path / "home", tmp_path / "work"
     work.mkdir()
-    write_agent(home / "mine.safetensors", small_network("WhichCoinMini-v0"))
+    small_network("WhichCoinMini-v0").save(home / "mine.safetensors")
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.chdir(work)
     monkeypatch.setattr("sys.stdin", io.StringIO("hint\n"))

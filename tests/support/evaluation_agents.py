@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 
-from coin_envs.agents.agent_file import write_agent
 from coin_envs.agents.network import Dense, Network
 from coin_envs.agents.network_agent import NetworkAgent
 from coin_envs.registry import make_game
@@ -19,8 +18,8 @@ def untrained(id, seed, observation=None):
 
 def run_folder(path, id, steps):
     for step in steps:
-        write_agent(path / "snapshots" / f"{step:012}.safetensors", untrained(id, step))
-    write_agent(path / "best.safetensors", untrained(id, steps[-1]))
+        untrained(id, step).save(path / "snapshots" / f"{step:012}.safetensors")
+    untrained(id, steps[-1]).save(path / "best.safetensors")
     return path
 
 

@@ -25,7 +25,6 @@ from tiny_runs import TINY, TINY_FLAGS, train, weights
 
 import coin_envs
 import coin_training
-from coin_envs.agents.agent_file import write_agent
 from coin_training.commands import main as cli
 from coin_training.settings.config import load_config
 
@@ -93,7 +92,7 @@ def test_a_finished_run_is_only_scored_again(tmp_path):
 
 
 def test_a_named_opponent_may_have_gone(tmp_path):
-    rival = write_agent(tmp_path / "rival.safetensors", small_network("WhichCoin-v0"))
+    rival = small_network("WhichCoin-v0").save(tmp_path / "rival.safetensors")
     stopped = train(tmp_path / "run", callback=lambda point: False, **{"league.agents": [str(rival)]})
     rival.unlink()
     assert resume(stopped).finished

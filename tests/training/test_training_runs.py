@@ -16,7 +16,6 @@ from tiny_runs import TINY, TINY_FLAGS, train, weights
 
 import coin_envs
 import coin_training
-from coin_envs.agents.agent_file import write_agent
 from coin_envs.agents.network import Dense, Network
 from coin_envs.agents.network_agent import NetworkAgent
 from coin_envs.play.menu import Menu
@@ -158,7 +157,7 @@ def always_swapping(folder):
     planted = Network.of(
         network.trunk, [*hidden, Dense(weight, bias + 100 * (np.arange(len(bias)) == swap))], network.value, "relu"
     )
-    return write_agent(folder / "swapper.safetensors", NetworkAgent.trained_on(agent.game, planted, "swapper"))
+    return NetworkAgent.trained_on(agent.game, planted, "swapper").save(folder / "swapper.safetensors")
 
 
 def test_the_best_response_finds_a_planted_weakness(tmp_path):
