@@ -9,7 +9,6 @@ from page_driver import MARKUP
 from playwright.sync_api import expect, sync_playwright
 from sample_games import small_network
 
-
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 PATIENCE_MS = 120_000  # The first game may have to compile
 
