@@ -127,7 +127,7 @@ class Responder:
     def _returns(self, actions: Array, horizon: int = UNLIMITED) -> Array:
         """Each column of actions is tried in one world, with the same dice."""
         (tries, count), worlds = actions.shape, self.posterior.worlds
-        rows, seeds = self.posterior.draw(count), self.rng.integers(2**64, size=count, dtype=np.uint64)
+        rows, seeds = self.posterior.draw(count), np.asarray(self.rng.integers(2**64, size=count, dtype=np.uint64))
         dice = balanced_dice(self.rng, count, len(self.agent.game.die))
         rows, seeds, dice = (each.repeat(tries, axis=0) for each in (rows, seeds, dice))
         returns = roll_out(self.agent, worlds, rows, actions.T.ravel(), seeds, horizon, dice)
