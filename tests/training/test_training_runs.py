@@ -225,6 +225,14 @@ def test_the_learner_of_a_best_response_has_its_own_observation_and_starts_from_
     assert (coin_envs.load_agent(out, id).kind, coin_envs.load_agent(out, id).observation) == ("entities", "coins")
 
 
+def test_in_fog_two_learners_try_unless_one_is_asked_for(capsys):
+    for changes, learners in (({}, 2), ({"init": "grandmaster"}, 1)):
+        short = {"n_envs": 64, "final_games": 2, "threads": 1, "options.max_turns": 1}
+        with pytest.warns(UserWarning, match="was trained on"):
+            coin_training.exploit("TacticalGameFog-v0", "champion", 2048, 0, short | changes)
+        assert capsys.readouterr().err.count("2,048 of 2,048 steps") == learners
+
+
 def test_an_agent_without_masks_can_be_exploited():
     class Maskless:
         def predict(self, observation):

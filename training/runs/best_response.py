@@ -76,36 +76,45 @@ def exploit(
     path = None if out is None else _new_file(out)
     changes: dict[str, Any] = read_overrides(overrides) | ({} if steps is None else {"total_steps": steps})
     target_mode = changes.pop("observation", None)
-    config = _learner(id, changes | ({} if seed is None else {"seed": seed}))
-    check_room(config)
-    target = load_opponent(config, agent, target_mode)
-    if (start := load_start(config)) is not None:
-        check_start(config, start)
-    bar = ProgressBar(f"{config.id} best response", config.total_steps, progress_bar, opponent="the agent")
-    with torch_threads(config), bar.running():
-        model = train_response(config, target, start, bar.show, lambda: not bar.is_interrupted)
-    response = model.snapshot("best response")
+    learners = _learners(id, changes | ({} if seed is None else {"seed": seed}))
+    for learner in learners:
+        check_room(learner)
+    target = load_opponent(learners[0], agent, target_mode)
+    trained = [(learner, *_train(learner, target, progress_bar)) for learner in learners]
 
-    def match(deterministic: bool, purpose: int) -> Any:
+    def match(config: Config, response: Any, deterministic: bool, purpose: int) -> Any:
         response.deterministic = deterministic
         return score(config, response, target, config.final_games, purpose)
 
-    deterministic = max((True, False), key=lambda choice: match(choice, TRIAL_GAMES).score)
+    config, response, steps_taken, deterministic = max(
+        ((*each, choice) for each in trained for choice in (True, False)),
+        key=lambda candidate: match(candidate[0], candidate[1], candidate[3], TRIAL_GAMES).score,
+    )
     if path is not None:
         response.deterministic = deterministic
         response.save(path)
-    result = match(deterministic, FINAL_GAMES)
+    result = match(config, response, deterministic, FINAL_GAMES)
     counts = {name: getattr(result, name) for name in ("games", "wins", "losses", "unfinished", "score", "low", "high")}
     return ExploitResult(
         config.id,
         result.options,
         result.agents[1],
         config.seed,
-        model.trained_steps,
+        steps_taken,
         deterministic,
         **counts,
         start=config.init,
     )
+
+
+def _train(config: Config, target: Any, progress_bar: bool) -> tuple[Any, int]:
+    """One learner's response, and the steps that it took."""
+    if (start := load_start(config)) is not None:
+        check_start(config, start)
+    bar = ProgressBar(f"{config.id} best response", config.total_steps, progress_bar, opponent="the agent")
+    with torch_threads(config), bar.running():
+        model = train_response(config, target, start, bar.show, lambda: not bar.is_interrupted)
+    return model.snapshot("best response"), model.trained_steps
 
 
 def _new_file(out: Any) -> Path:
@@ -117,14 +126,16 @@ def _new_file(out: Any) -> Path:
     return path
 
 
-def _learner(id: Any, changes: dict[str, Any]) -> Config:
-    """The id's `-exploit` preset, or else its standard one, or for a game from outside the defaults."""
+def _learners(id: Any, changes: dict[str, Any]) -> list[Config]:
+    """The id's `-exploit` presets, or else its standard one, or for a game from outside the defaults."""
     id = coin_envs.id_in_any_case(id) if isinstance(id, str) else checks.one_of("the id", id, coin_envs.IDS)
     if (standard := preset_for(id)) is None:
-        return resolve({"id": id} | FOR_SCORE_ALONE | changes, changes)
+        return [resolve({"id": id} | FOR_SCORE_ALONE | changes, changes)]
+    names = [name for name in presets() if name.startswith(f"{standard}-exploit")]
     # The shipped agent's weights fit only its own architecture, so `layers` alone asks for a fresh MLP.
-    is_mlp = "layers" in changes and "network" not in changes and not changes.get("init")
-    preset = f"{standard}-exploit" if f"{standard}-exploit" in presets() and not is_mlp else standard
+    if not names or ("layers" in changes and "network" not in changes and not changes.get("init")):
+        # A standard preset is tuned for longer runs, and a short one loses strength on two threads.
+        return [load_config(standard, FOR_SCORE_ALONE | {"threads": 1} | changes)]
     fresh = {"init": None} if {"layers", "network"} & set(changes) else {}
-    # A standard preset is tuned for longer runs, and a short one loses strength on two threads.
-    return load_config(preset, FOR_SCORE_ALONE | fresh | ({"threads": 1} if preset == standard else {}) | changes)
+    chosen = names[:1] if fresh or "init" in changes else names
+    return [load_config(name, FOR_SCORE_ALONE | fresh | changes) for name in chosen]
