@@ -146,17 +146,26 @@ class _Cache:
         if stored is None:
             _explain_the_wait()
             return None
-        context.refresh()
-        return CompileResult._rebuild(context, *pickle.loads(stored))
+        symbols, parts = pickle.loads(stored)
+        if not all(map(llvm.address_of_symbol, symbols)):
+            context.refresh()  # This imports all of Numba's implementations, which takes a second
+        return CompileResult._rebuild(context, *parts)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         for environment in result._find_referenced_environments():  # A callee's `print` needs its own
             result.library.codegen.set_env(environment.env_name, environment)
         if not result.library.has_dynamic_globals:  # Those are addresses in this process
-            compile_cache.write(self._name(signature, result.codegen), dumps(result._reduce()))
+            stored = _outside_symbols(result.library._final_module), result._reduce()
+            compile_cache.write(self._name(signature, result.codegen), dumps(stored))
 
     def flush(self) -> None:
         pass
+
+
+def _outside_symbols(module: Any) -> list[str]:
+    """What the machine code needs from the process that loads it."""
+    values = (*module.functions, *module.global_variables)
+    return [value.name for value in values if value.is_declaration and not value.name.startswith("llvm.")]
 
 
 @functools.cache

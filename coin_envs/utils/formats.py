@@ -3,15 +3,16 @@
 import contextlib
 import json
 from collections.abc import Iterator
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..version import __version__
 from . import checks
 from .files import StrPath
 
-_Model = TypeVar("_Model", bound=BaseModel)
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+_Model = TypeVar("_Model", bound="BaseModel")
 
 
 @contextlib.contextmanager
@@ -83,6 +84,8 @@ def validate(model: type[_Model], data: Any) -> _Model:
     Returns:
         The checked object.
     """
+    from pydantic import ValidationError  # Slow to import, and an env with a bot reads no file
+
     try:
         return model.model_validate(data)
     except ValidationError as error:

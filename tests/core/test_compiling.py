@@ -126,6 +126,17 @@ def test_a_games_author_can_print_from_a_callee(cache, capsys):
     assert capsys.readouterr().out == "7\n"
 
 
+def test_a_later_start_imports_neither_numbas_implementations_nor_pydantic():
+    """They took half of its time."""
+    program = """
+import sys, gymnasium, coin_envs
+gymnasium.make("WhichCoin-v0").reset()
+print(sorted({"numba.np.linalg", "pydantic"} & set(sys.modules)))
+"""
+    runs = [subprocess.run([sys.executable, "-c", program], capture_output=True, text=True) for _ in range(2)]
+    assert runs[1].stdout == "[]\n"
+
+
 def test_with_the_compiler_turned_off_a_command_says_so_in_a_line():
     program = "from coin_envs.commands.main import main; main()"
     command = [sys.executable, "-c", program, "evaluate", "WhichCoin-v0", "greedy", "random"]
