@@ -247,7 +247,7 @@ def play_action(games: Array, rules: Array, dice: Array, log: Array, row: int, a
     return _move(games[row], rules[0], dice[row], log[row], action, illegal)
 
 
-@compiled
+@without_gil
 def play_bot(
     games: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, seat: int, bot: int, limit: int
 ) -> None:
@@ -255,7 +255,7 @@ def play_bot(
         let_bot_play(games[row], rules[0], dice[row], log[row], weights, seat, bot, limit)
 
 
-@compiled
+@without_gil
 def play_probabilities(
     games: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, probabilities: Array
 ) -> None:
@@ -278,7 +278,7 @@ def bot_probabilities(games: Array, rules: Array, weights: Array, rows: Array, b
             probabilities[index, state.status.legal[place]] = weights[place]
 
 
-@compiled
+@without_gil
 def observe_rows(games: Array, rules: Array, rows: Array, seat: int, out: Array, masks: Array) -> None:
     for index in range(len(rows)):
         state = games[rows[index]].state

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from .compiling import Array, Record, compiled, specialise
+from .compiling import Array, Record, compiled, specialise, without_gil
 from .contract import GameFunctions
 from .forward import forward, legal_probabilities
 from .streams import weighted
@@ -32,7 +32,7 @@ def consult(
     legal_probabilities(plan, work, status.legal, status.legal_count, weights)
 
 
-@compiled
+@without_gil
 def play(
     games: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, seat: int, limit: int,
     plan: Array, parameters: Array, work: Array, active: Array,

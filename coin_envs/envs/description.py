@@ -1,5 +1,6 @@
 """`describe`: names for the numbers in an id's observations and actions."""
 
+import functools
 import json
 from dataclasses import dataclass
 from typing import Any, Self
@@ -91,8 +92,15 @@ class Description:
         self.observation, self.state = Fields.of(game.layout), Fields.of(game.state_layout)
         self.history_row = Fields.of(game.layout_of("turn")) if PERFECT_RECALL in game.modes else None
         self.slices = self.observation.slices
-        self._parts = [_canonical(game.text.action_parts(game, action)) for action in range(game.action_count)]
-        self._words: list[str] = [game.text.action_words(game, action) for action in range(game.action_count)]
+        self._game = game
+
+    @functools.cached_property
+    def _parts(self) -> list[str]:
+        return [_canonical(self._game.text.action_parts(self._game, action)) for action in range(self.action_count)]
+
+    @functools.cached_property
+    def _words(self) -> list[str]:
+        return [self._game.text.action_words(self._game, action) for action in range(self.action_count)]
 
     def __repr__(self) -> str:
         return f"<Description of {self.id}: {self.action_count} actions; observation {', '.join(self.slices)}>"

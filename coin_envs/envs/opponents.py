@@ -128,12 +128,11 @@ class Opponents:
                 self._agents[0].play(self._games, rows, 1)
             return
         waiting = self._games.waiting(rows, 1)
-        groups: dict[Agent | None, list[int]] = {}
-        for row, agent in zip(waiting.tolist(), self._agents[waiting].tolist(), strict=True):
-            groups.setdefault(agent, []).append(row)
-        for agent, its_rows in groups.items():
+        agents = self._agents[waiting]
+        identities = np.fromiter(map(id, agents), np.uint64, len(agents))
+        for agent in dict.fromkeys(agents):
             if agent is not None:
-                agent.play(self._games, np.array(its_rows, np.int64), 1)
+                agent.play(self._games, waiting[identities == id(agent)], 1)
 
     def name(self, row: int) -> Any:
         return self.seated_names[row]
