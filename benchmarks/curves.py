@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.ticker import EngFormatter, PercentFormatter, ScalarFormatter
 
 import coin_envs
-from coin_envs.agents.loading import SNAPSHOTS
+from coin_envs.utils.agent_paths import snapshot_files
 from coin_envs.utils.figures import new_figure, save_figure
 from coin_training.settings.config import load_config
 
@@ -30,9 +30,9 @@ def main() -> None:
     arguments = parser.parse_args()
     figure, axes = new_figure(7, 3.8)
     for label, _, folder in (run.partition("=") for run in arguments.runs):
-        id, snapshots = load_config(Path(folder, "config.toml")).id, sorted(Path(folder, SNAPSHOTS).iterdir())
-        values = [measures[arguments.measure](id, snapshot) for snapshot in snapshots]
-        axes.plot([int(snapshot.stem) for snapshot in snapshots], values, marker="o", markersize=3, label=label)
+        id, snapshots = load_config(Path(folder, "config.toml")).id, snapshot_files(folder)
+        values = [measures[arguments.measure](id, snapshot) for snapshot in snapshots.values()]
+        axes.plot(list(snapshots), values, marker="o", markersize=3, label=label)
         print(f"{label}:", *(f"{value:.4g}" for value in values))
     if arguments.measure == "exploitability":
         axes.axhline(exploitability(id, "greedy") / 10, color="grey", linestyle="--", label="A tenth of greedy's")

@@ -1,9 +1,7 @@
 """Our agent format: a safetensors file whose metadata says what the weights are for. See `docs/formats.md`."""
 
 import json
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import safetensors.numpy
@@ -11,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from safetensors import SafetensorError
 
 from ..registry import make_game
-from ..utils import checks, files, formats
+from ..utils import checks, formats
 from ..version import __version__
 from .entity_agent import EntityAgent
 from .lstm_agent import LstmAgent
@@ -21,8 +19,6 @@ from .savable import SavableAgent, TensorAgent
 
 FORMAT_VERSION = 2
 _MLP_VERSION = 1  # Version 2 only adds kinds, so an MLP is still written as earlier releases can read it
-MAX_AGENT_BYTES = files.MAX_AGENT_BYTES
-SUFFIX = ".safetensors"
 
 _METADATA_KEY = "coin_envs"
 _HEADER_LENGTH_BYTES = 8
@@ -61,13 +57,6 @@ class _Metadata(BaseModel):
     observation_shape: list[PositiveInt] = Field(max_length=_MAX_DIMENSIONS)
     architecture: _Mlp | _Layers = Field(discriminator="kind")
     deterministic: bool = False
-
-
-def output_file(name: str, path: Any) -> Path:
-    """A path that an agent can be written to and loaded from."""
-    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or Path(path).suffix.lower() == ".zip":
-        raise ValueError(f"{name} must name a {SUFFIX} file, not {checks.shown(path)}")
-    return files.output_folder(f"the folder of {name}", files.user_path(path).parent) / Path(path).name
 
 
 def network_agent(

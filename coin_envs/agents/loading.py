@@ -14,6 +14,7 @@ from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..registry import make_game
 from ..utils import checks, files, formats
+from ..utils.agent_paths import BEST_AGENT, SUFFIX
 from ..utils.specs import PYTHON_PREFIX, imports_code
 from .adapters import FunctionAgent, PredictAgent, ViewAgent
 from .agent import Agent
@@ -25,8 +26,6 @@ from .search import DEFAULT_BUDGET, MAX_BUDGET, SearchAgent
 
 SHIPPED = ("champion", "grandmaster")
 BUILT_IN = ("random", "greedy", "cautious", "search", "search:N", *SHIPPED)
-BEST_AGENT = "best.safetensors"
-SNAPSHOTS = "snapshots"
 
 
 class ShippedAgent(Agent):
@@ -47,7 +46,7 @@ class ShippedAgent(Agent):
 
 
 def shipped_file(name: str, id: str) -> Path:
-    return Path(__file__).with_name(f"{name}s") / f"{id}.safetensors"
+    return Path(__file__).with_name(f"{name}s") / f"{id}{SUFFIX}"
 
 
 def load_agent(
@@ -214,8 +213,8 @@ def _from_path(text: str, name: str | None = None) -> Agent:
 def _from_file(path: Path, name: str) -> Agent:
     from . import agent_file, onnx_file, sb3_zip  # Here, since an env that faces a bot has no need of them
 
-    data = files.read_bytes(path, agent_file.MAX_AGENT_BYTES, "an agent")
-    readers = {".zip": sb3_zip.parse_zip, agent_file.SUFFIX: agent_file.decode, onnx_file.SUFFIX: onnx_file.parse_onnx}
+    data = files.read_bytes(path, files.MAX_AGENT_BYTES, "an agent")
+    readers = {".zip": sb3_zip.parse_zip, SUFFIX: agent_file.decode, onnx_file.SUFFIX: onnx_file.parse_onnx}
     with formats.blaming(path):
         # The name decides only for a file that looks like none of them, so that the error is its own reader's.
         kind = _kind_of(data) or path.suffix.lower()

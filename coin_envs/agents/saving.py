@@ -8,6 +8,7 @@ from typing import Any
 from ..core.game import Game
 from ..registry import make_game
 from ..utils import checks, files, formats
+from ..utils.agent_paths import output_file
 from .adapters import UserAgent
 from .agent import Agent
 from .loading import is_sb3, load_agent
@@ -37,9 +38,9 @@ def save_agent(model: Any, path: files.StrPath, id: str, **options: Any) -> Path
     Returns:
         The path that was written.
     """
-    from . import agent_file, onnx_file  # They import pydantic, which importing this name need not wait for
+    from . import onnx_file  # It imports pydantic, which importing this name need not wait for
 
-    path = agent_file.output_file("path", path)
+    path = output_file("path", path)
     agent = load_agent(_module_agent(model, id, options) if _is_own_module(model) else model, id, **options)
     with formats.blaming(f"{agent.name} can't be saved"):
         if not isinstance(agent, TrainedAgent):
@@ -96,11 +97,11 @@ def _why_no_network(agent: Agent) -> str:
 
 
 def _checked_onnx(agent: TrainedAgent) -> bytes:
-    from . import agent_file, onnx_file
+    from . import onnx_file
 
     data = onnx_file.with_metadata(_graph_of(agent), agent.game, agent.deterministic)
-    if len(data) > agent_file.MAX_AGENT_BYTES:
-        raise ValueError(f"it is larger than the limit of {agent_file.MAX_AGENT_BYTES // files.MEGABYTE} MB")
+    if len(data) > files.MAX_AGENT_BYTES:
+        raise ValueError(f"it is larger than the limit of {files.MAX_AGENT_BYTES // files.MEGABYTE} MB")
     saved = onnx_file.parse_onnx(data, agent.name).bind(agent.game)
     if fault := disagreement(_sampling(agent), _sampling(saved), agent.game):
         raise ValueError(f"as ONNX {fault}; its forward must depend on nothing but its arguments and weights")

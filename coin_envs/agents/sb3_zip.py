@@ -14,13 +14,13 @@ import numpy as np
 from ..core import forward
 from ..core.compiling import Array
 from ..utils import checks, files, formats
+from ..utils.agent_paths import ZIP_MEMBER
+from ..utils.files import MAX_AGENT_BYTES
 from .agent import Agent
-from .agent_file import MAX_AGENT_BYTES, decode
+from .agent_file import decode
 from .network import Dense, Network, Normaliser
 from .network_agent import NetworkAgent
 
-OWN_AGENT = "agent.safetensors"
-"""The member in which our trainer stores a network that is not a stock policy."""
 SAFE_TORCH = (2, 10)
 """Before this version, a crafted file could run code through `torch.load(weights_only=True)`."""
 
@@ -51,9 +51,9 @@ def parse_zip(data: bytes, name: str) -> Agent:
     Returns:
         The agent, not yet bound to a game.
     """
-    members = _unzip(data, OWN_AGENT) or _unzip(data, "data", "policy.pth")
-    if OWN_AGENT in members:
-        return decode(members[OWN_AGENT], name)
+    members = _unzip(data, ZIP_MEMBER) or _unzip(data, "data", "policy.pth")
+    if ZIP_MEMBER in members:
+        return decode(members[ZIP_MEMBER], name)
     if len(members) < 2:
         raise ValueError(
             "not a Stable-Baselines3 zip: it has no data and policy.pth. For a torch module, write an .onnx file with"

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..agents.agent import Agent
-from ..agents.agent_file import SUFFIX
-from ..agents.loading import BUILT_IN, SNAPSHOTS
+from ..agents.loading import BUILT_IN
 from ..utils import checks
+from ..utils.agent_paths import SNAPSHOTS, SUFFIX, snapshot_files
 from ..utils.files import user_path
 from ..utils.limits import MAX_AGENTS
 from ..utils.seed_folders import SEEDS_FILE, seed_folders
@@ -88,9 +88,7 @@ def _snapshots_of(entry: Entry, most: int) -> list[Entry]:
     folder = folder_of(entry.spec)
     if folder is None:
         return [entry]
-    found = sorted(
-        (int(path.stem), path) for path in Path(folder, SNAPSHOTS).glob(f"*{SUFFIX}") if path.stem.isdecimal()
-    )
+    found = list(snapshot_files(folder).items())
     if not found:
         raise ValueError(f"{folder}: it has no {SNAPSHOTS}/STEP{SUFFIX} files")
     kept = np.linspace(0, len(found) - 1, min(most, len(found))).round().astype(int)

@@ -16,11 +16,11 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from coin_envs.core.compiling import Array
 from coin_envs.utils import files
+from coin_envs.utils.agent_paths import ZIP_MEMBER
 
 from ..networks.base import LeaguePolicy
 from ..networks.building import own_generator
 
-AGENT_MEMBER = "agent.safetensors"
 _OUTCOMES = {1: "win", -1: "loss", 0: "unfinished"}
 _SAVED_SETTINGS = (
     "n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "ent_coef", "vf_coef", "max_grad_norm",
@@ -130,7 +130,7 @@ def write_zip(path: Any, model: Any, policy: LeaguePolicy, steps: int) -> None:
     stock.save(content)
     if not is_stock:
         with zipfile.ZipFile(content, "a") as archive:
-            archive.writestr(AGENT_MEMBER, policy.agent(policy.kind).to_bytes())
+            archive.writestr(ZIP_MEMBER, policy.agent(policy.kind).to_bytes())
     if isinstance(path, str | os.PathLike):
         target = files.user_path(path)
         files.write_atomically(target if target.suffix else target.with_suffix(".zip"), content.getvalue())

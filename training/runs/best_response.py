@@ -1,19 +1,17 @@
 """A learned best response: how much a fresh agent can take from a frozen one."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import coin_envs
 from coin_envs.utils import checks, files
+from coin_envs.utils.agent_paths import output_file
 
 from ..algorithms.best_response import FOR_SCORE_ALONE, train_response
 from ..settings.agents import check_start, load_opponent, load_start
 from ..settings.config import Config, load_config, preset_for, presets, read_overrides, resolve
 from ..settings.sizes import check_room
-from .folder import SUFFIX
 from .progress import ProgressBar
 from .threads import torch_threads
 from .trainer import FINAL_GAMES, TRIAL_GAMES, score
@@ -73,7 +71,9 @@ def exploit(
     Returns:
         The best response's `score`, with a 95% interval from `low` to `high`. It is a lower bound.
     """
-    path = None if out is None else _new_file(out)
+    path = None if out is None else output_file("out", out, other_formats=(".zip", ".onnx"))
+    if path is not None and path.exists():
+        raise FileExistsError(f"{path} exists already: choose another file")
     changes: dict[str, Any] = read_overrides(overrides) | ({} if steps is None else {"total_steps": steps})
     target_mode = changes.pop("observation", None)
     learners = _learners(id, changes | ({} if seed is None else {"seed": seed}))
@@ -115,15 +115,6 @@ def _train(config: Config, target: Any, progress_bar: bool) -> tuple[Any, int]:
     with torch_threads(config), bar.running():
         model = train_response(config, target, start, bar.show, lambda: not bar.is_interrupted)
     return model.snapshot("best response"), model.trained_steps
-
-
-def _new_file(out: Any) -> Path:
-    if not isinstance(out, str | os.PathLike) or not os.fspath(out) or Path(out).suffix.lower() in (".zip", ".onnx"):
-        raise ValueError(f"out must name a {SUFFIX} file, not {checks.shown(out)}")
-    path = files.output_folder("the folder of out", files.user_path(out).parent) / Path(out).name
-    if path.exists():
-        raise FileExistsError(f"{path} exists already: choose another file")
-    return path
 
 
 def _learners(id: Any, changes: dict[str, Any]) -> list[Config]:

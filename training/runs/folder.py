@@ -14,13 +14,13 @@ import tomli_w
 
 from coin_envs import __version__
 from coin_envs.utils import files, formats
+from coin_envs.utils.agent_paths import BEST_AGENT, SNAPSHOTS, SUFFIX, snapshot_files
 from coin_envs.utils.escaping import shell_path
 from coin_envs.utils.seed_folders import SEEDS_FILE
 
 from ..settings.config import MAX_CONFIG_BYTES, Config, load_config
 
 FORMAT_VERSION = 1
-SUFFIX = ".safetensors"
 _LOCK = ".lock"
 _LIBRARIES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
 
@@ -31,10 +31,10 @@ class RunFolder:
         self.config = self.path / "config.toml"
         self.summary = self.path / "run.json"
         self.checkpoint = self.path / f"checkpoint{SUFFIX}"
-        self.best = self.path / f"best{SUFFIX}"
+        self.best = self.path / BEST_AGENT
         self.start = self.path / f"init{SUFFIX}"
         """The run's own copy of `init`."""
-        self.snapshots = self.path / "snapshots"
+        self.snapshots = self.path / SNAPSHOTS
         self.opponents = self.path / "opponents"
         self.model = self.path / "model.zip"
         self.curve = self.path / "learning-curve.png"
@@ -65,7 +65,7 @@ class RunFolder:
 
     def check_resumable(self, steps: int) -> None:
         """Refuse to go on from a checkpoint of so many steps, 0 for none, if that would replace a later agent."""
-        taken = [int(path.stem) for path in self.snapshots.glob(f"*{SUFFIX}") if path.stem.isdecimal()]
+        taken = snapshot_files(self.path)
         reported = self.read_summary().get("steps")
         # A kill between a snapshot and its checkpoint leaves one snapshot ahead.
         is_behind = sum(step > steps for step in taken) > 1 or (isinstance(reported, int) and reported > steps)

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from coin_envs.utils.agent_paths import SUFFIX
+
 from ..settings.agents import check_start, load_opponent, load_start
 from ..settings.config import Config
-from .folder import SUFFIX, RunFolder
+from .folder import RunFolder
 
 
 @dataclass(frozen=True)
