@@ -35,7 +35,7 @@ class Actor:
 
     def new_rollout(self, n_steps: int, policy: LeaguePolicy, dtype: torch.dtype) -> Rollout:
         sizes = math.prod(self.games.observation_space.shape), int(self.games.action_space.n), policy.memory_size
-        return Rollout(n_steps, self.games.num_games, *sizes, policy.aux_size, dtype)
+        return Rollout(n_steps, self.games.num_games, *sizes, policy.aux_size, dtype, policy.onlooker is not None)
 
     def start(self, rng: np.random.Generator, policy: LeaguePolicy) -> None:
         """Deal new games, which follow from `rng`."""
@@ -79,6 +79,8 @@ class Actor:
             step.action_mask,
         )
         rollout.memory[time] = self._memory[self._rows, step.seat]
+        if policy.onlooker is not None:
+            rollout.other_views[time] = torch.from_numpy(self.games.observe(1 - step.seat)).flatten(1)
         if self._aux_columns:
             richer = self.games.observe(step.seat, self._aux_mode)
             rollout.aux_targets[time] = torch.from_numpy(richer[:, self._aux_columns])

@@ -9,7 +9,7 @@ from ..settings.config import Config, LeagueConfig
 from .league import League
 from .league_ppo import LeaguePPO
 
-FOR_SCORE_ALONE = {"unfinished_penalty": 0.0, "turn_cost": 0.0, "plain_start": 0.0, "averaging": 0.0}
+FOR_SCORE_ALONE = {"unfinished_penalty": 0.0, "turn_cost": 0.0, "leak_cost": 0.0, "plain_start": 0.0, "averaging": 0.0}
 """A best response wants the highest score against a fixed opponent, however long its games take."""
 
 # A beginner loses every game to a strong agent and so learns nothing; games against itself get it started.

@@ -1,7 +1,4 @@
-"""The compiled parts of PPO. They touch only legal actions, where torch would go over all of them many times.
-
-Keep them in this one file: it lies outside the cache's fingerprint, and Numba notices edits to a function's own file.
-"""
+"""The compiled parts of PPO. They touch only legal actions, where torch would go over all of them many times."""
 
 import math
 
@@ -25,6 +22,7 @@ STEP = record(
     value=np.float32,
     luck=np.float32,  # What the dice have just given the seat that acts; 0 on average
     advantage=np.float32,
+    leak_cost=np.float32,  # Taken from the advantage alone, so that values stay those of the game
 )
 
 
@@ -113,7 +111,7 @@ def loss_gradients(
         step, logits, gradients = steps[rows[sample]], outputs[sample], output_gradients[sample]
         count, log_total = _softmax(logits, masks[rows[sample]], legal, probabilities)
         log_ratio = logits[step.action] - log_total - step.log_probability
-        ratio, advantage = math.exp(log_ratio), (step.advantage - mean) / deviation
+        ratio, advantage = math.exp(log_ratio), (step.advantage - step.leak_cost - mean) / deviation
         is_clipped = ratio > 1 + weight.clip if advantage > 0 else ratio < 1 - weight.clip
         pull = ratio * (weight.kl * log_ratio - (0.0 if is_clipped else advantage))
 

@@ -157,6 +157,7 @@ class LeaguePPO(MaskablePPO):
             barrier_coef=config.barrier_coef * max(0.0, 1 - (1 - remaining) / config.barrier_span),
             kl_coef=config.kl_coef,
             aux_coef=config.aux_coef,
+            leak_cost=config.leak_cost,
             unfinished_penalty=config.unfinished_penalty * has_costs,
             turn_cost=config.turn_cost * has_costs,
             ent_coef=float(self.ent_coef),

@@ -13,11 +13,13 @@ class Rollout:
 
     def __init__(
         self, n_steps: int, n_envs: int, observation_size: int, action_count: int, memory_size: int, aux_size: int,
-        dtype: torch.dtype,
+        dtype: torch.dtype, keeps_other_views: bool,
     ) -> None:  # fmt: skip
         shape = (n_steps + 1, n_envs)
         self.capacity = self.length = n_steps
         self.observations = torch.empty((*shape, observation_size), dtype=dtype)
+        self.other_views = torch.empty((*shape, observation_size * keeps_other_views), dtype=dtype)
+        """What the seat that waits sees."""
         self.masks = np.empty((*shape, action_count), bool)
         self.memory = np.empty((*shape, memory_size), np.float32)
         """What the seat to act remembered before each decision."""
@@ -32,6 +34,9 @@ class Rollout:
 
     def observations_at(self, rows: Array) -> torch.Tensor:
         return self.observations.flatten(0, 1).index_select(0, torch.from_numpy(rows))
+
+    def other_views_at(self, rows: Array) -> torch.Tensor:
+        return self.other_views.flatten(0, 1).index_select(0, torch.from_numpy(rows))
 
     def masks_at(self, rows: Array) -> Array:
         return self.masks.reshape(self.steps.size, -1).take(rows, axis=0)

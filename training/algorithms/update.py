@@ -8,6 +8,7 @@ import torch
 from ..networks.base import LeaguePolicy
 from . import kernels
 from .rollout import Rollout
+from .secrecy import charge_for_leaks
 
 _KL_MARGIN = 1.5  # As in Stable-Baselines3
 
@@ -22,6 +23,7 @@ class UpdateSettings:
     barrier_coef: float
     kl_coef: float
     aux_coef: float
+    leak_cost: float
     vf_coef: float
     max_grad_norm: float
     gamma: float
@@ -56,6 +58,9 @@ def update(
         for _ in range(settings.n_epochs)
         for minibatch in policy.minibatches(rollout, settings.batch_size, rng)
     ):
+        optimizer.zero_grad()
+        if policy.onlooker is not None:
+            charge_for_leaks(policy.onlooker, rollout, rows, outputs, settings.leak_cost)
         gradients, kl_before = torch.empty_like(outputs), totals["approx_kl"].item()
         kernels.loss_gradients(
             outputs.detach().numpy(), rows, masks, steps, *scaling, weights, *scratch, gradients.numpy(), totals
@@ -67,8 +72,10 @@ def update(
         kl = (totals["approx_kl"].item() - kl_before) / len(rows)
         if settings.target_kl is not None and kl > _KL_MARGIN * settings.target_kl:
             break
-        optimizer.zero_grad()
         torch.autograd.backward(outputs, gradients)
         torch.nn.utils.clip_grad_norm_(parameters, settings.max_grad_norm, foreach=True)
         optimizer.step()
-    return {name: totals[name].item() / max(1, samples) for name in kernels.LOSS_TOTALS.names or ()}
+    means = {name: totals[name].item() / max(1, samples) for name in kernels.LOSS_TOTALS.names or ()}
+    if policy.onlooker is not None:
+        means["leak"] = float(steps["leak_cost"][rollout.usable_rows()].mean()) / settings.leak_cost
+    return means

@@ -13,6 +13,8 @@ from coin_envs.utils.state_keeper import StateKeeper
 
 from ..algorithms.rollout import Rollout
 
+_TRAINING_ONLY = ("aux.", "onlooker.")
+
 
 class LeaguePolicy(MaskableActorCriticPolicy):
     """A Stable-Baselines3 policy that also has the trainer's faster entry points.
@@ -24,15 +26,22 @@ class LeaguePolicy(MaskableActorCriticPolicy):
 
     kind: ClassVar[str]
     memory_size = 0
+    onlooker: "LeaguePolicy | None"
 
     def __init__(
         self, *arguments: Any, game: Mapping[str, Any] | None = None, aux_size: int = 0, **keywords: Any
     ) -> None:
         self.game, self.aux_size = dict(game or {}), aux_size
         super().__init__(*arguments, **keywords)
+        self.onlooker = None
         if aux_size:
             self.aux = linear_layer(self.head_width(), aux_size, gain=0.5)
             self.optimizer.add_param_group({"params": list(self.aux.parameters())})
+
+    def add_onlooker(self, onlooker: "LeaguePolicy") -> None:
+        """Train and checkpoint, along with this network, one that predicts its choices for `leak_cost`."""
+        self.onlooker = onlooker
+        self.optimizer.add_param_group({"params": list(onlooker.parameters())})
 
     def head_width(self) -> int:
         return int(cast(list[int], self.net_arch)[-1])
@@ -44,7 +53,7 @@ class LeaguePolicy(MaskableActorCriticPolicy):
         return torch.cat([outputs[:, :-1], self.aux(features.float()), outputs[:, -1:]], 1)
 
     def playing_weights(self) -> dict[str, torch.Tensor]:
-        return {name: tensor for name, tensor in self.state_dict().items() if not name.startswith("aux.")}
+        return {name: tensor for name, tensor in self.state_dict().items() if not name.startswith(_TRAINING_ONLY)}
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {"game": self.game}

@@ -38,9 +38,14 @@ def policy_keywords(config: Config) -> dict[str, Any]:
 
 
 def new_policy(config: Config, observation_space: Any, action_space: Any) -> LeaguePolicy:
+    kind, arguments = _POLICIES[config.network], (observation_space, action_space, lambda _: config.learning_rate)
+    keywords = policy_keywords(config)
     with own_generator(config.seed):
-        kind = _POLICIES[config.network]
-        return kind(observation_space, action_space, lambda _: config.learning_rate, **policy_keywords(config))
+        policy = kind(*arguments, **keywords)
+        if config.leak_cost:
+            keywords["aux_size"] = 0
+            policy.add_onlooker(kind(*arguments, **keywords))
+    return policy
 
 
 def product_type(config: Config) -> torch.dtype:

@@ -110,6 +110,9 @@ class Config(_Table):
     luck_coef: float = Field(
         default=0.0, ge=0, le=2, description="How much of the observation's `luck` to take out of the returns"
     )
+    leak_cost: float = Field(
+        default=0.0, ge=0, le=10, description="What each nat that a choice gives away costs its seat in training"
+    )
     unfinished_penalty: float = Field(
         default=0.0, ge=0, le=1, description="What an unfinished game costs both seats in training"
     )
@@ -161,6 +164,8 @@ class Config(_Table):
             raise ValueError(f"the {self.network} network has no bfloat16: set precision to auto or float32")
         if self.luck_coef and "luck" not in coin_envs.describe(**self.game_keywords()).slices:
             raise ValueError("luck_coef needs an observation mode that has a `luck` part: set it to 0 for this one")
+        if self.leak_cost and self.network == "lstm":
+            raise ValueError("leak_cost needs a network without memory: set it to 0, or network to mlp or entities")
         if self.aux_observation is not None and (self.network == "entities" or not self.aux_columns()):
             raise ValueError("aux_observation must be a flat mode with parts that observation lacks, for mlp or lstm")
         check_sizes(self)
@@ -193,10 +198,6 @@ def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = Non
         for key in set(SPEC_KEYS) - set(changes):
             for spec in spec_list(settings.get(key)):
                 specs.refuse_code(spec, "a config file")
-        if ":" in str(settings.get("id")) and "id" not in changes:
-            raise ValueError(
-                "a file can't name a module to import: give the id alone, and set COIN_ENVS_MODULES=MODULE"
-            )
         return resolve(settings | changes, own_keys | set(changes))
 
 

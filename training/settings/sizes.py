@@ -44,9 +44,13 @@ def check_room(config: "Config", runs: int = 1) -> None:
         )
     memory = 2 * config.layers[-1] if config.network == "lstm" else 0
     decisions, copies = config.n_envs * (config.n_steps + 1), 1 if config.threads == 1 else 2
-    needed = copies * decisions * ((inputs + memory + len(config.aux_columns())) * _FLOAT + actions + _STEP_BYTES)
-    needed += 2 * _FLOAT * activations * (min(config.batch_size, decisions) + config.n_envs)
-    needed += _FLOAT * weights * (8 + 2 * config.league.snapshots)  # With gradients, Adam's moments and copies
+    networks = 2 if config.leak_cost else 1  # The onlooker is as large, and has observations of its own
+    numbers = networks * inputs + memory + len(config.aux_columns())
+    needed = copies * decisions * (numbers * _FLOAT + actions + _STEP_BYTES)
+    needed += 2 * _FLOAT * activations * (networks * min(config.batch_size, decisions) + config.n_envs)
+    needed += (
+        _FLOAT * weights * (8 * networks + 2 * config.league.snapshots)
+    )  # With gradients, Adam's moments and copies
     if runs * needed > (available := _memory_bytes()):
         raise ValueError(
             f"training would take about {runs * needed / _GIGABYTE:.1f} GB of memory, and there is"
