@@ -27,12 +27,12 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def local_cluster(folder):
+def local_cluster(folder, threads=1):
     """Yield a `Cluster`; pass its `address` as `scheduler=`. The workers' folders are made inside `folder`."""
     with (
         LocalCluster(
             n_workers=2,
-            threads_per_worker=1,
+            threads_per_worker=threads,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",  # The scheduler serves its health page even with no dashboard
             scheduler_kwargs={"dashboard": False},

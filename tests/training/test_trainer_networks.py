@@ -1,14 +1,20 @@
 """Each `network` trains, saves an agent that plays as it does, and can be started from."""
 
+import copy
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from tiny_runs import TINY, train, weights
+from torch.nn.utils import parameters_to_vector as as_vector
 
 import coin_envs
 import coin_training
+from coin_training.algorithms.update import update
 
 NETWORKS = {
     "mlp": ("which-coin", {}),
@@ -64,7 +70,8 @@ def test_an_update_starts_from_the_probabilities_of_its_rollout(tmp_path, networ
         def _on_rollout_end(self):
             model, rows_seen = self.model, []
             rollout = model._rollouts[-1]
-            for rows, outputs in model.policy.minibatches(rollout, 64, np.random.default_rng(0)):
+            for members, replay in model.policy.minibatches(rollout, 64, np.random.default_rng(0)):
+                rows, outputs = replay(members)
                 steps, logits = rollout.flat_steps()[rows], outputs[:, : rollout.masks.shape[-1]].detach()
                 logits = logits.masked_fill(~torch.from_numpy(rollout.masks_at(rows)), -np.inf).log_softmax(1).numpy()
                 np.testing.assert_allclose(
@@ -133,6 +140,32 @@ def test_exploiters_join_the_league_and_are_there_after_a_resume(tmp_path):
     assert leagues[0] == {"exploiter 512"}
     assert "exploiter 1536" in leagues[-1]
     assert weights(run) != weights(train(tmp_path / "plain"))
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_an_update_learns_the_same_whoever_takes_the_halves_of_its_minibatches(tmp_path, network):
+    class Update(BaseCallback):
+        def _on_rollout_end(self):
+            self.results = []
+            with ThreadPoolExecutor(1) as free, ThreadPoolExecutor(1) as busy:
+                busy.submit((released := threading.Event()).wait, 60)
+                for helper in (None, free, busy):
+                    policy, rollout = copy.deepcopy(self.model.policy), self.model._rollouts[-1]
+                    policy.optimizer = torch.optim.SGD(policy.parameters())  # Adam would magnify the rounding
+                    update(policy, rollout, self.model._settings(), np.random.default_rng(0), helper)
+                    self.results.append(as_vector(policy.parameters()) - as_vector(self.model.policy.parameters()))
+                released.set()
+
+        def _on_step(self):
+            return True
+
+    preset, changes = NETWORKS[network]
+    train(
+        tmp_path, preset, callback=(callback := Update()), **changes | SHORT | {"total_steps": 256}, learning_rate=1.0
+    )
+    alone, helped, unhelped = callback.results
+    assert torch.equal(helped, unhelped)
+    assert (helped - alone).norm() < 1e-4 * alone.norm()
 
 
 def test_two_threads_give_the_same_run_each_time(tmp_path):

@@ -180,7 +180,7 @@ def test_the_exploit_command_says_that_it_is_a_lower_bound(capsys):
 def test_seeds_on_a_cluster_that_loses_a_worker_equal_a_local_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     local = coin_training.train_seeds("which-coin", range(3), "local", TINY, jobs=1, progress_bar=False)
-    with local_cluster(tmp_path / "workers") as cluster:
+    with local_cluster(tmp_path / "workers", threads=4) as cluster:
 
         def kill_midway():
             while not cluster.client.processing().get(cluster.client.cluster.workers[0].worker_address):

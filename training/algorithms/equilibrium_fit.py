@@ -11,10 +11,10 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 import coin_envs
 
+from ..networks.base import legal_log_probabilities
 from ..settings.config import Config
 from .league_ppo import LeaguePPO
 
-_ILLEGAL_LOGIT = -1e8
 _REACH_POWER = 0.5  # A best response steers towards rare states, so they are drawn more often than play meets them
 
 
@@ -69,7 +69,7 @@ class EquilibriumFit(LeaguePPO):
     def _update(self, solved: Any, rows: Any) -> dict[str, float]:
         config, optimizer, masks = self.config, self.policy.optimizer, solved.action_masks[rows]
         outputs = self.policy.outputs(torch.from_numpy(solved.observations[rows]), masks)
-        logs = outputs[:, :-1].masked_fill(torch.from_numpy(~masks), _ILLEGAL_LOGIT).log_softmax(dim=1)
+        logs = legal_log_probabilities(outputs, masks)
         policy_loss = -(torch.from_numpy(solved.probabilities[rows]) * logs).sum(dim=1).mean()
         value_loss = (outputs[:, -1] - torch.from_numpy(solved.values[rows])).square().mean()
         optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - self.trained_steps / config.total_steps)

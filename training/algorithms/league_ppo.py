@@ -2,9 +2,10 @@
 
 import contextlib
 import copy
+import functools
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -29,7 +30,16 @@ _SHARED_SETTINGS = (
 """Config keys that are also the model's attributes, which a callback may change."""
 
 
-def _learner_thread() -> ThreadPoolExecutor:
+class _Lesson(NamedTuple):
+    """A rollout that waits for its update."""
+
+    rollout: Rollout
+    settings: UpdateSettings
+    steps: int
+    """The run's, at its end."""
+
+
+def _actor_thread() -> ThreadPoolExecutor:
     # A new thread would start torch's own threads for every core.
     return ThreadPoolExecutor(1, "coin-train", torch.set_num_threads, (torch.get_num_threads(),))
 
@@ -103,8 +113,8 @@ class LeaguePPO(MaskablePPO):
         # SB3's callbacks read and change the model during a rollout, so no update may run then.
         overlaps = self.config.threads != 1 and not callbacks
         player = copy.deepcopy(self.policy) if overlaps else self.policy
-        with _learner_thread() if overlaps else contextlib.nullcontext() as learner:
-            running: tuple[Future[dict[str, float]], int] | None = None
+        with _actor_thread() if overlaps else contextlib.nullcontext() as helper:
+            waiting: _Lesson | None = None
             is_going = True
             while is_going:
                 if is_going := self.num_timesteps < total_timesteps:
@@ -112,18 +122,22 @@ class LeaguePPO(MaskablePPO):
                     callback.on_rollout_start()
                     step_locals.start_rollout()
                     rollout = self._next_rollout(kept=1 + overlaps)
-                    is_going = self.actor.collect(player, rollout, on_step)
-                if running is not None:
-                    self._finish_update(running[0].result(), running[1])
+                    collect = functools.partial(self.actor.collect, player, rollout, on_step)
+                    finish_rollout = collect if helper is None else helper.submit(collect).result
+                if waiting is not None:
+                    losses = update(self.policy, waiting.rollout, waiting.settings, update_rng, helper)
+                is_going = is_going and finish_rollout()
+                if waiting is not None:
+                    self._finish_update(losses, waiting.steps)
                     between_updates()
                     player.load_state_dict(self.policy.state_dict())
                 if is_going := is_going and goes_on():
                     callback.on_rollout_end()
-                    arguments = self.policy, rollout, self._settings(), update_rng
-                    if learner is not None:
-                        running = learner.submit(update, *arguments), self.num_timesteps
+                    if overlaps:
+                        waiting = _Lesson(rollout, self._settings(), self.num_timesteps)
                     else:
-                        self._finish_update(update(*arguments), self.num_timesteps)
+                        losses = update(self.policy, rollout, self._settings(), update_rng)
+                        self._finish_update(losses, self.num_timesteps)
                         between_updates()
         callback.on_training_end()
 

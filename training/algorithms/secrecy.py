@@ -9,23 +9,17 @@ import torch
 
 from coin_envs.core.compiling import Array
 
-from ..networks.base import LeaguePolicy
+from ..networks.base import LeaguePolicy, legal_log_probabilities
 from .rollout import Rollout
-
-_ILLEGAL_LOGIT = -1e9
 
 
 def charge_for_leaks(
     onlooker: LeaguePolicy, rollout: Rollout, rows: Array, outputs: torch.Tensor, price: float
-) -> None:
-    """Set the `leak_cost` of a minibatch's steps, and add the onlooker's gradients towards the learner's `outputs`."""
+) -> torch.Tensor:
+    """Set the `leak_cost` of some steps, given the learner's `outputs` there. Returns the onlooker's own loss."""
     steps, masks = rollout.flat_steps(), rollout.masks_at(rows)
-    own = _log_probabilities(outputs.detach(), masks)
-    expected = _log_probabilities(onlooker.outputs(rollout.other_views_at(rows), masks), masks)
-    torch.autograd.backward(expected, own.exp() / -len(rows))
+    own = legal_log_probabilities(outputs.detach(), masks)
+    expected = legal_log_probabilities(onlooker.outputs(rollout.other_views_at(rows), masks), masks)
     leaks = (own - expected.detach()).numpy()[range(len(rows)), steps["action"][rows]]
     steps["leak_cost"][rows] = price * leaks * ~steps["ends"][rows]  # After the end, a secret is worth nothing
-
-
-def _log_probabilities(outputs: torch.Tensor, masks: Array) -> torch.Tensor:
-    return outputs[:, : masks.shape[1]].masked_fill(torch.from_numpy(~masks), _ILLEGAL_LOGIT).log_softmax(1)
+    return -(own.exp() * expected).sum(1).mean()

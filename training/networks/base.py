@@ -1,7 +1,7 @@
 """What the trainer asks of a network."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar, cast
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -13,7 +13,15 @@ from coin_envs.utils.state_keeper import StateKeeper
 
 from ..algorithms.rollout import Rollout
 
+_ILLEGAL_LOGIT = -1e8
 _TRAINING_ONLY = ("aux.", "onlooker.")
+
+
+class Minibatch(NamedTuple):
+    members: Array
+    """The decisions in it or, for a network with a memory, the sequences of them."""
+    replay: Callable[[Array], tuple[Array, torch.Tensor]]
+    """Takes any of the members. Gives their rows in the rollout's flat arrays, and `outputs` by the latest weights."""
 
 
 class LeaguePolicy(MaskableActorCriticPolicy):
@@ -66,13 +74,14 @@ class LeaguePolicy(MaskableActorCriticPolicy):
         """`outputs` and the new memory, for one decision in each game."""
         return self.outputs(observations, masks).numpy(), memory
 
-    def minibatches(
-        self, rollout: Rollout, size: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Array, torch.Tensor]]:
-        """One pass over a rollout: rows of its flattened arrays, and their `outputs` with the latest weights."""
+    def minibatches(self, rollout: Rollout, size: int, rng: np.random.Generator) -> list[Minibatch]:
+        """One pass over a rollout."""
+
+        def replay(rows: Array) -> tuple[Array, torch.Tensor]:
+            return rows, self.outputs(rollout.observations_at(rows), rollout.masks_at(rows))
+
         usable = rollout.usable_rows()
-        for rows in np.array_split(rng.permutation(usable), -(-len(usable) // size)):
-            yield rows, self.outputs(rollout.observations_at(rows), rollout.masks_at(rows))
+        return [Minibatch(rows, replay) for rows in np.array_split(rng.permutation(usable), -(-len(usable) // size))]
 
     def file_tensors(self) -> dict[str, torch.Tensor]:
         """The weights, by their names in an agent file."""
@@ -124,6 +133,11 @@ class OwnLayersPolicy(LeaguePolicy):
         )
 
     forward = evaluate_actions = get_distribution = predict_values = _refuse
+
+
+def legal_log_probabilities(outputs: torch.Tensor, masks: Array) -> torch.Tensor:
+    """An illegal action's is hugely negative but finite, so that 0 times it is 0."""
+    return outputs[:, : masks.shape[1]].masked_fill(torch.from_numpy(~masks), _ILLEGAL_LOGIT).log_softmax(1)
 
 
 def linear_layer(inputs: int, outputs: int, gain: float = 2**0.5, bias: bool = True) -> torch.nn.Linear:

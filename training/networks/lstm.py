@@ -1,7 +1,6 @@
 """The `lstm` network, trained through time on each seat's own decisions in each game."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -9,7 +8,7 @@ import torch
 from coin_envs.core.compiling import Array
 
 from ..algorithms.rollout import Rollout
-from .base import OwnLayersPolicy, head_layer, linear_layer
+from .base import Minibatch, OwnLayersPolicy, head_layer, linear_layer
 
 _GATES = 4
 _PRODUCT_GAIN = 3.0
@@ -61,14 +60,16 @@ class LstmPolicy(OwnLayersPolicy):
         outputs, hidden, cell = self._unroll(observations, [len(masks)], memory)
         return outputs.numpy(), torch.cat([hidden, cell], 1).numpy()
 
-    def minibatches(
-        self, rollout: Rollout, size: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Array, torch.Tensor]]:
+    def minibatches(self, rollout: Rollout, size: int, rng: np.random.Generator) -> list[Minibatch]:
         rows, starts, lengths = rollout.sequences()
-        for chosen in np.array_split(rng.permutation(len(starts)), min(len(starts), -(-len(rows) // size))):
+
+        def replay(chosen: Array) -> tuple[Array, torch.Tensor]:
             chosen = chosen[np.argsort(-lengths[chosen], kind="stable")]
             times = np.arange(lengths[chosen[0]])[:, None]
             is_running = times < lengths[chosen]
             packed = rows[(starts[chosen] + times)[is_running]]
             memory = rollout.memory_at(rows[starts[chosen]])
-            yield packed, self._unroll(rollout.observations_at(packed), is_running.sum(1).tolist(), memory)[0]
+            return packed, self._unroll(rollout.observations_at(packed), is_running.sum(1).tolist(), memory)[0]
+
+        count = min(len(starts), -(-len(rows) // size))
+        return [Minibatch(chosen, replay) for chosen in np.array_split(rng.permutation(len(starts)), count)]
