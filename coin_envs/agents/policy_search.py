@@ -12,6 +12,7 @@ from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..version import __version__
 from .agent import Agent, digest_of
+from .reading import Reading, can_read, read_opponents
 from .rollouts import balanced_dice, roll_out
 
 _HORIZON = 1  # A longer one costs more, and its dice drown the differences between actions
@@ -60,7 +61,8 @@ class PolicySearchAgent(Agent):
 
     @property
     def digest(self) -> str | None:
-        return self.guide.digest and digest_of("roll-outs", __version__, self.budget, self.guide.digest)
+        method = "reading and roll-outs" if hasattr(self, "game") and can_read(self.game) else "roll-outs"
+        return self.guide.digest and digest_of(method, __version__, self.budget, self.guide.digest)
 
     def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
         at_once = max(1, _ROLLOUTS_AT_ONCE // self.budget)
@@ -77,6 +79,7 @@ class PolicySearchAgent(Agent):
         """An action for each game, by sequential halving. All that is random in a game follows from its own seed."""
         rngs = [np.random.default_rng(games.draw_seed(row, seat)) for row in rows.tolist()]
         logits = self._noisy_logits(games, rows, seat, rngs)
+        readings = read_opponents(self.guide, games, rows, rngs, self.budget) if can_read(self.game) else None
         most = min(_MOST_CANDIDATES, self.budget // _ROLLOUTS_PER_CANDIDATE)
         rounds = int(math.log2(max(2, most)))
         actions = np.argsort(-logits, axis=1, kind="stable")[:, : 2**rounds]
@@ -87,7 +90,8 @@ class PolicySearchAgent(Agent):
             if not racing.any():
                 break
             draws = max(1, self.budget // (rounds * candidates))
-            returns = np.concatenate([returns, self._returns(games, rows, rngs, actions, racing, draws)], axis=2)
+            found = self._returns(games, rows, rngs, readings, actions, racing, draws)
+            returns = np.concatenate([returns, found], axis=2)
             scores, margins = _scores(logits, returns, racing)
             logits = np.where(scores >= scores.max(axis=1, keepdims=True) - margins, logits, -np.inf)
             kept = np.arange(len(rows))[:, None], np.argsort(-scores, axis=1, kind="stable")[:, : candidates // 2]
@@ -102,12 +106,15 @@ class PolicySearchAgent(Agent):
         return np.where(games.observe(rows, seat, self.game)[1], logits, -np.inf)
 
     def _returns(
-        self, games: GameBatch, rows: Array, rngs: list[np.random.Generator], actions: Array, racing: Array, draws: int
-    ) -> Array:
+        self, games: GameBatch, rows: Array, rngs: list[np.random.Generator], readings: list[Reading] | None,
+        actions: Array, racing: Array, draws: int,
+    ) -> Array:  # fmt: skip
         """Of shape (games, candidates, draws). A game's candidates share each draw's secrets and dice."""
         faces, undecided = len(self.game.die), np.flatnonzero(racing.any(axis=1))
         draws -= draws % faces if draws > faces else 0
         seeds = np.concatenate([rngs[game].integers(2**64, size=(draws, 2), dtype=np.uint64) for game in undecided])
+        if readings is not None:
+            seeds[:, 0] = np.concatenate([readings[game].draw(rngs[game], draws) for game in undecided])
         dice = np.concatenate([balanced_dice(rngs[game], draws, faces) for game in undecided])
         worlds = games.copy(rows[undecided].repeat(draws), seeds[:, 0], resample=True)
         tried = (racing[undecided].nonzero()[0][:, None] * draws + np.arange(draws)).ravel()

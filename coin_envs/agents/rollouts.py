@@ -72,18 +72,33 @@ def balanced_dice(rng: np.random.Generator, draws: int, faces: int) -> Array:
     return rng.permuted(outcomes.astype(np.int8), axis=0)
 
 
+def balanced_draws(rng: np.random.Generator, weights: Array, count: int) -> Array:
+    """Draw by weight, at even spacing so that each choice gets nearly its exact share.
+
+    Args:
+        rng: The source of chance.
+        weights: They sum to 1.
+        count: How many to draw.
+
+    Returns:
+        Indices into the weights, in rising order.
+    """
+    points = (np.arange(count) + rng.random()) / count
+    return np.asarray(weights.cumsum().searchsorted(points).clip(max=len(weights) - 1))
+
+
 def _play(agent: Agent, games: GameBatch, actions: Array, horizon: int, sharpness: float) -> Array:
     playing, actors, winners = games.rows, games.status["actor"], games.status["winner"]
     seat, returns, turns = int(actors[0]), np.zeros(len(playing)), 0
     if getattr(agent, "memory_size", 0):
-        _probabilities(agent, games, playing, seat)
+        shared_probabilities(agent, games, playing, seat)
     games.game.loop.play_probabilities(*games.arrays(), playing, np.eye(games.game.action_count)[actions])
     while len(playing):
         for mover in (seat, 1 - seat):
             if agent.bot or sharpness == 1:  # Its own loop may be compiled, and then beats looking for repeats
                 agent.play(games, playing, mover)
             while len(rows := games.waiting(playing, mover)):
-                weights = _probabilities(agent, games, rows, mover, sharpness)
+                weights = shared_probabilities(agent, games, rows, mover, sharpness)
                 games.game.loop.play_probabilities(*games.arrays(), rows, weights)
         playing, turns = playing[actors[playing] >= 0], turns + 1
         if turns == horizon and len(playing):
@@ -94,7 +109,7 @@ def _play(agent: Agent, games: GameBatch, actions: Array, horizon: int, sharpnes
     return np.where(winners == NOBODY, returns, np.where(winners == seat, 1.0, -1.0))
 
 
-def _probabilities(agent: Agent, games: GameBatch, rows: Array, seat: int, power: float = 1.0) -> Array:
+def shared_probabilities(agent: Agent, games: GameBatch, rows: Array, seat: int, power: float = 1.0) -> Array:
     """Ask the agent once for each distinct input, and advance its memory in every game."""
     distinct, places = _distinct(agent, games, rows, seat)
     probabilities = agent.action_probabilities(games, distinct, seat, remember=True)

@@ -28,10 +28,13 @@ class Secrets(NamedTuple):
     Attributes:
         mode: An observation mode that shows, after each step, all that the step told the seat.
         hides_step: Given a state and a seat, whether the coming action or chance outcome is hidden from that seat.
+        retrace: Optional, for a search to read its opponent. Given an array of states in play and the rules, it gives a
+            row for each with the actions and chance outcomes that led there. Negative numbers are skipped.
     """
 
     mode: str
     hides_step: Callable[[Record, int], bool]
+    retrace: Callable[[Array, Array], Array] | None = None
 
 
 class Game(ABC):

@@ -312,6 +312,12 @@ def advance(games: Array, rules: Array, step: int) -> bool:
 
 
 @compiled
+def advance_rows(games: Array, rules: Array, rows: Array, steps: Array) -> None:
+    for index, row in enumerate(rows):
+        advance(games[row:], rules, steps[index])
+
+
+@compiled
 def resample(games: Array, rules: Array, row: int, seat: int, drawn: Array) -> None:
     """Fill `drawn[0]` with a game that fits the seat's knowledge, using the seed that it has been given."""
     game = drawn[0]

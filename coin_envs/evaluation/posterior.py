@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..agents.agent import Agent
+from ..agents.rollouts import balanced_draws
 from ..core.compiling import Array
 from ..core.position import Position
 
@@ -50,16 +51,14 @@ class Posterior:
         elif position.seat == self.seat and getattr(agent, "memory_size", 0) > 0:
             agent.action_probabilities(worlds, worlds.rows, position.seat, remember=True)
         self._keep(rows, weights)
-        records, advance, rules = self.worlds.records, agent.game.loop.advance, agent.game.rules
-        for row, taken in enumerate(steps.tolist()):
-            advance(records[row:], rules, taken)
+        agent.game.loop.advance_rows(self.worlds.records, agent.game.rules, self.worlds.rows, steps)
         fits = (self.worlds.observe(self.worlds.rows, self.seat, self.view)[0] == observation).all(axis=1)
         self._keep(fits.nonzero()[0], self.weights[fits])
         if len(self.weights) > MAX_WORLDS:
             self._thin()
 
     def draw(self, count: int) -> Array:
-        """Draw worlds by their weights, at even spacing so that each gets nearly its exact share.
+        """Draw worlds by their weights.
 
         Args:
             count: How many.
@@ -67,8 +66,7 @@ class Posterior:
         Returns:
             Their rows in `worlds`.
         """
-        points = (np.arange(count) + self.rng.random()) / count
-        return np.asarray(self.weights.cumsum().searchsorted(points).clip(max=len(self.weights) - 1))
+        return balanced_draws(self.rng, self.weights, count)
 
     def _keep(self, rows: Array, weights: Array) -> None:
         if not np.array_equal(rows, self.worlds.rows):

@@ -2,7 +2,7 @@
 
 from ..core.compiling import Array, Record, compiled, record
 from ..core.contract import GameFunctions, GamePicture, GameText, no_secrets
-from ..core.game import FULL_STATE, Game
+from ..core.game import FULL_STATE, Game, Secrets
 from ..core.layout import Layout, Part, rules_record
 from ..core.position import Position
 from ..core.status import (
@@ -55,6 +55,7 @@ __all__ = [
     "Polygon",
     "Position",
     "Record",
+    "Secrets",
     "SimpleGame",
     "Text",
     "allow",

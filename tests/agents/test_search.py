@@ -1,5 +1,6 @@
 """`search`, and the search that stands on another agent."""
 
+import itertools
 import pickle
 from pathlib import Path
 
@@ -11,10 +12,14 @@ from tactical_table import PENNY, Table
 from twins import TWINS
 
 import coin_envs
+from coin_envs.agents.reading import can_read
 from coin_envs.agents.rollouts import balanced_dice, roll_out
 from coin_envs.core.game_batch import GameBatch
 from coin_envs.core.position import Position
 from coin_envs.records.game_record import GameRecord
+from coin_envs.registry import make_game
+
+NAMES = coin_envs.describe("WhichCoin-v0")
 
 
 def at_the_viewers_decision(id, story, viewer):
@@ -59,10 +64,51 @@ def test_it_plays_legally_and_a_seed_fixes_its_games_however_they_are_split(tmp_
 
 
 @pytest.mark.parametrize(
-    ("id", "agent", "games"), [("WhichCoin-v0", "greedy", 1000), ("WhichCoinMini-v0", "random", 200)]
+    ("id", "agent", "games"), [("WhichCoin-v0", "greedy", 400), ("WhichCoinMini-v0", "random", 200)]
 )
 def test_it_beats_the_agent_that_it_stands_on(id, agent, games):
     assert coin_envs.evaluate(id, f"search:128:{agent}", agent, games).low > 0.5
+
+
+class Telltale(coin_envs.Policy):
+    """At a null it picks the two slots that are likeliest to hold the other seat's coin, and puts them back."""
+
+    def decide(self, observations, action_masks, memory):
+        odds = observations[:, NAMES.slices["opponent_odds"]]
+        weights = np.full(action_masks.shape, 1e-9)
+        weights[:, : NAMES.action("land on A")] = weights[:, NAMES.action(type="put_back")] = 1
+        for first, second in itertools.combinations(range(6), 2):
+            weights[:, NAMES.action(type="pick", slots=[first, second])] += (odds[:, first] + odds[:, second]) ** 20
+        return weights, memory
+
+
+def test_it_lands_on_a_coin_that_only_the_opponents_choices_have_shown_it():
+    """The opponent picks A and B, and then A and C, having seen both: so A must be the seat's coin."""
+    aec = coin_envs.aec_env("WhichCoin-v0", illegal="raise")
+    aec.reset(seed=0, options={"first": 1, "dice": [0, 1, 0, 3], "coins": [0, 1, 2, 3, 4, 5], "targets": [0, 5]})
+    for action in ({"slots": [0, 1]}, {}, {"space": 3}, {"slots": [0, 2]}, {}):
+        kind = "pick" if "slots" in action else "move" if action else "put_back"
+        aec.step(NAMES.action(type=kind, **action))
+    position = Position.at(aec.batch.games, 0)
+    assert position.observe(0)[NAMES.slices["own_odds"]].max() < 0.5
+    searches = (
+        coin_envs.load_agent(f"search:400:python:{__name__}:Telltale", "WhichCoin-v0", seed) for seed in range(5)
+    )
+    assert {NAMES.action_words(search.choose(position)) for search in searches} == {"land on A"}
+
+
+@pytest.mark.property
+@pytest.mark.parametrize("id", [id for id in coin_envs.IDS if can_read(make_game(id))])
+def test_a_game_is_retraced_to_the_steps_that_made_it(id):
+    agent = coin_envs.load_agent("cautious", id)
+    games = GameBatch(agent.game, 200, logs=True)
+    games.seed(games.rows, games.rows)
+    games.deal(games.rows)
+    for decision in range(12):
+        if len(rows := games.rows[games.status["actor"] >= 0]):
+            retraced = agent.game.secrets.retrace(games.records["state"][rows], agent.game.rules)
+            assert [steps[steps >= 0].tolist() for steps in retraced] == [games.steps(row) for row in rows]
+        agent.play(games, games.rows, decision % 2, limit=1)
 
 
 class Diarist(coin_envs.Policy):

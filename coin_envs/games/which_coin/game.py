@@ -17,6 +17,7 @@ from ...utils import checks
 from . import bots, observation, resample, rules
 from .board import MINI, PINWHEEL, Board, moves
 from .layouts import layouts, turn_layout
+from .retrace import OPENING_STEPS, TURN_STEPS, retrace
 from .state import COINS, MAX_TURNS, NONE, NULL, RULES, STATE, TARGETS
 
 
@@ -51,11 +52,11 @@ class WhichCoin(Game):
     defaults: ClassVar[Mapping[str, Any]] = {"max_turns": 200, "layout": None}
     own_reasons = ("own_coin", "wrong_coin")
     script_keys: ClassVar[tuple[str, ...]] = ("coins", "targets")
-    opening_steps = 3  # The targets, the coins, and who starts
-    steps_per_turn = 3
+    opening_steps = len(OPENING_STEPS)
+    steps_per_turn = len(TURN_STEPS)
     turn_limit = MAX_TURNS
     die = range(6)
-    secrets = Secrets("present", _hides_step)
+    secrets = Secrets("present", _hides_step, retrace)
     standard_board: ClassVar[Board] = PINWHEEL
 
     @property

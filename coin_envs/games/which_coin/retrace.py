@@ -1,0 +1,54 @@
+"""Works out the steps that led to a game of Which Coin."""
+
+import numpy as np
+
+from ...core.compiling import Array, Record, compiled
+from .knowledge import exchanged, value_in, with_value
+from .observation import turns_begun
+from .state import NONE
+
+OPENING_STEPS = _TARGETS, _COINS, _FIRST = range(3)
+TURN_STEPS = _ROLL, _ACTION, _PUT_DOWN = range(3)
+
+
+def retrace(states: Array, rules: Array) -> Array:
+    """A row of steps for each game in play, with NONE where it had no such step."""
+    turns = int(states["status"]["turn"].max()) + 1
+    opening = np.full((len(states), len(OPENING_STEPS)), NONE, np.int64)
+    later = np.full((len(states), turns, len(TURN_STEPS)), NONE, np.int64)
+    _write_steps(states, rules, opening, later)
+    return np.hstack([opening, later.reshape(len(states), -1)])
+
+
+@compiled
+def _write_steps(states: Array, rules_array: Array, opening: Array, later: Array) -> None:
+    rules = rules_array[0]
+    for row in range(len(states)):
+        state = states[row]
+        if rules.draws_targets:
+            own, other = state.targets[0], state.targets[1]
+            opening[row, _TARGETS] = own * (rules.coins - 1) + other - (other > own)
+        opening[row, _COINS], opening[row, _FIRST] = _deal_number(state, rules), state.status.first
+        for number in range(turns_begun(state)):
+            turn, steps = state.turns[number], later[row, number]
+            steps[_ROLL], steps[_ACTION] = turn.roll, turn.action
+            if turn.action >= rules.first_pair and number < state.status.turn:
+                steps[_PUT_DOWN] = rules.swap if turn.swapped else rules.put_back
+
+
+@compiled
+def _deal_number(state: Record, rules: Record) -> int:
+    """Undo the swaps, and count the permutations that come before the deal."""
+    order = 0
+    for slot in range(rules.coins):
+        order = with_value(order, slot, state.coins[slot])
+    for number in range(state.status.turn - 1, -1, -1):
+        turn = state.turns[number]
+        if turn.swapped:
+            order = exchanged(order, rules.shows[turn.action, 0], rules.shows[turn.action, 1])
+    before = 0
+    for slot in range(rules.coins):
+        before *= rules.coins - slot
+        for later in range(slot + 1, rules.coins):
+            before += value_in(order, later) < value_in(order, slot)
+    return before
