@@ -13,7 +13,7 @@ import coin_training
 PRESETS = {"WhichCoin-v0": ("which-coin-quick", "which-coin"), "TacticalGame-v0": ("tactical-quick", "tactical")}
 """For each id, the preset that has stock's task of beating `greedy`, and the one for self-play."""
 STEPS = 2**19
-ON_CORES = {"which-coin": 2**21, "tactical-entities": 2**18}
+ON_CORES = {"which-coin": 2**21, "tactical-entities": 2**19}
 """The presets that are timed on one core and on two, with their steps."""
 _STOCK_ROLLOUT = 8 * 2048
 

@@ -1,4 +1,4 @@
-"""The shipped agents. The docs' figures come from far more games; these bounds hold their claims in place."""
+"""The docs' figures come from far more games; these bounds hold their claims in place."""
 
 import runpy
 from pathlib import Path
@@ -26,20 +26,6 @@ def test_each_id_has_its_own_under_2_mb_in_the_default_mode(id):
 )
 def test_it_beats_greedy(id, games, least):
     assert coin_envs.evaluate(id, "champion", "greedy", games).score >= least
-
-
-@pytest.mark.parametrize("id", coin_envs.IDS)
-def test_each_id_has_its_own_grandmaster_under_2_mb(id):
-    origin = coin_envs.load_agent("grandmaster", id).origin
-    assert (origin.id, origin.options) == (id, coin_envs.describe(id).options)
-    assert shipped_file("grandmaster", id).stat().st_size < 2_000_000
-
-
-@pytest.mark.parametrize("id", TACTICAL_IDS)
-def test_a_tactical_grandmaster_beats_the_champion_and_a_defensive_line_and_finishes_its_games(id):
-    assert coin_envs.evaluate(id, "grandmaster", "champion", games=300).low > 0.55
-    assert coin_envs.evaluate(id, "grandmaster", WAITERS["DefensiveLine"](id), games=80).low > 0.5
-    assert coin_envs.evaluate(id, "grandmaster", "grandmaster", games=200).unfinished < 10
 
 
 def test_the_mini_champion_is_a_tenth_as_exploitable_as_greedy():

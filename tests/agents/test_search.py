@@ -64,7 +64,8 @@ def test_it_plays_legally_and_a_seed_fixes_its_games_however_they_are_split(tmp_
 
 
 @pytest.mark.parametrize(
-    ("id", "agent", "games"), [("WhichCoin-v0", "greedy", 400), ("WhichCoinMini-v0", "random", 200)]
+    ("id", "agent", "games"),
+    [("WhichCoin-v0", "greedy", 400), ("WhichCoin-v0", "champion", 600), ("WhichCoinMini-v0", "random", 200)],
 )
 def test_it_beats_the_agent_that_it_stands_on(id, agent, games):
     assert coin_envs.evaluate(id, f"search:128:{agent}", agent, games).low > 0.5
