@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from llvmlite.binding import get_host_cpu_features
 
 from ..settings.config import Config
 from .base import LeaguePolicy
@@ -52,7 +53,6 @@ def product_type(config: Config) -> torch.dtype:
     """bfloat16 is several times faster than float32 on a CPU that has it, and far slower on one that hasn't."""
     precision = config.precision
     if precision == "auto":
-        precision = (
-            "bfloat16" if config.network == "mlp" and torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
-        )
+        has_bfloat16 = get_host_cpu_features().get("avx512bf16")  # torch 2.10 has no public way to ask
+        precision = "bfloat16" if config.network == "mlp" and has_bfloat16 else "float32"
     return torch.bfloat16 if precision == "bfloat16" else torch.float32
