@@ -61,7 +61,11 @@ def test_two_agents_are_watched_with_pause_and_step_from_any_view(page):
     page.keyboard.press("ArrowLeft")
     assert shown(page) == paused + 1
 
-    page.fill("#scene", "13")
+    # The view changes before the scene that was asked for can come.
+    page.evaluate("""() => {
+        Object.assign(document.querySelector("#scene"), { value: 13 }).dispatchEvent(new Event("input"));
+        document.querySelector("#views [value='0']").click();
+    }""")
     for view, coins in (("0", 6), ("1", 6), ("all", 12)):
         page.click(f"#views label:has([value='{view}'])")
         shown(page)

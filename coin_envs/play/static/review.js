@@ -12,6 +12,7 @@ let game = null; // The review's outline
 let isWanted = () => false;
 let shown = null; // The scene on the board
 let wanted = 0; // The number of the scene last asked for, which may not have come yet
+let moving = null; // Settles once that scene has come
 let reach = 0; // The furthest step that may be given away
 let analysis = null;
 let failedAdviser = null;
@@ -107,7 +108,7 @@ async function analyse() {
 
 function step(by) {
   wanted = Math.min(Math.max(wanted + by, 0), shown.scenes - 1);
-  show({ scene: wanted });
+  moving = show({ scene: wanted });
 }
 
 function setPlaying(plays) {
@@ -118,7 +119,7 @@ function setPlaying(plays) {
 
 function stopAndShow(where) {
   setPlaying(false);
-  show(where);
+  moving = show(where);
 }
 
 function stopAndStep(by) {
@@ -134,7 +135,9 @@ function togglePlaying() {
 }
 
 /** Ask again for this point of the game, after a change of view, seat or adviser. */
-function refresh() {
+async function refresh() {
+  await moving; // Or the move would be lost
+  if (!isOpen()) return;
   failedAdviser = null;
   show(shown ? { step: shown.advice?.step ?? shown.step } : { scene: 0 });
   analyse();
@@ -144,7 +147,7 @@ function refresh() {
 export async function showReview(key, startView, atEnd, wantedScreen) {
   const outline = await ask(`/reviews/${encodeURIComponent(key)}`);
   if (!wantedScreen()) return;
-  [game, isWanted, shown, failedAdviser] = [outline, wantedScreen, null, null];
+  [game, isWanted, shown, failedAdviser, moving] = [outline, wantedScreen, null, null, null];
   reach = game.is_watched ? 0 : Infinity;
   const [first, second] = game.names;
   const seats = first === second ? ["seat 0", "seat 1"] : game.names;
