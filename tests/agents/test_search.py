@@ -84,12 +84,14 @@ class Telltale(coin_envs.Policy):
 
 
 def test_it_lands_on_a_coin_that_only_the_opponents_choices_have_shown_it():
-    """The opponent picks A and B, and then A and C, having seen both: so A must be the seat's coin."""
-    aec = coin_envs.aec_env("WhichCoin-v0", illegal="raise")
-    aec.reset(seed=0, options={"first": 1, "dice": [0, 1, 0, 3], "coins": [0, 1, 2, 3, 4, 5], "targets": [0, 5]})
-    for action in ({"slots": [0, 1]}, {}, {"space": 3}, {"slots": [0, 2]}, {}):
-        kind = "pick" if "slots" in action else "move" if action else "put_back"
-        aec.step(NAMES.action(type=kind, **action))
+    """The opponent picks A at five nulls running, so that is very likely the seat's coin."""
+    aec, dice = coin_envs.aec_env("WhichCoin-v0", illegal="raise"), [0, 1, 0, 2, 0, 2, 0, 2, 0, 3]
+    aec.reset(seed=0, options={"first": 1, "dice": dice, "coins": [0, 1, 2, 3, 4, 5], "targets": [0, 5]})
+    for other in range(1, 6):
+        if other > 1:
+            aec.step(NAMES.action("move to space 3"))  # It shows no coin
+        aec.step(NAMES.action(type="pick", slots=[0, other]))
+        aec.step(NAMES.action(type="put_back"))
     position = Position.at(aec.batch.games, 0)
     assert position.observe(0)[NAMES.slices["own_odds"]].max() < 0.5
     searches = (
