@@ -1,7 +1,6 @@
 """A published hash follows an agent's play, and not its label."""
 
 import copy
-import hashlib
 
 import pytest
 from evaluation_agents import untrained
@@ -11,6 +10,21 @@ from coin_envs.agents.loading import SHIPPED, shipped_file
 from coin_envs.registry import game_class
 
 ID = "WhichCoinMini-v0"
+# Users' stored results hold these hashes, so they must not change with the package's version.
+BOT_HASHES = {
+    "random": "49db8841f4a1f693e581c4a316ff0f2cd3c3f2e37925f370f138c997ddd27fba",
+    "greedy": "885d86916bbed9559a18c2d8e058af946d6107ca7b1f068880fd9528e6290337",
+    "cautious": "b79f95569058794a34ca76f2016f030ada4876d7430c9638695a52a54dcd3db7",
+    "search": "1cc3105b9c8724bd71ffa5d4bcdff63ae335f939c3727c4976e8a34bc0e6f200",
+    "search:7": "b5bc751a8b0ed41f0caf5487995c97e5daff0151199e7abd8fdf53a19933929e",
+}
+CHAMPION_HASHES = {
+    "WhichCoin-v0": "b454d6ffe28f31b1f654ef59aaef0f5e991c801c92401c3de5129e6445998275",
+    "WhichCoinMini-v0": "21c3d7d55935824305d99ed2b2129804e83019871264cce3fddd7b056606d41c",
+    "TacticalGame-v0": "389370d7e8fc2d51f5a895828ec01efc2dacb906bcf50c895af5c1614b7519d7",
+    "TacticalGame6x6-v0": "687004f212a65367779ef051caf32b71796313b6ad90495ca9ea052bd93b7a7a",
+    "TacticalGameFog-v0": "a6802c5fd956705b3cd55a485f4dfe034879e410b5aae294241bd9e2a158c51c",
+}
 
 
 def hashes(agents, id=ID, **options):
@@ -30,17 +44,13 @@ def test_two_spellings_of_one_agent_have_one_hash():
     assert found == [found[0]] * 3 + [found[3]] * 2
 
 
-def test_the_built_ins_keep_the_hashes_that_were_published():
-    def sha(text):
-        return hashlib.sha256(text.encode()).hexdigest()
+def test_the_bots_keep_the_hashes_that_were_published():
+    assert hashes(list(BOT_HASHES)) == list(BOT_HASHES.values())
 
-    version = coin_envs.__version__
-    assert hashes(["greedy", "search", "search:7", "champion"]) == [
-        sha(f"greedy {version}"),
-        sha(f"{sha(f'search {version}')} 400 None"),
-        sha(f"{sha(f'search:7 {version}')} 7 None"),
-        "21c3d7d55935824305d99ed2b2129804e83019871264cce3fddd7b056606d41c",
-    ]
+
+@pytest.mark.parametrize("id", CHAMPION_HASHES)
+def test_a_champion_keeps_the_hash_that_was_published(id):
+    assert hashes(["champion", "random"], id)[0] == CHAMPION_HASHES[id]
 
 
 @pytest.mark.parametrize("id", coin_envs.IDS)

@@ -10,6 +10,8 @@ import coin_envs
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FEATURE_DIGESTS = {
+    "WhichCoin-v0": "ba29140abde6b7f6",
+    "WhichCoinMini-v0": "a70964c28b43fbf9",
     "TacticalGame-v0": "2581e757d569833f",
     "TacticalGame6x6-v0": "193bf4c5a37ee5a6",
     "TacticalGameFog-v0": "7258ed39decf2385",
@@ -36,7 +38,9 @@ def probe(agent, id):
 
 
 def digest_of_features(id):
-    return hashlib.sha256(b"".join(map(bytes, coin_envs.entity_features(id)(*positions(id))[:4]))).hexdigest()[:16]
+    features = coin_envs.entity_features(id)
+    arrays = features(*positions(id, observation=features.observation))[:4]
+    return hashlib.sha256(b"".join(map(bytes, arrays))).hexdigest()[:16]
 
 
 @pytest.mark.property
@@ -46,7 +50,7 @@ def test_the_features_that_saved_agents_stand_on_never_change(id):
 
 
 @pytest.mark.property
-@pytest.mark.parametrize("id", FEATURE_DIGESTS)
+@pytest.mark.parametrize("id", [id for id in FEATURE_DIGESTS if id.startswith("Tactical")])
 def test_any_numbers_and_any_mask_give_probabilities(id):
     agent, rng = coin_envs.load_agent("grandmaster", id), np.random.default_rng(0)
     size = coin_envs.describe(id).observation.shape[0]

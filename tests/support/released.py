@@ -1,5 +1,10 @@
-"""What a release promises, in a form that can be stored and compared: its names, its flags and its agents' play."""
+"""Measures what a release promises, in a form that can be stored as JSON and compared later.
 
+`make_release.py` stores these measurements for a release, and `test_release.py` takes them again on today's code.
+Pickled pools in the fixtures refer to the agents at the end of this file by name, so those names must stay.
+"""
+
+import functools
 import hashlib
 import importlib.metadata
 import inspect
@@ -7,30 +12,109 @@ import json
 from pathlib import Path
 
 import gymnasium as gym
+import httpx
 import numpy as np
 import typer
+from local_server import serving
 
 import coin_envs
+from coin_training.settings.config import load_config
 
+MINI = "WhichCoinMini-v0"
 FIXED_AGENTS = ("random", "greedy", "cautious", "search", "search:7", "champion")
-PACKAGES = ("coin_envs", "coin_envs.openspiel", "coin_training")
+PACKAGES = (
+    "coin_envs",
+    "coin_envs.games.tactical",
+    "coin_envs.games.toolkit",
+    "coin_envs.games.which_coin",
+    "coin_envs.openspiel",
+    "coin_training",
+)
+NEVER_MADE_BY_USERS = ("AgentError", "Array", "Batch", "Record", "Run", "View")
 
 
 def parameters(function):
-    """Each parameter's name, kind and default."""
+    """Each parameter's name, kind and default. A default that is a function is given by its name."""
+
+    def default_of(parameter):
+        if parameter.default is parameter.empty:
+            return None
+        return getattr(parameter.default, "__name__", None) or repr(parameter.default)
+
     listed = inspect.signature(function).parameters.values()
-    return [[p.name, p.kind.name, None if p.default is p.empty else repr(p.default)] for p in listed]
+    return [[each.name, each.kind.name, default_of(each)] for each in listed if each.name != "self"]
+
+
+def exported():
+    """The value of every name in an `__all__`, and of the one other function that the docs name."""
+    values = {
+        f"{package.__name__}.{name}": getattr(package, name)
+        for package in map(importlib.import_module, PACKAGES)
+        for name in package.__all__
+    }
+    specs = importlib.import_module("coin_envs.utils.specs")
+    return values | {"coin_envs.utils.specs.refuse_code": specs.refuse_code}
 
 
 def public_names():
-    names = {}
-    for package in map(importlib.import_module, PACKAGES):
-        for name in package.__all__:
-            value = getattr(package, name)
-            # Users are handed these three, and never make one.
-            has_signature = callable(value) and name not in ("AgentError", "Run", "View")
-            names[f"{package.__name__}.{name}"] = parameters(value) if has_signature else []
-    return names
+    return {
+        name: parameters(value) if callable(value) and name.rpartition(".")[2] not in NEVER_MADE_BY_USERS else []
+        for name, value in exported().items()
+    }
+
+
+@functools.cache
+def results():
+    """One small result of each kind. They depend on no network, so they are the same on every CPU."""
+    return {
+        "match": coin_envs.evaluate(MINI, "greedy", "random", games=20, seed=1),
+        "tournament": coin_envs.tournament(MINI, ["greedy", "random", "cautious"], games=20, seed=1),
+        "comparison": coin_envs.compare(MINI, "greedy", "random", games=20, seed=1),
+        "exploitability": coin_envs.exploitability(MINI, "greedy", max_turns=2),
+        "local best response": coin_envs.exploitability(MINI, "greedy", method="local", games=4, rollouts=4, seed=1),
+    }
+
+
+@functools.cache
+def owners():
+    """The objects whose methods and attributes users rely on: exported classes, and samples of what calls return."""
+    views = []
+
+    class Viewer:
+        def act(self, view):
+            views.append(view)
+            return view.legal_actions()[0]
+
+    env = gym.make(MINI, opponent=Viewer(), first=1)
+    env.reset(seed=0)
+    description = coin_envs.describe(MINI)
+    features = coin_envs.entity_features(MINI)
+    step = coin_envs.make_batch(MINI, 1, observation=features.observation).reset(seed=0)
+    samples = {
+        "env": env.unwrapped,
+        "vector env": gym.make_vec(MINI, 2).unwrapped,
+        "batch": coin_envs.make_batch(MINI, 2),
+        "view": views[0],
+        "sampled game": views[0].sample(),
+        "pool": coin_envs.OpponentPool(),
+        "network": coin_envs.load_agent("champion", MINI),
+        "random": coin_envs.load_agent("random", MINI),
+        "description": description,
+        "observation's fields": description.observation,
+        "entity features": features,
+        "features": features(step.observation, step.action_mask),
+        "equilibrium": coin_envs.equilibrium(MINI, max_turns=1),
+    }
+    return {name: value for name, value in exported().items() if inspect.isclass(value)} | samples | results()
+
+
+def member(owner, name):
+    """The parameters of a method of one of `owners()`, or an empty list for any other attribute."""
+    holder = owners()[owner]
+    if inspect.isclass(holder) and any(name in inspect.get_annotations(each) for each in holder.__mro__):
+        return []  # The class declares this attribute, and may leave its value to subclasses or instances.
+    value = getattr(holder, name)
+    return parameters(value) if inspect.isfunction(value) or inspect.ismethod(value) else []
 
 
 def flags():
@@ -38,13 +122,74 @@ def flags():
     for script in importlib.metadata.distribution("coin-envs").entry_points.select(group="console_scripts"):
         for name, command in typer.main.get_command(importlib.import_module(script.module).app).commands.items():
             words = [word for parameter in command.params for word in (*parameter.opts, *parameter.secondary_opts)]
-            found[f"{script.name} {name}"] = sorted(word for word in words if word.startswith("--"))
+            found[f"{script.name} {name}"] = sorted(word for word in words if word.startswith("-"))
     return found
 
 
+def settings(preset_or_file):
+    """Every config key, with its resolved value."""
+    return load_config(preset_or_file).model_dump()
+
+
+def default_settings(folder):
+    path = folder / "defaults.toml"
+    path.write_text(f'id = "{MINI}"')
+    return settings(path)
+
+
+def options_and_modes(id):
+    description = coin_envs.describe(id)
+    shapes = {mode: coin_envs.describe(id, observation=mode).observation.shape for mode in description.modes}
+    return {"options": description.options, "mode": description.mode, "shapes": shapes}
+
+
+def field_names(value, prefix=""):
+    """The dotted names of all fields in a JSON value."""
+    if isinstance(value, list):
+        return {name for item in value for name in field_names(item, prefix)}
+    if not isinstance(value, dict):
+        return set()
+    nested = {name for key, item in value.items() for name in field_names(item, f"{prefix}{key}.")}
+    return {prefix + key for key in value} | nested
+
+
+def routes():
+    """Play, review and watch a game through every /api route, and list the fields that each route answers with."""
+    fields, keys = {}, {"id": MINI}
+    with serving() as address, httpx.Client(base_url=f"{address}/api", trust_env=False, timeout=300) as client:
+
+        def ask(method, route, **request):
+            answer = client.request(method, route.format(**keys), **request).raise_for_status().json()
+            fields.setdefault(f"{method} {route}", set()).update(field_names(answer))
+            return answer
+
+        adviser = {"agent": "champion"}
+        ask("GET", "/games")
+        ask("GET", "/games/{id}/preview")
+        keys["sitting"] = ask("POST", "/sittings", json={"id": MINI, "opponent": "greedy", "first": 0})["key"]
+        ask("GET", "/sittings/{sitting}/hint", params=adviser)
+        state = ask("GET", "/sittings/{sitting}")
+        while actions := [each["action"] for each in state["drawing"]["controls"] if each["action"] is not None]:
+            state = ask("POST", "/sittings/{sitting}/play", json={"version": state["version"], "action": actions[-1]})
+        record = ask("GET", "/sittings/{sitting}/record")
+        ask("GET", "/sittings/{sitting}/review", params={"view": "0", "step": "4"})
+        ask("POST", "/sittings/{sitting}/next", json={"version": state["version"]})
+        ask("POST", "/sittings/{sitting}/reviews", json={"game": 0})
+        ask("POST", "/watch", json={"id": MINI, "agents": ["greedy", "random"], "first": 0})
+        keys["review"] = ask("POST", "/records", json=record)["key"]
+        ask("GET", "/reviews/{review}")
+        ask("GET", "/reviews/{review}/scene", params={"view": "all", "scene": "1"})
+        ask("GET", "/reviews/{review}/record")
+        # The analysis stops after a fixed time, so only its top-level fields are in every answer.
+        analysis = client.get(f"/reviews/{keys['review']}/analysis", params=adviser | {"seat": "0"})
+        fields["GET /reviews/{review}/analysis"] = set(analysis.raise_for_status().json())
+    return {route: sorted(names) for route, names in fields.items()}
+
+
 def play_digest(id, agent, folder):
-    """Every step of some seeded games: in a match from both seats, and as a single and a batched env's opponent."""
-    digest, is_slow = hashlib.sha256(), agent == "search"
+    """Hash every step of some seeded games: a match from both seats, and a single and a batched env's opponent."""
+    digest = hashlib.sha256()
+    is_slow = agent == "search"
     for path in coin_envs.evaluate(id, agent, "greedy", games=2 if is_slow else 12, seed=5, record=folder).records:
         digest.update(json.dumps(json.loads(Path(path).read_text())["steps"]).encode())
     for mode in ("sync", "vector_entry_point"):
@@ -55,6 +200,59 @@ def play_digest(id, agent, folder):
             _, rewards, _, _, info = envs.step(np.array([each[number % len(each)] for each in legal]))
             digest.update(info["action_mask"].tobytes() + rewards.astype(np.int8).tobytes())
     return digest.hexdigest()[:16]
+
+
+def probabilities(spec, **options):
+    """A network's probability of the first legal action at each step of a seeded game, with its memory carried on."""
+    agent = coin_envs.load_agent(spec, MINI, **options)
+    batch = coin_envs.make_batch(MINI, 1, observation=agent.observation, **options)
+    step = batch.reset(seed=0)
+    memory = np.zeros((1, agent.memory_size), np.float32)
+    found = []
+    for _ in range(6):
+        answer, memory = agent.decide(step.observation, step.action_mask, memory)
+        first = step.action_mask.argmax(axis=1)
+        found.append(float(answer[0, first[0]]))
+        step = batch.step(first)
+    return found
+
+
+def agent_file(path):
+    """The published hash of a stored network, and how it plays."""
+    return {"hash": coin_envs.evaluate(MINI, path, "random", games=2).agents[0]["hash"], "play": probabilities(path)}
+
+
+def model_actions(model):
+    """The likeliest action of a loaded Stable-Baselines3 model, at the start of some seeded games."""
+    shapes = options_and_modes(MINI)["shapes"]
+    mode = next(mode for mode, shape in shapes.items() if tuple(shape) == model.observation_space.shape)
+    step = coin_envs.make_batch(MINI, 12, observation=mode).reset(seed=0)
+    return model.predict(step.observation, action_masks=step.action_mask, deterministic=True)[0].tolist()
+
+
+def pool_digests(pool, id):
+    """Play seeded games against a pool, and hash the positions of each member's games apart from the others'."""
+    batch = coin_envs.make_batch(id, 8 * len(pool), autoreset=False, opponent=pool)
+    step = batch.reset(seed=3)
+    names = np.array(batch.opponent_names())
+    states = []
+    for _ in range(12):
+        step = batch.step(step.action_mask.argmax(axis=1))
+        states.append(np.round(batch.state() * 1000).astype("<i4"))
+    by_game = np.stack(states, axis=1)
+    return {str(name): hashlib.sha256(by_game[names == name].tobytes()).hexdigest()[:16] for name in np.unique(names)}
+
+
+def games_against(env, steps=200):
+    """The opponent and outcome of each game that ends within so many steps."""
+    _, info = env.reset(seed=3)
+    endings = []
+    for _ in range(steps):
+        *_, info = env.step(int(np.flatnonzero(info["action_mask"])[-1]))
+        if "outcome" in info:
+            endings.append([info["opponent"], info["outcome"]])
+            _, info = env.reset()
+    return endings
 
 
 def first_legal(observation, mask):
@@ -71,13 +269,13 @@ class FirstPrediction:
         return int(action_masks.argmax()), None
 
 
-def games_against(env, steps=200):
-    """The opponent and outcome of each game that ends within so many steps."""
-    _, info = env.reset(seed=3)
-    endings = []
-    for _ in range(steps):
-        *_, info = env.step(int(np.flatnonzero(info["action_mask"])[-1]))
-        if "outcome" in info:
-            endings.append([info["opponent"], info["outcome"]])
-            _, info = env.reset()
-    return endings
+class Restless(coin_envs.Policy):
+    """Avoids the actions that it has favoured so far in this game."""
+
+    observation = "present"
+    memory_size = 11
+
+    def decide(self, observations, action_masks, memory):
+        weights = action_masks * np.exp(-3 * memory)
+        probabilities = weights / weights.sum(axis=1, keepdims=True)
+        return probabilities, memory + probabilities
