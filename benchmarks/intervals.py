@@ -12,7 +12,7 @@ import numpy as np
 
 import coin_envs
 from coin_envs.commands.console import print_table
-from coin_envs.core.compiling import Array
+from coin_envs.core.jit.compiling import Array
 from coin_envs.evaluation.intervals import pair_scores, score_interval
 
 SIZES = (20, 100, 1000, 10_000)

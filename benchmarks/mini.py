@@ -14,9 +14,9 @@ from coin_envs.agents.network import Dense, Network
 from coin_envs.agents.network_agent import NetworkAgent
 from coin_envs.agents.solving import PERFECT_RECALL, require_probabilities
 from coin_envs.core.batch_record import UNLIMITED
-from coin_envs.core.compiling import Array
 from coin_envs.core.game import Game
 from coin_envs.core.game_batch import GameBatch
+from coin_envs.core.jit.compiling import Array
 from coin_envs.evaluation.equilibria import best_guarantee
 from coin_envs.evaluation.exact_tree import Tree, tree_of
 from coin_envs.openspiel import AgentPolicy

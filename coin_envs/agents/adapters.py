@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.batch_record import PLAYS_RANDOM, RAISES, UNLIMITED
-from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..core.position import View, action_number
 from ..utils import checks
 from .agent import Agent, AgentError

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from ..core.batch_record import NO_BOT, UNLIMITED
-from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..core.position import Position, View
 from ..utils import checks
 

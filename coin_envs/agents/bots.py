@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..core.batch_record import CAUTIOUS, GREEDY, RANDOM, UNLIMITED
-from ..core.compiling import Array
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..version import __version__
 from .agent import Agent, digest_of
 from .policy import PolicyAgent

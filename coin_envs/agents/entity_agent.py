@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from ..core import entity_forward
-from ..core.compiling import Array
 from ..core.entities import EntityFeatures
 from ..core.game import Game
+from ..core.jit.compiling import Array
 from ..registry import make_game
 from .savable import TensorAgent
 

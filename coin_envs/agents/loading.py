@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..core.batch_record import UNLIMITED
-from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..registry import make_game
 from ..utils import checks, files, formats
 from ..utils.agent_paths import BEST_AGENT, SUFFIX

@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from ..core.compiling import Array
 from ..core.game import Game
+from ..core.jit.compiling import Array
 from .savable import TensorAgent
 
 _GATES = 4

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..core import forward
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..core.status import MAX_ACTIONS
 from ..utils import checks
 

@@ -4,9 +4,9 @@ import math
 from typing import Self
 
 from ..core.batch_record import UNLIMITED
-from ..core.compiling import Array, specialise
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array, specialise
 from .network import BRANCHES, Network
 from .savable import SavableAgent
 from .trained import Origin as Origin

@@ -7,8 +7,8 @@ import hashlib
 import threading
 from typing import Any, Self
 
-from ..core.compiling import Array
 from ..core.game import Game
+from ..core.jit.compiling import Array
 from ..utils import checks, files
 from .runtime_agent import Outputs, RuntimeAgent, one_line
 from .trained import Origin

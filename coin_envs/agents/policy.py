@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.batch_record import UNLIMITED
-from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..utils import checks
 from ..utils.state_keeper import StateKeeper
 from .agent import Agent, AgentError

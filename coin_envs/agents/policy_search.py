@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from ..core.batch_record import UNLIMITED
-from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..version import __version__
 from .agent import Agent, digest_of
 from .reading import Reading, can_read, read_opponents

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.compiling import Array
 from ..core.game import Game
+from ..core.jit.compiling import Array
 from ..utils import checks
 from .agent import Agent
 from .loading import agent_for, read_agent

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..core.position import Position
 from .agent import Agent
 from .rollouts import balanced_draws, shared_probabilities

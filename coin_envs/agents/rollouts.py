@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..core.batch_record import UNLIMITED
-from ..core.compiling import Array
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..core.status import NOBODY
 from .agent import Agent
 from .policy import PolicyAgent

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from .agent import AgentError
 from .bots import RandomAgent
 from .policy import PolicyAgent

@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from ..core.compiling import Array
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..utils import files
 from .network import owned_floats
 from .trained import Origin, TrainedAgent

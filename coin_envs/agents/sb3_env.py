@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
 
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from .torch_steps import Normalise, Reshape, StackFrames, Stage
 
 _ADVICE = "make that change in a features extractor instead, or in a coin_envs.Policy that wraps the model"

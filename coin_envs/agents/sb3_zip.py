@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..core import forward
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..utils import checks, files, formats
 from ..utils.agent_paths import ZIP_MEMBER
 from ..utils.files import MAX_AGENT_BYTES

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..core import tree
 from ..core.batch_record import UNLIMITED
-from ..core.compiling import Array, specialise
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array, specialise
 from ..version import __version__
 from .agent import Agent, digest_of
 from .policy_search import PolicySearchAgent

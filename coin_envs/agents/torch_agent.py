@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import torch
 
-from ..core.compiling import Array
 from ..core.game import Game
+from ..core.jit.compiling import Array
 from .network import Network
 from .network_agent import NetworkAgent
 from .runtime_agent import Outputs, RuntimeAgent, disagreement

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..utils import checks
 from .network import Dense, Network
 from .policy import MAX_MEMORY_SIZE

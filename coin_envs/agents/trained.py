@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..core.compiling import Array
 from ..core.game import Game
+from ..core.jit.compiling import Array
 from .agent import digest_of
 from .policy import PolicyAgent
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiling import record
+from .jit.compiling import record
 from .status import CHANCE_KINDS
 from .streams import STREAM
 

@@ -4,8 +4,8 @@ import sys
 
 import numpy as np
 
-from .compiling import Array, compiled
-from .intrinsics import count_ones, count_trailing_zeros, store_word
+from .jit.compiling import Array, compiled
+from .jit.intrinsics import count_ones, count_trailing_zeros, store_word
 
 EMPTY = np.uint64(0)
 _ONE = np.uint64(1)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from ..rendering.shapes import Drawing
-from .compiling import Array, Record, compiled
-from .fingerprints import fingerprint
-from .intrinsics import copy_record
+from .jit.compiling import Array, Record, compiled
+from .jit.fingerprints import fingerprint
+from .jit.intrinsics import copy_record
 from .status import STATUS
 
 if TYPE_CHECKING:

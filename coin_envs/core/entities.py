@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiling import Array, compiled
+from .jit.compiling import Array, compiled
 
 UNIT = 64
 """Features are bytes, to keep a batch of them in the CPU's cache. This byte stands for 1.0."""

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from .compiling import Array, Record, compiled, record, reordered, without_gil
 from .entities import NO_ENTITY, UNIT
 from .forward import affine
+from .jit.compiling import Array, Record, compiled, record, reordered, without_gil
 
 LAYERS = ("own", "enemy", "context", "deeper", "guide", "mix", "query", "head")
 STARTS = record(**dict.fromkeys(LAYERS, np.int64))

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .compiling import Array, Record, compiled, record
+from .jit.compiling import Array, Record, compiled, record
 
 ACTIVATIONS = ("identity", "relu", "tanh", "elu", "leaky_relu", "gelu", "silu")
 IDENTITY, RELU, TANH, ELU, LEAKY_RELU, GELU, SILU = range(len(ACTIVATIONS))

@@ -11,9 +11,9 @@ import numpy as np
 
 from ..utils import checks
 from .batch_record import MAX_REASONS
-from .compiling import Array, Record, specialise
 from .contract import GameFunctions, GamePicture, GameText
 from .entities import EntityFeatures
+from .jit.compiling import Array, Record, specialise
 from .layout import Layout
 from .status import MAX_ACTIONS, SHARED_REASONS
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..utils import checks
 from . import batch_record
-from .compiling import Array
 from .game import Game
+from .jit.compiling import Array
 from .memory import Memory
 from .status import CHANCE_KINDS, FIRST, MAX_ACTIONS, OVER
 

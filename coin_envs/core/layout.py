@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiling import Record, record
+from .jit.compiling import Record, record
 
 
 @dataclass(frozen=True)

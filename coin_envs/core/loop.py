@@ -7,9 +7,9 @@ Callers check every argument first.
 import numpy as np
 
 from . import batch_record
-from .compiling import Array, Record, compiled, inlined, without_gil
 from .contract import GameFunctions
-from .intrinsics import prefetch
+from .jit.compiling import Array, Record, compiled, inlined, without_gil
+from .jit.intrinsics import prefetch
 from .status import CHANCE, CHANCE_KINDS, DIE, FIRST, FORFEIT, NOBODY, OVER, finish, is_legal, write_mask
 from .streams import below, next_bits, scramble, uniform, weighted
 from .threads import BLOCK, claim, mark_done

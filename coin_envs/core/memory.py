@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiling import Array
+from .jit.compiling import Array
 
 _NO_GAME = -1
 

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from .compiling import Array, Record, compiled, specialise, without_gil
 from .contract import GameFunctions
 from .forward import forward, legal_probabilities
+from .jit.compiling import Array, Record, compiled, specialise, without_gil
 from .streams import weighted
 
 functions: GameFunctions = globals()["functions"]  # Bound by `specialise`

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .compiling import Array
+from .jit.compiling import Array
 
 
 class PackedGames(NamedTuple):

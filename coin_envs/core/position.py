@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from ..utils import checks
-from .compiling import Array, Record, copy_records
 from .game import Game
 from .game_batch import GameBatch
+from .jit.compiling import Array, Record, copy_records
 from .status import CHANCE, FORFEIT, NOBODY, OVER
 
 _BEYOND_ANY_STEP = 2**15

@@ -12,8 +12,8 @@ import math
 from typing import TYPE_CHECKING
 
 from . import batch_record
-from .compiling import Array, Record, compiled, specialise
 from .contract import GameFunctions
+from .jit.compiling import Array, Record, compiled, specialise
 from .status import OVER, reward
 from .streams import next_bits, uniform, weighted
 from .tree import MAX_DEPTH, back_up, clear, descend, expand, find, rank_candidates

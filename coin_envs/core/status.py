@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .compiling import Array, Record, compiled, record
+from .jit.compiling import Array, Record, compiled, record
 
 MAX_ACTIONS = 256
 

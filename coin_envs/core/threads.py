@@ -12,8 +12,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .compiling import Array, compiled, without_gil
-from .intrinsics import atomic_add
+from .jit.compiling import Array, compiled, without_gil
+from .jit.intrinsics import atomic_add
 
 MAX_THREADS = 256
 BLOCK = 64

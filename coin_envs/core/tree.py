@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .compiling import Array, Record, compiled, record
+from .jit.compiling import Array, Record, compiled, record
 from .status import MAX_ACTIONS
 from .streams import STREAM, scramble
 

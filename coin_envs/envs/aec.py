@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
 from ..core.batch_record import ENDED, ILLEGAL, NEVER, NEXT_STEP, RAISES, TERMINATED, TRUNCATED, WON
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..core.position import action_number
 from ..utils import checks
 from .common import metadata, observation_space_of, state_space_of

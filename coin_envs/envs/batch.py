@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ..core.batch_record import ILLEGAL, NEVER, SAME_STEP, TERMINATED, TRUNCATED
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..core.status import OVER
 from ..utils import checks
 from .common import observation_space_of, state_space_of

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core import status
 from ..core.batch_record import CAUTIOUS, GREEDY
-from ..core.compiling import Array
 from ..core.contract import no_secrets
 from ..core.game import FULL_STATE, Game
+from ..core.jit.compiling import Array
 from ..core.position import Position, Simulation
 from ..registry import make_game
 from ..utils import checks

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..agents.solving import PERFECT_RECALL
-from ..core.compiling import Array
 from ..core.game import Game
+from ..core.jit.compiling import Array
 from ..core.layout import Layout
 from ..core.position import action_number
 from ..registry import ENV_OPTIONS, make_game

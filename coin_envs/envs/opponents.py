@@ -11,8 +11,8 @@ from ..agents.agent import Agent
 from ..agents.loading import agent_for
 from ..agents.pool import OpponentPool
 from ..core.batch_record import NO_BOT, NO_OPPONENT
-from ..core.compiling import Array
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..utils import checks
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..core.batch_record import ENDED, ILLEGAL, REASON_SHIFT, TERMINATED, WON
-from ..core.compiling import Array
 from ..core.game import Game
+from ..core.jit.compiling import Array
 
 NUMERIC_OUTCOMES = {None: 0, "win": 1, "loss": -1, "unfinished": 2}
 _NO_REASON = -1

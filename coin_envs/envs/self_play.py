@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 
 from ..agents.pool import OpponentPool
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..utils import checks
 from .single import CoinEnv
 

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from ..core.batch_record import ENDED, ILLEGAL, NEXT_STEP, NO_BOT, RAISES, TERMINATED, TRUNCATED
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..core.position import action_number
 from ..utils import checks
 from .common import FacesOpponents, metadata, observation_space_of, state_space_of

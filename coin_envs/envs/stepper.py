@@ -11,8 +11,8 @@ from gymnasium.error import ResetNeeded
 
 from ..core import batch_record
 from ..core.batch_record import DEALT, ENDED, NEXT_STEP, NO_BOT, SAME_STEP, TERMINATED, WON
-from ..core.compiling import Array, without_type_checks
 from ..core.game_batch import GameBatch, Script, read_script
+from ..core.jit.compiling import Array, without_type_checks
 from ..core.status import MAX_ACTIONS
 from ..core.threads import MAX_THREADS, share
 from ..registry import ENV_OPTIONS, game_class, make_game

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from ..core.batch_record import ENDED, ILLEGAL, NEXT_STEP, TERMINATED, TRUNCATED
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..utils import checks
 from .common import FacesOpponents, metadata, observation_space_of, state_space_of
 from .stepper import Frame, Stepper, rewards_of

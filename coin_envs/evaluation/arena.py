@@ -12,7 +12,7 @@ import numpy as np
 from ..agents.agent import Agent
 from ..agents.loading import agent_for
 from ..core.batch_record import ILLEGAL_MODES
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..core.status import FORFEIT
 from ..registry import game_class, make_game
 from ..utils import checks

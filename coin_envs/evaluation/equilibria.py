@@ -7,9 +7,9 @@ import numpy as np
 from scipy import optimize, sparse
 
 from ..agents.solving import recalling
-from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..registry import make_game
 from .exact_tree import Decisions, Tree, tree_of
 

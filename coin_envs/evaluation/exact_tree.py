@@ -7,9 +7,9 @@ import numpy as np
 
 from ..agents.agent import Agent
 from ..agents.solving import recalling
-from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..core.packing import PackedGames
 from ..core.position import Position
 from ..core.status import CHANCE, OVER

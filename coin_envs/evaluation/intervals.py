@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..utils.seed_statistics import LEVEL as LEVEL
 
 _PSEUDO_SCORES = (0.0, 1.0)

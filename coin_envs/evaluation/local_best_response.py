@@ -12,8 +12,8 @@ import numpy as np
 from ..agents.agent import Agent
 from ..agents.rollouts import balanced_dice, best_action, roll_out
 from ..core.batch_record import UNLIMITED
-from ..core.compiling import Array
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..core.position import Position
 from ..utils.jobs import run_jobs
 from ..version import __version__

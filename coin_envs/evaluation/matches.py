@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..utils import checks
 from ..utils.files import StrPath
 from ..utils.limits import DEFAULT_GAMES, MAX_BEST_OF

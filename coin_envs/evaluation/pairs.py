@@ -8,9 +8,9 @@ import numpy as np
 
 from ..agents.agent import Agent
 from ..core.batch_record import RAISES
-from ..core.compiling import Array
 from ..core.game import Game
 from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
 from ..core.status import NOBODY
 
 GAMES_AT_ONCE = 1024

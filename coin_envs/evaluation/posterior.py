@@ -4,7 +4,7 @@ import numpy as np
 
 from ..agents.agent import Agent
 from ..agents.rollouts import balanced_draws
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..core.position import Position
 
 MAX_WORLDS = 2048

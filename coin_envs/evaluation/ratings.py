@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.special import expit
 
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from .intervals import LEVEL, score_interval
 
 _ELO = 400 / math.log(10)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..agents.agent import Agent
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..version import __version__
 from .intervals import pair_scores, score_interval
 

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..core.compiling import Record
 from ..core.contract import GamePicture, GameText, no_secrets
 from ..core.game import Game
+from ..core.jit.compiling import Record
 from ..core.layout import Layout
 from ..core.position import Position
 from ..core.status import DIE, FIRST

@@ -1,8 +1,8 @@
 """All that a game outside this package is written with. `docs/add-a-game.md` shows how."""
 
-from ..core.compiling import Array, Record, compiled, record
 from ..core.contract import GameFunctions, GamePicture, GameText, no_secrets
 from ..core.game import FULL_STATE, Game, Secrets
+from ..core.jit.compiling import Array, Record, compiled, record
 from ..core.layout import Layout, Part, rules_record
 from ..core.position import Position
 from ..core.status import (

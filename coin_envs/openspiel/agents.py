@@ -9,7 +9,7 @@ from open_spiel.python.policy import Policy
 
 from ..agents.loading import load_agent
 from ..agents.solving import require_probabilities
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..core.memory import Memory
 from ..core.position import Position
 from ..utils import checks

@@ -9,8 +9,8 @@ import numpy as np
 import pyspiel
 
 from ..agents.solving import PERFECT_RECALL, recalling
-from ..core.compiling import Array
 from ..core.game import Game
+from ..core.jit.compiling import Array
 from ..core.position import action_number
 from ..core.status import CHANCE, OVER
 from ..envs.description import Fields

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..agents.agent import Agent
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..core.position import Position
 from ..core.status import NOBODY, OVER
 from ..records.game_record import GameRecord

@@ -4,7 +4,7 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 
-from ..core.compiling import Array
+from ..core.jit.compiling import Array
 from ..envs.single import CoinEnv
 from ..utils import checks
 from ..utils.files import StrPath, output_folder

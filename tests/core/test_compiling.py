@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import coin_envs
-from coin_envs.core import compiling, numba_internals
+from coin_envs.core.jit import compiling, numba_internals
 from coin_envs.core.position import Position
 from coin_envs.games.toolkit import compiled
 from coin_envs.registry import make_game

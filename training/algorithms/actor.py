@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 import coin_envs
-from coin_envs.core.compiling import Array
+from coin_envs.core.jit.compiling import Array
 
 from ..networks.base import LeaguePolicy
 from ..settings.config import Config

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from coin_envs.core.compiling import Array, Record, compiled, record, reordered, without_gil
+from coin_envs.core.jit.compiling import Array, Record, compiled, record, reordered, without_gil
 
 NO_SEAT = NO_OWNER = -1
 VALUE = -1  # In a row of the network's outputs, after the logits

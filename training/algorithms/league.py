@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from coin_envs.core.compiling import Array
+from coin_envs.core.jit.compiling import Array
 
 from ..settings.config import LeagueConfig
 

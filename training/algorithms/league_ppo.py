@@ -13,7 +13,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import FloatSchedule
 
-from coin_envs.core.compiling import Array
+from coin_envs.core.jit.compiling import Array
 
 from ..networks.base import LeaguePolicy
 from ..networks.building import new_policy, policy_keywords, product_type

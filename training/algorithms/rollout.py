@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from coin_envs.core.compiling import Array
+from coin_envs.core.jit.compiling import Array
 
 from . import kernels
 

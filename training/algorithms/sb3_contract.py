@@ -14,7 +14,7 @@ from stable_baselines3.common.utils import FloatSchedule
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from coin_envs.core.compiling import Array
+from coin_envs.core.jit.compiling import Array
 from coin_envs.utils import files
 from coin_envs.utils.agent_paths import ZIP_MEMBER
 

@@ -7,7 +7,7 @@ networks' probabilities is, on average, at least what an exact reader would lear
 
 import torch
 
-from coin_envs.core.compiling import Array
+from coin_envs.core.jit.compiling import Array
 
 from ..networks.base import LeaguePolicy, legal_log_probabilities
 from .rollout import Rollout

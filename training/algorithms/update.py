@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from coin_envs.core.compiling import Array
+from coin_envs.core.jit.compiling import Array
 
 from ..networks.base import LeaguePolicy, Minibatch
 from . import kernels

@@ -8,7 +8,7 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 import coin_envs
-from coin_envs.core.compiling import Array
+from coin_envs.core.jit.compiling import Array
 from coin_envs.utils.state_keeper import StateKeeper
 
 from ..algorithms.rollout import Rollout

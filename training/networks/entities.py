@@ -6,7 +6,7 @@ import torch
 from torch.nn.functional import linear
 
 import coin_envs
-from coin_envs.core.compiling import Array
+from coin_envs.core.jit.compiling import Array
 
 from ..algorithms import kernels
 from .base import OwnLayersPolicy, head_layer, linear_layer

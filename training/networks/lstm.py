@@ -5,7 +5,7 @@ import math
 import numpy as np
 import torch
 
-from coin_envs.core.compiling import Array
+from coin_envs.core.jit.compiling import Array
 
 from ..algorithms.rollout import Rollout
 from .base import Minibatch, OwnLayersPolicy, head_layer, linear_layer

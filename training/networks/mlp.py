@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.nn.functional import linear
 
-from coin_envs.core.compiling import Array
+from coin_envs.core.jit.compiling import Array
 
 from .base import LeaguePolicy
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.bits import EMPTY, bit, holds, rotated
-from ...core.compiling import Record, compiled
+from ...core.jit.compiling import Record, compiled
 from .layouts import COINS, STRIDE
 from .state import NONE, PACE, SPAN
 

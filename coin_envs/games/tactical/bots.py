@@ -6,7 +6,7 @@ Each scores every legal action and takes the best. Of the enemy they read only w
 import numpy as np
 
 from ...core.bits import EMPTY, bit, holds
-from ...core.compiling import Array, Record, compiled
+from ...core.jit.compiling import Array, Record, compiled
 from ...core.status import keep_best
 from .board import controls_centre, is_setting_up, kind_of, partner_of, rank_of, reach
 from .layouts import COINS, STRIDE

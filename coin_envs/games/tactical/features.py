@@ -6,9 +6,9 @@ Saved agents depend on every field here, in this order. Counts of coins are halv
 import numpy as np
 
 from ...core.bits import EMPTY, bit, holds, size
-from ...core.compiling import Array, Record, compiled, record, without_gil
 from ...core.entities import UNIT, EntityFeatures, Features, as_byte
 from ...core.game import Game
+from ...core.jit.compiling import Array, Record, compiled, record, without_gil
 from .board import file_of, kind_of, partner_of, rank_of
 from .layouts import COINS, STRIDE
 from .scene import (

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...core.bits import packed_bytes
-from ...core.compiling import Array, Record
 from ...core.contract import GameFunctions, GamePicture, GameText
 from ...core.entities import EntityFeatures
 from ...core.game import Game
+from ...core.jit.compiling import Array, Record
 from ...core.layout import Layout
 from ...utils import checks
 from . import bots, observation, resample, rules, state

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.bits import EMPTY, bit, holds, lowest, without_lowest
-from ...core.compiling import Array, Record, compiled
+from ...core.jit.compiling import Array, Record, compiled
 from ...core.status import NOBODY, mover
 from .board import file_of, is_setting_up, kind_of, rank_of, sight_of, turned
 from .layouts import COINS, STRIDE

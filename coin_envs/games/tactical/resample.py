@@ -1,7 +1,7 @@
 """Draws a whole Tactical Game from what the seat to act knows."""
 
 from ...core.bits import holds
-from ...core.compiling import Record, compiled
+from ...core.jit.compiling import Record, compiled
 from ...core.streams import below
 from .board import is_setting_up, look_around, put, rank_of, sight_of, turned
 from .layouts import COINS

@@ -1,7 +1,7 @@
 """The rules of the Tactical Game."""
 
 from ...core.bits import EMPTY, holds, in_each_byte, lowest, size, store_bytes, without_lowest
-from ...core.compiling import Record, compiled
+from ...core.jit.compiling import Record, compiled
 from ...core.status import DIE, FIRST, NOBODY, TURN_LIMIT, allow, await_chance, await_seat, begin, finish, mover
 from .board import (
     controls_centre,

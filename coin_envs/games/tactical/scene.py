@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.bits import EMPTY, bit, holds, size
-from ...core.compiling import Array, Record, compiled, record
+from ...core.jit.compiling import Array, Record, compiled, record
 from .board import file_of, kind_of, partner_of, rank_of, reach
 from .layouts import COINS, STRIDE
 from .state import DIME, KINDS, MOST_ATTACKS, NICKEL, NONE, PACE, PENNY, SQUARES

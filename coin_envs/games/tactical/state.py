@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.compiling import record
+from ...core.jit.compiling import record
 from ...core.layout import offsets_record
 from ...core.status import OWN_CHANCES, OWN_REASONS, STATUS
 from .layouts import COINS, STRIDE, layouts

@@ -1,6 +1,6 @@
 """Which Coin's bots. `greedy` is the ids' fixed yardstick: changing it makes a new version of each id."""
 
-from ...core.compiling import Array, Record, compiled
+from ...core.jit.compiling import Array, Record, compiled
 from ...core.status import keep_best
 from .state import NONE
 

@@ -7,7 +7,7 @@ have been a swap averages them. Compiled code can't allocate, so the sums are bu
 
 import math
 
-from ...core.compiling import Array, Record, compiled
+from ...core.jit.compiling import Array, Record, compiled
 from .layouts import CLUES
 from .state import NONE, NULL
 

@@ -5,9 +5,9 @@ Saved agents depend on every field here, in this order.
 
 import numpy as np
 
-from ...core.compiling import Array, Record, compiled, record, without_gil
 from ...core.entities import UNIT, EntityFeatures, Features, as_byte
 from ...core.game import Game
+from ...core.jit.compiling import Array, Record, compiled, record, without_gil
 from .layouts import CLUES
 from .state import MAX_FACES, NONE
 

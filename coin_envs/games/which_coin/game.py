@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...core.compiling import Array, Record
 from ...core.contract import GameFunctions, GamePicture, GameText
 from ...core.entities import EntityFeatures
 from ...core.game import Game, Secrets
+from ...core.jit.compiling import Array, Record
 from ...core.layout import Layout
 from ...core.status import CHANCE
 from ...utils import checks

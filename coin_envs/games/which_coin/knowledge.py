@@ -9,7 +9,7 @@ seldom more than a few. A guess's `places` packs four bits for each slot: 0 if o
 import numpy as np
 
 from ...core.bits import size
-from ...core.compiling import Record, compiled, inlined
+from ...core.jit.compiling import Record, compiled, inlined
 from .state import MAX_COINS
 
 OPEN = -1

@@ -1,6 +1,6 @@
 """Writes what a seat of Which Coin sees, as `layouts.py` lays it out."""
 
-from ...core.compiling import Array, Record, compiled, inlined
+from ...core.jit.compiling import Array, Record, compiled, inlined
 from .clues import write_clues
 from .state import BELIEF, CLUES, HISTORY, NONE, PRESENT
 

@@ -1,6 +1,6 @@
 """Draws a whole game of Which Coin from what one seat knows."""
 
-from ...core.compiling import Record, compiled
+from ...core.jit.compiling import Record, compiled
 from ...core.status import DIE, await_chance
 from ...core.streams import below, uniform
 from .knowledge import OPEN, exchanged, follow_swap, forget, see, suspect_swap, value_in, with_value

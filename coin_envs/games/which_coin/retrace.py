@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.compiling import Array, Record, compiled
+from ...core.jit.compiling import Array, Record, compiled
 from .knowledge import exchanged, value_in, with_value
 from .observation import turns_begun
 from .state import NONE

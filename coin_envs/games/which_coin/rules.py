@@ -1,7 +1,7 @@
 """The rules of Which Coin."""
 
 from ...core.bits import EMPTY, lowest, without_lowest
-from ...core.compiling import Record, compiled
+from ...core.jit.compiling import Record, compiled
 from ...core.status import DIE, FIRST, NOBODY, TURN_LIMIT, allow, await_chance, await_seat, begin, finish, mover
 from .knowledge import follow_swap, forget, see, suspect_swap
 from .state import COINS, NONE, OWN_COIN, TARGETS, WRONG_COIN

@@ -97,17 +97,17 @@ class _HasModule(Protocol):
 
 
 def specialise(template: str, functions: _HasModule) -> ModuleType:
-    """Load a generic module of this folder anew, with its global `functions` bound to one game's `GameFunctions`.
+    """Load a generic module of `core` anew, with its global `functions` bound to one game's `GameFunctions`.
 
     Passing the functions as arguments would be plainer, but code compiled that way can't be cached on disk.
     """
     name = f"{functions.module.__name__}_{template}"
     with _SPECIALISING:
         if name not in sys.modules:
-            spec = importlib.util.spec_from_file_location(name, Path(__file__).with_name(f"{template}.py"))
+            spec = importlib.util.spec_from_file_location(name, Path(__file__).parents[1] / f"{template}.py")
             assert spec is not None and spec.loader is not None
             module = importlib.util.module_from_spec(spec)
-            vars(module).update(__package__=__package__, __spec__=None, functions=functions.module)
+            vars(module).update(__package__="coin_envs.core", __spec__=None, functions=functions.module)
             vars(functions.module)["module"] = functions.module  # So that one template can specialise another
             spec.loader.exec_module(module)
             sys.modules[name] = module

@@ -5,7 +5,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from ..utils.files import write_atomically
+from ...utils.files import write_atomically
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
