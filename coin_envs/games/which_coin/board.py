@@ -10,40 +10,51 @@ from ...utils import checks
 Cell = tuple[int, int]
 """Row and column."""
 
-_FARTHEST_CELL = 99
+_MAX_COORDINATE = 99
 
 
 def beside(cell: Cell) -> list[Cell]:
+    """Return the four cells that share an edge with `cell`."""
     row, column = cell
     return [(row - 1, column), (row, column - 1), (row, column + 1), (row + 1, column)]
 
 
 @dataclass(frozen=True)
 class Board:
+    """The geometry of a board.
+
+    Attributes:
+        spaces: The cells that the pawn can move to.
+        hole: The cell where the pawn starts. The pawn can never return to it.
+        slots: The cells on the rim that each hold one coin.
+    """
+
     spaces: tuple[Cell, ...]
     hole: Cell
     slots: tuple[Cell, ...]
 
     @property
     def places(self) -> tuple[Cell, ...]:
-        """Where the pawn can stand: the spaces, and last the hole."""
+        """The cells where the pawn can stand: every space, followed by the hole."""
         return (*self.spaces, self.hole)
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
+        """Every pair of slots, in the order of the actions that pick them."""
         return list(itertools.combinations(range(len(self.slots)), 2))
 
     @property
     def rim(self) -> list[Cell]:
+        """The cells just outside the board, where a coin may lie."""
         return sorted({cell for space in self.spaces for cell in beside(space)} - set(self.places))
 
     def slots_beside(self, space: Cell) -> list[int]:
         return [slot for slot, cell in enumerate(self.slots) if cell in beside(space)]
 
     def with_layout(self, layout: Any) -> Self:
-        """This board with its coins at other positions on the rim."""
+        """Return a copy of this board whose slots are the (row, column) positions in `layout`, after checking them."""
         cells = checks.listing("layout", layout)
-        numbers = [checks.whole_numbers("a layout position", cell, -1, _FARTHEST_CELL, length=2) for cell in cells]
+        numbers = [checks.whole_numbers("a layout position", cell, -1, _MAX_COORDINATE, length=2) for cell in cells]
         board = replace(self, slots=tuple((row, column) for row, column in numbers))
         if len(cells) != len(self.slots) or len(set(board.slots) & set(self.rim)) != len(cells):
             raise ValueError(
@@ -58,7 +69,7 @@ class Board:
 
 @functools.lru_cache(maxsize=4096)
 def moves(board: Board, start: Cell, roll: int) -> list[int]:
-    """The actions that a roll of 1 or more allows: spaces to end on, then slots to land on."""
+    """Return the legal actions from `start` for a roll of 1 or more: moves to spaces, then landings on slots."""
     reached = {start}
     for _ in range(roll):
         reached = {step for cell in reached - set(board.slots) for step in beside(cell)}
@@ -66,7 +77,8 @@ def moves(board: Board, start: Cell, roll: int) -> list[int]:
     return [action for action, cell in enumerate((*board.spaces, *board.slots)) if cell in reached]
 
 
-def _drawn(*rows: str) -> Board:
+def _parse_board(*rows: str) -> Board:
+    """Parse a picture of a board, in which `#` is a space, `o` is the hole and capital letters are slots."""
     cells = {(row, column): mark for row, line in enumerate(rows) for column, mark in enumerate(line)}
     return Board(
         spaces=tuple(cell for cell, mark in cells.items() if mark == "#"),
@@ -75,7 +87,7 @@ def _drawn(*rows: str) -> Board:
     )
 
 
-PINWHEEL = _drawn(
+PINWHEEL = _parse_board(
     "..A....",
     "..##B..",
     ".F####.",
@@ -85,7 +97,7 @@ PINWHEEL = _drawn(
     "....D..",
 )
 
-MINI = _drawn(
+MINI = _parse_board(
     ".A.",
     ".#.",
     "B#.",

@@ -1,4 +1,4 @@
-"""Which Coin's options, and its lookup tables for the compiled rules."""
+"""Which Coin's `Game` classes, which check the options and build the lookup tables for the compiled rules."""
 
 import functools
 import itertools
@@ -23,11 +23,12 @@ from .state import COINS, MAX_TURNS, NONE, NULL, RULES, STATE, TARGETS
 
 @functools.cache
 def _orders(coins: int) -> Array:
+    """Return every possible deal, as one permutation of the coins' values in each row."""
     return np.array(list(itertools.permutations(range(coins))))
 
 
 def _hides_step(state: Record, seat: int) -> bool:
-    """Only the deal, and whether the other seat swaps."""
+    """Return whether the next step is hidden from `seat`. Only the deal and the opponent's choice to swap are."""
     status = state["status"]
     if status["actor"] == CHANCE:
         return bool(status["chance"] == COINS)
@@ -35,6 +36,8 @@ def _hides_step(state: Record, seat: int) -> bool:
 
 
 class WhichCoin(Game):
+    """Which Coin with six coins on the pinwheel board. `docs/which-coin.md` has the rules."""
+
     title = "Which Coin"
     functions = GameFunctions(
         state_type=STATE,
@@ -61,7 +64,7 @@ class WhichCoin(Game):
 
     @property
     def text(self) -> GameText:
-        from . import text  # It imports this module
+        from . import text  # This import is deferred because `text` imports this module.
 
         return text
 
@@ -84,14 +87,19 @@ class WhichCoin(Game):
 
     @functools.cached_property
     def entity_features(self) -> EntityFeatures:
-        from .features import WhichCoinFeatures  # Only some agents need it
+        from .features import WhichCoinFeatures  # This import is deferred because few agents need it.
 
         return WhichCoinFeatures(self)
 
     def fill_rules(self, rules: Record) -> None:
-        board, orders = self.board, _orders(len(self.board.slots))
-        rules["coins"], rules["spaces"], rules["faces"] = len(board.slots), len(board.spaces), len(self.die)
-        rules["first_pair"], rules["put_back"], rules["swap"] = self.first_pair, self.put_back, self.put_back + 1
+        board = self.board
+        orders = _orders(len(self.board.slots))
+        rules["coins"] = len(board.slots)
+        rules["spaces"] = len(board.spaces)
+        rules["faces"] = len(self.die)
+        rules["first_pair"] = self.first_pair
+        rules["put_back"] = self.put_back
+        rules["swap"] = self.put_back + 1
         rules["draws_targets"] = "targets" in self.script_keys
         rules["deals"] = len(orders)
         rules["orders"][: len(orders), : len(board.slots)] = orders
@@ -124,8 +132,10 @@ class WhichCoin(Game):
 
 
 class WhichCoinMini(WhichCoin):
+    """Which Coin with three coins and a two-sided die, which is small enough to solve exactly."""
+
     title = "Which Coin Mini"
     defaults: ClassVar[Mapping[str, Any]] = {"max_turns": 4, "layout": None}
-    script_keys = ("coins",)  # Seat 0's target is always the null and seat 1's the ace
+    script_keys = ("coins",)  # The targets can't be scripted: seat 0's is always the null, and seat 1's is the ace.
     die = range(2)
     standard_board = MINI

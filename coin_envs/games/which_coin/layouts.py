@@ -1,4 +1,4 @@
-"""What Which Coin's observations hold."""
+"""The named parts of Which Coin's observations, for each observation mode."""
 
 from ...core.game import FULL_STATE
 from ...core.layout import Layout, Part
@@ -8,7 +8,7 @@ CLUES = ("passed", "idled", "picked", "left_to_land", "left_to_look", "placed")
 
 
 def turn_layout(board: Board, faces: int) -> Layout:
-    """One row of the `history` mode's `turns`."""
+    """Return the layout of one row of `turns`, the part of a `history` observation that lists the turns played."""
     coins = len(board.slots)
     return Layout((
         Part("turn_own", (1,), "1 if the turn was the seat's own"),
@@ -21,6 +21,7 @@ def turn_layout(board: Board, faces: int) -> Layout:
 
 
 def layouts(board: Board, faces: int, max_turns: int) -> dict[str, Layout]:
+    """Return the layout of each observation mode, of the full state and of one row of `turns`, by name."""
     coins = len(board.slots)
     turn = turn_layout(board, faces)
     table = (

@@ -1,4 +1,4 @@
-"""Writes what a seat of Which Coin sees, as `layouts.py` lays it out."""
+"""Writes a seat's observation of Which Coin. `layouts.py` defines the parts of each observation mode."""
 
 from ...core.jit.compiling import Array, Record, compiled, inlined
 from .clues import write_clues
@@ -25,6 +25,7 @@ def observe(state: Record, rules: Record, seat: int, out: Array) -> None:
 
 @inlined
 def observe_belief(state: Record, rules: Record, seat: int, out: Array) -> None:
+    """Do the same as `observe` for the default mode only, so that most envs need not compile the other modes."""
     _write_table(state, rules, seat, out)
     _write_targets(state, rules, seat, out)
     _write_belief(state, rules, seat, out)
@@ -38,13 +39,18 @@ def _write_targets(state: Record, rules: Record, seat: int, out: Array) -> None:
 
 @compiled
 def _mark(out: Array, offset: int, index: int) -> None:
+    """Set one element of the one-hot part that starts at `offset`, unless `index` is NONE."""
     if index != NONE:
         out[offset + index] = 1.0
 
 
 @compiled
 def _mark_value(out: Array, offset: int, rules: Record, seat: int, value: int) -> None:
-    """Where the targets are fixed, seat 1 sees their two values exchanged, so that one network plays either seat."""
+    """Write a coin's value as a one-hot part.
+
+    If the targets are fixed, as in Mini, seat 1 sees the two target values exchanged. Both seats then seem to have the
+    same target, so one network can play either seat.
+    """
     is_exchanged = seat == 1 and not rules.draws_targets and 0 <= value <= 1
     _mark(out, offset, 1 - value if is_exchanged else value)
 
@@ -58,6 +64,7 @@ def _mark_slots(out: Array, offset: int, rules: Record, action: int) -> None:
 
 @compiled
 def turns_begun(state: Record) -> int:
+    """Return the number of turns whose die has been rolled, including the turn in progress."""
     return int(state.status.turn + (state.roll != NONE))
 
 
@@ -68,12 +75,13 @@ def is_own_turn(state: Record, seat: int, number: int) -> bool:
 
 @compiled
 def saw_values(state: Record, rules: Record, seat: int, number: int) -> bool:
-    """A turn's coins are seen by its mover alone, unless it landed on one."""
+    """Return whether the seat saw the coins of turn `number`. Only the mover does, except that both see a landing."""
     return is_own_turn(state, seat, number) or bool(rules.spaces <= state.turns[number].action < rules.first_pair)
 
 
 @inlined
 def _write_table(state: Record, rules: Record, seat: int, out: Array) -> None:
+    """Write the public parts that every observation mode has."""
     at = rules.at
     _mark(out, at.pawn, state.pawn)
     _mark(out, at.roll, state.roll)
@@ -84,7 +92,8 @@ def _write_table(state: Record, rules: Record, seat: int, out: Array) -> None:
 
 @inlined
 def _write_belief(state: Record, rules: Record, seat: int, out: Array) -> None:
-    at, own = rules.at, state.knowledge[seat]
+    at = rules.at
+    own = state.knowledge[seat]
     for slot in range(rules.coins):
         out[at.own_odds + slot] = own.odds[seat, slot]
         out[at.opponent_odds + slot] = own.odds[1 - seat, slot]
@@ -113,11 +122,13 @@ def _write_history(state: Record, rules: Record, seat: int, out: Array) -> None:
 
 @compiled
 def _write_present(state: Record, rules: Record, seat: int, out: Array) -> None:
+    """Write what has happened since the seat's last decision, walking back through the turns until that decision."""
     at = rules.at
     for number in range(turns_begun(state) - 1, -1, -1):
         turn = state.turns[number]
         own = is_own_turn(state, seat, number)
-        # The coins of a finished null were seen before its second decision, so they are not news.
+        # The seat saw the coins of a completed null turn before it decided whether to swap them, so they were already
+        # in its previous observation.
         is_news = turn.action < rules.first_pair or number == state.status.turn
         if turn.action != NONE and is_news and saw_values(state, rules, seat, number):
             for index in range(2):

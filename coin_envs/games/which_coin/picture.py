@@ -1,4 +1,7 @@
-"""Which Coin as shapes and as text, from one seat's view; with `seat` None, everything is shown."""
+"""Draws Which Coin from one seat's point of view, as shapes or as text. A `seat` of None shows everything.
+
+This module implements the `GamePicture` protocol.
+"""
 
 import cmath
 import functools
@@ -17,15 +20,20 @@ from .knowledge import OPEN, value_in
 from .state import NONE
 from .text import ACE, SLOTS, VALUES, game_of
 
-_WOOD, _WOOD_EDGE, _GRAIN, _NUMBER = "#ecd5a5", "#a97f48", "#d5b97f", "#84683a"
-_COIN_BACK, _COIN_RIM, _SUIT = "#b9762f", "#7d4a18", "#f4cd84"
+_WOOD = "#ecd5a5"
+_WOOD_EDGE = "#a97f48"
+_GRAIN = "#d5b97f"
+_NUMBER = "#84683a"
+_COIN_BACK = "#b9762f"
+_COIN_RIM = "#7d4a18"
+_SUIT = "#f4cd84"
 _LARGEST_CELL = 108
-_ACE_NAMED = ": ace"  # Beside its spiral
-_MOST_SUSPECTS = 2  # More would not fit on a coin's tag
+_ACE_NAMED = ": ace"  # The ace is drawn as a spiral, so its label also names it.
+_MAX_SUSPECTS = 2  # The tag on a coin has room for only this many possible values.
 
 
 class _Grid:
-    """Centres a board between the plates."""
+    """Converts board cells to picture coordinates, with the board centred between the two players' name plates."""
 
     def __init__(self, board: Board) -> None:
         self.rows, self.columns = (range(min(at), max(at) + 1) for at in zip(*board.places, *board.slots, strict=True))
@@ -38,23 +46,31 @@ class _Grid:
 
 
 def _belief(position: Position, seat: int | None, slot: int) -> tuple[int | None, list[int]]:
-    """The value that the viewer is sure a slot holds; or else None, and the likeliest of the values that it knows."""
+    """Return what the viewer believes about the coin in a slot.
+
+    Returns:
+        `(value, [])` if the viewer is certain of the coin. Otherwise `(None, suspects)`, where the suspects are the
+            likeliest of the values that the viewer has seen.
+    """
     state = position.state
     if seat is None:
         return None if state["coins"][slot] == NONE else int(state["coins"][slot]), []
     knowledge = state["knowledge"][seat]
     unseen = [value for value in range(len(game_of(position).board.slots)) if not knowledge["known"] >> value & 1]
-    in_open_slot = unseen[0] if len(unseen) == 1 else OPEN  # The last value is known by elimination
+    in_open_slot = unseen[0] if len(unseen) == 1 else OPEN  # The last unseen value is known by elimination.
     weights: dict[int, float] = defaultdict(float)
     for places, weight in state["guesses"][: knowledge["guess_count"], seat][["places", "weight"]].tolist():
         value = value_in(places, slot)
         weights[in_open_slot if value == OPEN else value] += weight
     ranked = sorted(weights.keys() - {OPEN}, key=lambda value: (-round(weights[value], 4), value))
-    return (ranked[0], []) if ranked and len(weights) == 1 else (None, sorted(ranked[:_MOST_SUSPECTS]))
+    return (ranked[0], []) if ranked and len(weights) == 1 else (None, sorted(ranked[:_MAX_SUSPECTS]))
 
 
 def _latest_turn(position: Position) -> tuple[int, int, int] | None:
-    """The mover, roll and move or pick (or NONE) of the turn in play, or else of the last. All three are public."""
+    """Return the mover, roll and action of the turn in progress, or of the previous turn if none is in progress.
+
+    The action is NONE until it has been chosen. All three values are public.
+    """
     state = position.state
     number = position.turn - int(state["roll"] == NONE)
     if number < 0:
@@ -64,7 +80,8 @@ def _latest_turn(position: Position) -> tuple[int, int, int] | None:
 
 
 def _pawn_cell(position: Position) -> Cell:
-    game, latest = game_of(position), _latest_turn(position)
+    game = game_of(position)
+    latest = _latest_turn(position)
     if latest and position.reason in game.own_reasons:
         return game.board.slots[wording.slots_shown(game, latest[2])[0]]
     return game.board.places[int(position.state["pawn"])]
@@ -75,7 +92,7 @@ def _has_seen(position: Position, owner: int, slot: int) -> bool:
 
 
 def _face(x: float, y: float, value: int, size: float) -> Shape:
-    """A piecepack value: the ace is a spiral, and the null, blank in the box, is named."""
+    """Draw a piecepack value. The ace is a spiral. The null is blank on a real piecepack, so it is written out."""
     if value != ACE:
         return Text(x, y, VALUES[value], size * (1 if value else 0.56), INK)
     angles = [step * math.tau / 20 for step in range(46)]
@@ -84,7 +101,8 @@ def _face(x: float, y: float, value: int, size: float) -> Shape:
 
 
 def _board(board: Board, grid: _Grid) -> list[Shape]:
-    cell, centres = grid.cell, [grid.centre(space) for space in board.spaces]
+    cell = grid.cell
+    centres = [grid.centre(space) for space in board.spaces]
     shapes: list[Shape] = [square((x, y + 7), cell + 4, "#12302a", 7) for x, y in centres]
     shapes += [square((x, y + 3), cell + 2, _WOOD_EDGE, 5) for x, y in centres]
     shapes += [square(centre, cell, _GRAIN) for centre in centres]
@@ -94,7 +112,7 @@ def _board(board: Board, grid: _Grid) -> list[Shape]:
         for number, (x, y) in enumerate(centres)
     ]
     shapes.append(Disc(*grid.centre(board.hole), cell * 0.3, PLATE))
-    for slot in board.slots:  # A notch points from each space to the coin that it shows
+    for slot in board.slots:  # A notch points from a space to the coin that can be seen from it.
         for space in sorted(set(beside(slot)) & set(board.spaces)):
             start, end = complex(*grid.centre(space)), complex(*grid.centre(slot))
             spots = (0.39 + 0.08j, 0.39 - 0.08j, 0.47)
@@ -116,8 +134,10 @@ def _coin(value: int | None, radius: float) -> list[Shape]:
 
 
 def _labels(position: Position, seat: int | None, slot: int, centre: Point, radius: float) -> list[Shape]:
-    """What is written around a coin: the values suspected, its letter, and an eye for each other seat that saw it."""
-    (x, y), near, suspects = centre, seat or 0, _belief(position, seat, slot)[1]
+    """Draw a coin's labels: its suspected values, its slot's letter, and an eye for each other seat that saw it."""
+    x, y = centre
+    near = seat or 0
+    suspects = _belief(position, seat, slot)[1]
     doubt = "/".join(VALUES[suspect] for suspect in suspects) + "?"
     shapes = tag(x, y + radius * 0.76, doubt, 20, IVORY, INK) if suspects else []
     for owner in (0, 1):
@@ -134,7 +154,8 @@ def _eye(x: float, y: float, side: int) -> list[Shape]:
 
 def _pawn(size: float) -> tuple[Shape, ...]:
     def figure(grown: float, colour: str) -> list[Shape]:
-        neck, foot = 0.07 * size + grown, 0.19 * size + grown
+        neck = 0.07 * size + grown
+        foot = 0.19 * size + grown
         body = ((-neck, -0.12 * size), (neck, -0.12 * size), (foot, 0.24 * size), (-foot, 0.24 * size))
         base = Box(-0.25 * size - grown, 0.2 * size - grown, size / 2 + 2 * grown, 0.12 * size + 2 * grown, colour, 5)
         return [Polygon(body, colour), base, Disc(0, -0.19 * size, 0.15 * size + grown, colour)]
@@ -161,29 +182,27 @@ def _plates(position: Position, seat: int | None) -> list[Shape]:
 
 
 def _landing(position: Position, grid: _Grid, slot: int, action: int) -> Control:
-    """Landing ends the game, so it looks like nothing else, and the page asks first."""
+    """Make the control for landing on a coin. Landing ends the game, so it has a distinct look and asks to confirm."""
     x, y = centre = grid.centre(game_of(position).board.slots[slot])
     ring = (Disc(x, y, grid.cell * 0.51, IVORY, outline=9), Disc(x, y, grid.cell * 0.51 - 1.5, DANGER, outline=6))
     is_face_down = _belief(position, position.seat, slot)[0] is None
-    word = tag(x, y + grid.cell * (-0.04 if is_face_down else 0.38), "land", 20, DANGER)  # Clear of the coin's value
+    # The tag must not cover the value of a face-up coin.
+    word = tag(x, y + grid.cell * (-0.04 if is_face_down else 0.38), "land", 20, DANGER)
     marks = (*ring, *word, *_labels(position, position.seat, slot, centre, grid.coin_radius))
-    area, label = square(centre, grid.cell, radius=grid.cell / 2), wording.action_here(position, action)
+    area = square(centre, grid.cell, radius=grid.cell / 2)
+    label = wording.action_here(position, action)
     return Control(label, area, marks, action, warning=wording.landing_warning(position, slot))
 
 
 def controls(position: Position, seat: int | None) -> tuple[Control, ...]:
-    """Lay out the choices of the seat to act.
+    """Return a control for each legal action, and controls that select the first coin of a pair.
 
-    Args:
-        position: The game.
-        seat: The viewer whose picture they go on: the seat to act, or None.
-
-    Returns:
-        A control for each legal action, and those that select.
+    `seat` is the viewer of the picture: either the seat to act or None.
     """
     game = game_of(position)
     grid = _Grid(game.board)
-    cell, controls = grid.cell, []
+    cell = grid.cell
+    controls = []
 
     @functools.cache
     def on_slot(slot: int) -> tuple[Box, tuple[Shape, ...]]:
@@ -196,7 +215,8 @@ def controls(position: Position, seat: int | None) -> tuple[Control, ...]:
         for slot in range(len(game.board.slots)):
             controls.append(Control(f"pick {SLOTS[slot]}", *on_slot(slot), selects=SLOTS[slot]))
     for action in position.legal_actions():
-        parts, label = wording.action_parts(game, action), wording.action_here(position, action)
+        parts = wording.action_parts(game, action)
+        label = wording.action_here(position, action)
         if parts["type"] == "move":
             centre = grid.centre(game.board.spaces[action])
             marks = (square(centre, cell - 8, LEGAL, 6, outline=3), Disc(*centre, cell * 0.11, LEGAL))
@@ -213,15 +233,9 @@ def controls(position: Position, seat: int | None) -> tuple[Control, ...]:
 
 
 def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> Drawing:
-    """Draw the game.
+    """Draw the game as `seat` sees it, with controls if that seat is to act.
 
-    Args:
-        position: The game.
-        seat: The viewer. None is an onlooker who sees everything.
-        events: The viewer's latest, which add a halo to the coins that they concern.
-
-    Returns:
-        The picture, with controls if the viewer is to act.
+    The coins that `events` mention are highlighted.
     """
     board = game_of(position).board
     grid = _Grid(board)
@@ -235,7 +249,7 @@ def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> 
         coin = _coin(_belief(position, seat, slot)[0], radius) + _labels(position, seat, slot, (0, 0), radius)
         shapes.append(Piece(f"slot {slot}", *grid.centre(board.slots[slot]), tuple(coin)))
     x, y = grid.centre(_pawn_cell(position))
-    if _pawn_cell(position) in board.slots:  # Smaller and to one side, so that the value shows
+    if _pawn_cell(position) in board.slots:  # On a coin, the pawn is smaller and off-centre so that the value shows.
         shapes.append(Piece("pawn", x - radius * 0.85, y + radius * 0.5, _pawn(grid.cell * 0.62)))
     else:
         shapes.append(Piece("pawn", x, y, _pawn(grid.cell)))
@@ -243,16 +257,9 @@ def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> 
 
 
 def text(position: Position, seat: int | None) -> str:
-    """Draw the game for a terminal.
-
-    Args:
-        position: The game.
-        seat: The viewer. None is an onlooker who sees everything.
-
-    Returns:
-        Lines of text.
-    """
-    board, state = game_of(position).board, position.state
+    """Draw the game as `seat` sees it, in lines of text for a terminal."""
+    board = game_of(position).board
+    state = position.state
     grid = _Grid(board)
     marks = {board.hole: "o", **{space: str(number) for number, space in enumerate(board.spaces)}}
     marks |= dict(zip(board.slots, SLOTS, strict=False))

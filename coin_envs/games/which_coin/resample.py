@@ -1,4 +1,4 @@
-"""Draws a whole game of Which Coin from what one seat knows."""
+"""Samples a complete game of Which Coin that is consistent with what one seat knows (a determinization)."""
 
 from ...core.jit.compiling import Record, compiled
 from ...core.status import DIE, await_chance
@@ -11,9 +11,11 @@ from .state import NONE
 
 @compiled
 def resample(state: Record, rules: Record, seat: int, stream: Record, drawn: Record) -> None:
-    """Draw the coins as they lie now, undo the nulls back to the deal, and replay the game from there.
+    """Fill `drawn` with a game sampled from the belief of `seat`.
 
-    The replay gives the opponent looks and odds that fit the draw. Its swaps are drawn with their exact chances.
+    This samples the current placement of the coins, and then walks back through the null turns to the deal, sampling
+    each of the opponent's swaps from its exact posterior. Replaying the game from that deal gives the opponent the
+    observations and the belief that go with the sample.
     """
     order = _draw_order(state, rules, seat, stream)
     for number in range(state.status.turn - 1, -1, -1):
@@ -24,8 +26,9 @@ def resample(state: Record, rules: Record, seat: int, stream: Record, drawn: Rec
         if is_own_turn(state, seat, number):
             swapped = state.turns[number].swapped
         else:
-            _recall(state, rules, seat, number, drawn)
-            kept, changed = _weight_of(drawn, rules, seat, order), _weight_of(drawn, rules, seat, other_order)
+            _rebuild_belief(state, rules, seat, number, drawn)
+            kept = _weight_of(drawn, rules, seat, order)
+            changed = _weight_of(drawn, rules, seat, other_order)
             swapped = uniform(stream) * (kept + changed) < changed
         drawn.turns[number].swapped = swapped
         if swapped:
@@ -50,8 +53,10 @@ def resample(state: Record, rules: Record, seat: int, stream: Record, drawn: Rec
 
 @compiled
 def _draw_order(state: Record, rules: Record, seat: int, stream: Record) -> int:
+    """Sample a placement of all coins: pick a guess by its weight, and put the unseen values in its open slots."""
     knowledge = state.knowledge[seat]
-    order, total = 0, 0.0
+    order = 0
+    total = 0.0
     for index in range(knowledge.guess_count):
         guess = state.guesses[index, seat]
         total += guess.weight
@@ -67,8 +72,8 @@ def _draw_order(state: Record, rules: Record, seat: int, stream: Record) -> int:
 
 
 @compiled
-def _recall(state: Record, rules: Record, seat: int, turns: int, scratch: Record) -> None:
-    """Put into `scratch` what the seat knew after so many turns."""
+def _rebuild_belief(state: Record, rules: Record, seat: int, turns: int, scratch: Record) -> None:
+    """Rebuild in `scratch` the belief that the seat had after the first `turns` turns."""
     forget(scratch, rules, seat)
     for owner in range(2):
         scratch.targets[owner] = state.targets[owner]
@@ -87,6 +92,7 @@ def _recall(state: Record, rules: Record, seat: int, turns: int, scratch: Record
 
 @compiled
 def _weight_of(state: Record, rules: Record, seat: int, order: int) -> float:
+    """Return the weight of the seat's guess that agrees with the full placement `order`, or 0 if none does."""
     knowledge = state.knowledge[seat]
     places = 0
     for slot in range(rules.coins):

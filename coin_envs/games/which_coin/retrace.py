@@ -1,4 +1,4 @@
-"""Works out the steps that led to a game of Which Coin."""
+"""Reconstructs, from a state of Which Coin, the chance outcomes and actions that led to it."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ TURN_STEPS = _ROLL, _ACTION, _PUT_DOWN = range(3)
 
 
 def retrace(states: Array, rules: Array) -> Array:
-    """A row of steps for each game in play, with NONE where it had no such step."""
+    """Return one row of steps for each unfinished game in `states`. NONE pads the steps that a game didn't have."""
     turns = int(states["status"]["turn"].max()) + 1
     opening = np.full((len(states), len(OPENING_STEPS)), NONE, np.int64)
     later = np.full((len(states), turns, len(TURN_STEPS)), NONE, np.int64)
@@ -26,19 +26,23 @@ def _write_steps(states: Array, rules_array: Array, opening: Array, later: Array
     for row in range(len(states)):
         state = states[row]
         if rules.draws_targets:
-            own, other = state.targets[0], state.targets[1]
+            own = state.targets[0]
+            other = state.targets[1]
             opening[row, _TARGETS] = own * (rules.coins - 1) + other - (other > own)
-        opening[row, _COINS], opening[row, _FIRST] = _deal_number(state, rules), state.status.first
+        opening[row, _COINS] = _deal_number(state, rules)
+        opening[row, _FIRST] = state.status.first
         for number in range(turns_begun(state)):
-            turn, steps = state.turns[number], later[row, number]
-            steps[_ROLL], steps[_ACTION] = turn.roll, turn.action
+            turn = state.turns[number]
+            steps = later[row, number]
+            steps[_ROLL] = turn.roll
+            steps[_ACTION] = turn.action
             if turn.action >= rules.first_pair and number < state.status.turn:
                 steps[_PUT_DOWN] = rules.swap if turn.swapped else rules.put_back
 
 
 @compiled
 def _deal_number(state: Record, rules: Record) -> int:
-    """Undo the swaps, and count the permutations that come before the deal."""
+    """Return the chance outcome of the deal: the lexicographic rank of the placement before any swap."""
     order = 0
     for slot in range(rules.coins):
         order = with_value(order, slot, state.coins[slot])

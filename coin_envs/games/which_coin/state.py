@@ -1,4 +1,4 @@
-"""The records that Which Coin's compiled code works on."""
+"""The record types that hold Which Coin's state and rules for the compiled code."""
 
 import math
 
@@ -26,30 +26,33 @@ BELIEF, HISTORY, PRESENT, CLUES, FULL = range(5)
 
 TURN = record(
     roll=np.int8,
-    action=np.int8,  # The move or the pair; NONE until it is chosen
+    action=np.int8,  # The move, landing or pick. It is NONE until the mover has chosen.
     swapped=np.bool_,
-    values=(np.int8, 2),  # Of the coins that the action showed, in slot order
+    values=(np.int8, 2),  # The values of the coins that the action showed, in slot order.
 )
 
+# `knowledge.py` explains guesses and how `places` is packed.
 GUESS = record(places=np.uint32, weight=np.float32)
 
 KNOWLEDGE = record(
     guess_count=np.int16,
-    known=np.uint8,  # A bit for each value that the seat has seen
-    fresh=np.uint8,  # A bit for each slot that it has seen since the other seat last picked it. This is public
-    odds=(np.float32, (2, MAX_COINS)),  # That each slot holds seat 0's target, and seat 1's
-    before_null=(np.float32, MAX_COINS),  # The `odds_before_null` of layouts.py
+    known=np.uint8,  # One bit for each value that the seat has seen.
+    # One bit for each slot that the seat has seen since its opponent last picked it up. Both seats know these bits.
+    fresh=np.uint8,
+    odds=(np.float32, (2, MAX_COINS)),  # The probability that each slot holds seat 0's target, and seat 1's.
+    before_null=(np.float32, MAX_COINS),  # The observation part `odds_before_null`; see layouts.py.
 )
 
 STATE = record(
     pawn=np.int8,
     roll=np.int8,
-    holding=np.int8,  # The pair that the mover has picked up, or NONE
+    holding=np.int8,  # The action that picked up the two coins in the mover's hand, or NONE.
     targets=(np.int8, 2),
     coins=(np.int8, MAX_COINS),
     knowledge=(KNOWLEDGE, 2),
     status=STATUS,
-    guesses=(GUESS, (MAX_GUESSES, 2)),  # By guess, then by seat, so that the few in use share a cache line
+    # The guess index comes first so that the few guesses in use, of both seats, share a cache line.
+    guesses=(GUESS, (MAX_GUESSES, 2)),
     turns=(TURN, MAX_TURNS),
 )
 
@@ -59,17 +62,19 @@ RULES = record(
     coins=np.int8,
     faces=np.int8,
     draws_targets=np.bool_,
-    spaces=np.int8,  # Also the hole's place, and the first landing action
-    first_pair=np.int8,
+    spaces=np.int8,  # The number of spaces. This is also the index of the hole, and the first landing action.
+    first_pair=np.int8,  # The first action that picks up a pair of coins.
     put_back=np.int8,
     swap=np.int8,
     deals=np.int16,
-    at=offsets_record(layouts(PINWHEEL, MAX_FACES, MAX_TURNS).values()),
+    at=offsets_record(layouts(PINWHEEL, MAX_FACES, MAX_TURNS).values()),  # The offset of each observation part.
     turn_width=np.int16,
-    moves=(np.uint64, (MAX_PLACES, MAX_FACES)),  # The legal actions, as bits
-    shows=(np.int8, (MAX_PLACES + MAX_COINS + MAX_PAIRS, 2)),  # The slots that each move or pair shows, or NONE
-    # From each place, how many rolls can land on each slot, and how many can look at it; over half the die's faces
+    moves=(np.uint64, (MAX_PLACES, MAX_FACES)),  # The legal actions for each pawn position and roll, as a bit set.
+    # The slots that each action shows to the mover, padded with NONE.
+    shows=(np.int8, (MAX_PLACES + MAX_COINS + MAX_PAIRS, 2)),
+    # For each pawn position and slot, `to_land` counts the rolls that can land on the slot, and `to_look` the rolls
+    # that can end beside it. Both counts are divided by half the number of faces.
     to_land=(np.float32, (MAX_PLACES, MAX_COINS)),
     to_look=(np.float32, (MAX_PLACES, MAX_COINS)),
-    orders=(np.int8, (MAX_GUESSES, MAX_COINS)),  # The coins' values in each deal
+    orders=(np.int8, (MAX_GUESSES, MAX_COINS)),  # The value in each slot, for each possible deal.
 )

@@ -1,4 +1,7 @@
-"""Which Coin in words. A `seat` of None is an onlooker who sees everything."""
+"""Describes Which Coin's actions, events and rules in words. A `seat` of None is an onlooker who sees everything.
+
+This module implements the `GameText` protocol.
+"""
 
 from typing import Any, cast
 
@@ -25,40 +28,17 @@ _ACTION_WORDS = {
 
 
 def game_of(position: Position) -> WhichCoin:
-    """Get a position's rules, with this game's own attributes typed.
-
-    Args:
-        position: The game.
-
-    Returns:
-        The rules.
-    """
+    """Return the position's game, typed as `WhichCoin` for the type checker."""
     return cast(WhichCoin, position.game)
 
 
 def slots_shown(game: WhichCoin, action: int) -> list[int]:
-    """Find the coins that an action shows to the mover.
-
-    Args:
-        game: The rules.
-        action: A move, a landing or a pick.
-
-    Returns:
-        Their slots: none, one or two.
-    """
+    """Return the slots, at most two, whose coins a move, landing or pick shows to the mover."""
     return [slot for slot in game.rules["shows"][0, action].tolist() if slot != NONE]
 
 
 def action_parts(game: WhichCoin, action: int) -> dict[str, Any]:
-    """Take an action apart.
-
-    Args:
-        game: The rules.
-        action: An action's number.
-
-    Returns:
-        Its `type` and its other parts, as JSON values.
-    """
+    """Return an action's `type` and its parameters, as JSON values."""
     if action < len(game.board.spaces):
         return {"type": "move", "space": action}
     if action < game.first_pair:
@@ -69,42 +49,19 @@ def action_parts(game: WhichCoin, action: int) -> dict[str, Any]:
 
 
 def action_words(game: WhichCoin, action: int) -> str:
-    """Name an action, in words that hold in any position.
-
-    Args:
-        game: The rules.
-        action: An action's number.
-
-    Returns:
-        The words, in lower case.
-    """
+    """Return a lower-case name for an action, which doesn't depend on the position."""
     parts = action_parts(game, action)
     slots = slots_shown(game, action) if action < game.put_back else []
     return _ACTION_WORDS[parts["type"]].format(*(SLOTS[slot] for slot in slots), **parts)
 
 
 def action_here(position: Position, action: int) -> str:
-    """Name a legal action, as the player would say it in this position.
-
-    Args:
-        position: The game.
-        action: An action's number.
-
-    Returns:
-        The words, in lower case.
-    """
+    """Return a lower-case name for a legal action. In this game it is the same in every position."""
     return action_words(game_of(position), action)
 
 
 def prompt(position: Position) -> str:
-    """Ask the seat to act for its decision.
-
-    Args:
-        position: The game.
-
-    Returns:
-        A sentence or two, made only from what that seat knows.
-    """
+    """Return the text that asks the seat to act for its decision. It reveals nothing hidden from that seat."""
     roll = int(position.state["roll"])
     if position.state["holding"] != NONE:
         return "Put the two coins back, or swap them in secret."
@@ -114,32 +71,15 @@ def prompt(position: Position) -> str:
 
 
 def landing_warning(position: Position, slot: int) -> str:
-    """Say what is at stake in landing on a coin.
-
-    Args:
-        position: The game.
-        slot: The coin's slot.
-
-    Returns:
-        Sentences, made only from what the seat to act knows.
-    """
+    """Return the warning shown before landing on `slot`. It reveals nothing hidden from the seat to act."""
     seat = position.seat
-    target, odds = VALUES[position.state["targets"][seat]], hints(position, seat)[_ODDS_TITLE][SLOTS[slot]]
+    target = VALUES[position.state["targets"][seat]]
+    odds = hints(position, seat)[_ODDS_TITLE][SLOTS[slot]]
     return f"This ends the game. You win if {SLOTS[slot]} is the {target}, and else lose. Your odds: {odds:.0%}."
 
 
 def events(before: Position, step: int, after: Position, seat: int | None) -> list[Event]:
-    """Tell what a viewer saw of one step.
-
-    Args:
-        before: The game before the step.
-        step: An action or a chance outcome.
-        after: The game after it.
-        seat: The viewer. None is an onlooker who sees everything.
-
-    Returns:
-        The events, which may be none.
-    """
+    """Return the events that `seat` sees when `step`, an action or a chance outcome, leads from `before` to `after`."""
     seen = _chance_events(before, step, after, seat) if before.is_chance else [_action_event(before, step, seat)]
     return [*seen, phrases.end_event(after, seat)] if after.done else seen
 
@@ -153,7 +93,7 @@ def _chance_events(before: Position, outcome: int, after: Position, seat: int | 
     if kind == FIRST:
         return [phrases.first_event(outcome, seat)]
     if kind != COINS:
-        return []  # The targets are told with the deal, since the Mini game doesn't draw them
+        return []  # The `deal` event announces the targets, because Mini has no chance event for them.
     near = seat or 0
     targets = after.state["targets"].tolist()
     text = listed(f"{Voice(owner, seat).whose} target is the {VALUES[targets[owner]]}" for owner in (near, 1 - near))
@@ -162,7 +102,8 @@ def _chance_events(before: Position, outcome: int, after: Position, seat: int | 
 
 
 def _action_event(before: Position, action: int, seat: int | None) -> Event:
-    game, voice = game_of(before), Voice(before.seat, seat)
+    game = game_of(before)
+    voice = Voice(before.seat, seat)
     kind = action_parts(game, action)["type"]
     slots = slots_shown(game, action if action < game.put_back else int(before.state["holding"]))
     names = listed(SLOTS[slot] for slot in slots) if slots else ""
@@ -183,15 +124,7 @@ def _action_event(before: Position, action: int, seat: int | None) -> Event:
 
 
 def ending(position: Position, seat: int | None) -> str:
-    """Say why a game ended.
-
-    Args:
-        position: A finished game.
-        seat: The viewer. None is an onlooker who sees everything.
-
-    Returns:
-        A sentence.
-    """
+    """Return a sentence that tells `seat` who won a finished game, and why."""
 
     def reason(winner: Voice, loser: Voice) -> str:
         if position.reason == "own_coin":
@@ -202,43 +135,21 @@ def ending(position: Position, seat: int | None) -> str:
 
 
 def hints(position: Position, seat: int) -> dict[str, dict[str, float]]:
-    """Work out the odds that go with a hint.
-
-    Args:
-        position: The game.
-        seat: The seat whose knowledge is used.
-
-    Returns:
-        Under a title, the probability that each slot holds the seat's target.
-    """
+    """Return one titled table: the probability, as far as `seat` knows, that each slot holds its target."""
     slots = SLOTS[: len(game_of(position).board.slots)]
     odds = position.state["knowledge"][seat]["odds"][seat].tolist()
     return {_ODDS_TITLE: dict(zip(slots, odds, strict=False))}
 
 
 def summary(game: WhichCoin) -> str:
-    """Describe the game for the page's menu.
-
-    Args:
-        game: The rules.
-
-    Returns:
-        One line.
-    """
+    """Return a one-line description of the game for the web page's menu."""
     if game.standard_board is MINI:
         return "Three coins and a few turns: small enough to solve exactly."
     return "Peek, swap in secret, and be the first to land on your coin."
 
 
 def rules(game: WhichCoin) -> list[str]:
-    """Explain the rules and the picture to a player.
-
-    Args:
-        game: The rules.
-
-    Returns:
-        Short paragraphs.
-    """
+    """Return short paragraphs that explain the rules and the picture to a player."""
     rolls = "an ace" if len(game.die) == 2 else "an ace to 5"
     return [
         f"The {len(game.board.slots)} coins lie face down around the board. Each player has a target value, and wins by"
