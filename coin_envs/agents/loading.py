@@ -184,7 +184,7 @@ def _built_in(spec: str) -> Agent | None:
 
 def _from_python(spec: str) -> Agent:
     found = import_spec(spec)
-    with formats.blaming(spec):
+    with formats.errors_naming(spec):
         if imports_code(found):
             raise ValueError("it names another python: spec; give that one")
         agent = copy.copy(read_agent(found))
@@ -215,7 +215,7 @@ def _from_file(path: Path, name: str) -> Agent:
 
     data = files.read_bytes(path, files.MAX_AGENT_BYTES, "an agent")
     readers = {".zip": sb3_zip.parse_zip, SUFFIX: agent_file.decode, onnx_file.SUFFIX: onnx_file.parse_onnx}
-    with formats.blaming(path):
+    with formats.errors_naming(path):
         # The name decides only for a file that looks like none of them, so that the error is its own reader's.
         kind = _kind_of(data) or path.suffix.lower()
         if kind not in readers:

@@ -42,7 +42,7 @@ def save_agent(model: Any, path: files.StrPath, id: str, **options: Any) -> Path
 
     path = output_file("path", path)
     agent = load_agent(_module_agent(model, id, options) if _is_own_module(model) else model, id, **options)
-    with formats.blaming(f"{agent.name} can't be saved"):
+    with formats.errors_naming(f"{agent.name} can't be saved"):
         if not isinstance(agent, TrainedAgent):
             raise ValueError(_why_no_network(agent))
         if path.suffix.lower() == onnx_file.SUFFIX:
@@ -68,7 +68,7 @@ def _module_agent(module: Any, id: str, options: dict[str, Any]) -> Agent:
     module = uncompiled(module)
     mode, name = getattr(module, "observation", None) or options.get("observation"), name_of(module)
     game, twin = make_game(id, mode, **rule_options), copy_of(name, module, frozen_module)
-    with formats.blaming(f"{name} can't be saved"):
+    with formats.errors_naming(f"{name} can't be saved"):
         try:
             step = UserModule(
                 twin, torch.zeros(3, *game.layout.shape), torch.ones(3, game.action_count, dtype=torch.bool)

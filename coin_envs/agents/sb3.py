@@ -35,7 +35,7 @@ def read_model(model: Any) -> Agent:
     if str(getattr(policy.predict, "__module__", None)).startswith("coin_training.networks."):
         own: Agent = policy.agent(name)  # A network of our trainer's that has none of SB3's layers
         return own
-    with formats.blaming(name):
+    with formats.errors_naming(name):
         if not isinstance(model.action_space, gym.spaces.Discrete):
             raise ValueError(f"its action space is a {type(model.action_space).__name__}, and ours are Discrete")
         inputs = inputs_of(model)

@@ -29,10 +29,10 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         if "opponent" in options:
             raise ValueError("a PettingZoo env takes no opponent: the caller plays both seats")
         super().__init__()
-        self.batch = Stepper(game_id, 1, True, opponent=None, **options)
-        game = self.batch.game
+        self.stepper = Stepper(game_id, 1, True, opponent=None, **options)
+        game = self.stepper.game
         self.metadata = {**metadata(), "name": game.id, "is_parallelizable": False}
-        self.render_mode = self.batch.renderer.render_mode
+        self.render_mode = self.stepper.renderer.render_mode
         self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
         self.state_space = state_space_of(game)
@@ -57,8 +57,8 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
             seed: Fixes the deals and the dice, in this game and those after it.
             options: A script for this game, such as `{"first": 0}`.
         """
-        self.batch.prepare(self.batch.games.rows, [seed], self.batch.script(options))
-        self.batch.advance_one(0, NEXT_STEP)
+        self.stepper.prepare(self.stepper.games.rows, [seed], self.stepper.script(options))
+        self.stepper.advance_one(0, NEXT_STEP)
         self.agents = list(PLAYERS)
         self.rewards = dict.fromkeys(PLAYERS, 0.0)
         self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0)
@@ -79,24 +79,24 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         if self.terminations[player] or self.truncations[player]:
             self._was_dead_step(action)
             return
-        batch = self.batch
-        number = action_number(action, batch.game.action_count)
-        flags = batch.advance_one(number, NEVER)[2]
-        if flags & ILLEGAL and batch.illegal == RAISES:
-            raise batch.refusal(0, number)
+        stepper = self.stepper
+        number = action_number(action, stepper.game.action_count)
+        flags = stepper.advance_one(number, NEVER)[2]
+        if flags & ILLEGAL and stepper.illegal == RAISES:
+            raise stepper.refusal(0, number)
         self._show(PLAYERS.index(player), flags)
         if flags & ILLEGAL:
-            batch.warn_of_illegal_action()
+            stepper.warn_of_illegal_action()
 
     def _show(self, last_seat: int, flags: int) -> None:
-        actor = int(self.batch.games.status["actor"][0])
+        actor = int(self.stepper.games.status["actor"][0])
         self.agent_selection: str = PLAYERS[1 - last_seat if flags & ENDED else actor]
-        self.infos = {player: self.batch.extras(0, seat) for seat, player in enumerate(PLAYERS)}
+        self.infos = {player: self.stepper.extras(0, seat) for seat, player in enumerate(PLAYERS)}
         for seat, player in enumerate(PLAYERS):
             own_flags = flags if seat == last_seat else flags & ~ILLEGAL
             if seat == 1 and flags & TERMINATED:
                 own_flags ^= WON
-            self.batch.results.add(self.infos[player], own_flags, PLAYERS[1 - seat])
+            self.stepper.results.add(self.infos[player], own_flags, PLAYERS[1 - seat])
             self.terminations[player], self.truncations[player] = bool(flags & TERMINATED), bool(flags & TRUNCATED)
             self.rewards[player] = REWARDS[own_flags]
         if flags & ENDED:
@@ -113,8 +113,8 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         Returns:
             Its `observation` and `action_mask`.
         """
-        self.batch.check_ready()
-        games = self.batch.games
+        self.stepper.check_ready()
+        games = self.stepper.games
         observations, masks = games.observe(games.rows, PLAYERS.index(checks.one_of("agent", agent, PLAYERS)))
         return {"observation": observations[0], "action_mask": masks[0]}
 
@@ -124,7 +124,7 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         Returns:
             An array in `state_space`.
         """
-        return np.asarray(self.batch.states()[0])
+        return np.asarray(self.stepper.states()[0])
 
     def render(self) -> Any:
         """Show the game as the player to act sees it.
@@ -132,8 +132,8 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         Returns:
             Text for "ansi", an image for "rgb_array", and otherwise None.
         """
-        self.batch.check_ready()
-        return self.batch.renderer.render(0, PLAYERS.index(self.agent_selection))
+        self.stepper.check_ready()
+        return self.stepper.renderer.render(0, PLAYERS.index(self.agent_selection))
 
     def close(self) -> None:
-        self.batch.renderer.close()
+        self.stepper.renderer.close()

@@ -46,7 +46,7 @@ def aec_env(id: str, **options: Any) -> Any:
 class FacesOpponents:
     """A mixin for the Gymnasium envs, in which an opponent plays seat 1."""
 
-    batch: Stepper
+    stepper: Stepper
     _spec: EnvSpec | None = None
 
     def set_opponent(self, opponent: Any) -> None:
@@ -55,12 +55,12 @@ class FacesOpponents:
         Args:
             opponent: Any agent spec, or an `OpponentPool`.
         """
-        self.batch.opponents.change(opponent)
+        self.stepper.opponents.change(opponent)
 
     @property
     def opponent(self) -> Any:
         """The agent or pool that new episodes face. Setting it is the same as `set_opponent`."""
-        return self.batch.opponents.source
+        return self.stepper.opponents.source
 
     @opponent.setter
     def opponent(self, opponent: Any) -> None:
@@ -69,7 +69,7 @@ class FacesOpponents:
     @property
     def observation_mode(self) -> str:
         """The name of the learner's observation mode."""
-        return self.batch.game.observation
+        return self.stepper.game.observation
 
     def pool_members(self, pool_key: str) -> list[str] | None:
         """Tell `SelfPlayCallback` what this env's copy of a pool holds.
@@ -80,7 +80,7 @@ class FacesOpponents:
         Returns:
             Its members' keys, or None if the env plays no such pool.
         """
-        pool = self.batch.opponents.source
+        pool = self.stepper.opponents.source
         if isinstance(pool, OpponentPool) and pool.key == pool_key:
             return [member.key for member in pool.members]
         return None
@@ -91,14 +91,14 @@ class FacesOpponents:
         Args:
             news: A pickle of `OpponentPool.news_for`, from the process that runs this env.
         """
-        pool = self.batch.opponents.source
+        pool = self.stepper.opponents.source
         assert isinstance(pool, OpponentPool)
         pool.catch_up(*pickle.loads(news))
 
     def _keep_spec(self, spec: EnvSpec | None) -> None:
         # Gymnasium copies a spec at will, which a live model doesn't survive; our frozen copy of it does.
         if spec is not None and not isinstance(spec.kwargs.get("opponent", ""), str | os.PathLike):
-            spec = dataclasses.replace(spec, kwargs={**spec.kwargs, "opponent": self.batch.opponents.source})
+            spec = dataclasses.replace(spec, kwargs={**spec.kwargs, "opponent": self.stepper.opponents.source})
         self._spec = spec
 
     spec = property(lambda self: self._spec, _keep_spec)

@@ -25,9 +25,9 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
     metadata = metadata()
 
     def __init__(self, game_id: str, **options: Any) -> None:
-        self.batch = Stepper(game_id, 1, **options)
-        game = self.batch.game
-        self.render_mode = self.batch.renderer.render_mode
+        self.stepper = Stepper(game_id, 1, **options)
+        game = self.stepper.game
+        self.render_mode = self.stepper.renderer.render_mode
         self.observation_space = observation_space_of(game)
         self.action_space = gym.spaces.Discrete(game.action_count)
         self.state_space = state_space_of(game)
@@ -35,7 +35,7 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         self._action_count = game.action_count
         self._is_live = self._has_ended = False
         self._is_plain = not (
-            self._planes or self.batch.events or self.batch.state_in_info or self.batch.results.is_numeric
+            self._planes or self.stepper.events or self.stepper.state_in_info or self.stepper.results.is_numeric
         ) and (self.render_mode != "human")
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
@@ -48,15 +48,15 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         Returns:
             The observation, and `info` with the `action_mask`.
         """
-        batch = self.batch
-        if not (self._has_ended and seed is None and options is None and batch.opponents.bot != NO_BOT):
-            script = batch.script(options)
+        stepper = self.stepper
+        if not (self._has_ended and seed is None and options is None and stepper.opponents.bot != NO_BOT):
+            script = stepper.script(options)
             if seed is not None:
                 seed = checks.seed_or_entropy(seed)
                 super().reset(seed=seed)
-            batch.prepare(batch.games.rows, [seed], script)
+            stepper.prepare(stepper.games.rows, [seed], script)
         self._is_live = self._has_ended = False
-        observation, mask, _ = batch.advance_one(0, NEXT_STEP)  # A step in a finished game deals the next
+        observation, mask, _ = stepper.advance_one(0, NEXT_STEP)  # A step in a finished game deals the next
         self._is_live = True
         info = {"action_mask": mask}
         return observation if self._is_plain else self._apply_options(observation, info, 0), info
@@ -75,9 +75,9 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         number = int(action) if type(action) is np.int64 else action
         if type(number) is not int or not 0 <= number < self._action_count:
             number = action_number(action, self._action_count)
-        batch = self.batch
+        stepper = self.stepper
         self._is_live = False  # It stays so if the opponent raises
-        observation, mask, flags = batch.advance_one(number, NEXT_STEP)
+        observation, mask, flags = stepper.advance_one(number, NEXT_STEP)
         info: dict[str, Any] = {"action_mask": mask}
         if not flags and self._is_plain:
             self._is_live = True
@@ -85,18 +85,18 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         self._has_ended = flags & ENDED != 0
         self._is_live = not self._has_ended
         if flags & ILLEGAL:
-            if batch.illegal == RAISES:
-                raise batch.refusal(0, number)
-            batch.warn_of_illegal_action()
+            if stepper.illegal == RAISES:
+                raise stepper.refusal(0, number)
+            stepper.warn_of_illegal_action()
         if self._is_plain:
-            batch.results.add(info, flags, batch.opponents.name(0))
+            stepper.results.add(info, flags, stepper.opponents.name(0))
         else:
             observation = self._apply_options(observation, info, flags)
         return observation, REWARDS[flags], flags & TERMINATED != 0, flags & TRUNCATED != 0, info
 
     def _apply_options(self, observation: Array, info: dict[str, Any], flags: int) -> Array:
-        self.batch.results.add(info, flags, self.batch.opponents.name(0))
-        info.update(self.batch.extras(0))
+        self.stepper.results.add(info, flags, self.stepper.opponents.name(0))
+        info.update(self.stepper.extras(0))
         if self.render_mode == "human":
             self.render()
         return observation.reshape(self._planes) if self._planes else observation
@@ -107,7 +107,7 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         Returns:
             A boolean for each action.
         """
-        return np.asarray(self.batch.action_masks()[0])
+        return np.asarray(self.stepper.action_masks()[0])
 
     def state(self) -> Array:
         """The true position, secrets included, for a central critic.
@@ -115,7 +115,7 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         Returns:
             An array in `state_space`.
         """
-        return np.asarray(self.batch.states()[0])
+        return np.asarray(self.stepper.states()[0])
 
     def render(self) -> Any:
         """Show the game as the learner sees it.
@@ -123,8 +123,8 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         Returns:
             Text for "ansi", an image for "rgb_array", and otherwise None.
         """
-        self.batch.check_ready()
-        return self.batch.renderer.render(0, 0)
+        self.stepper.check_ready()
+        return self.stepper.renderer.render(0, 0)
 
     def close(self) -> None:
-        self.batch.renderer.close()
+        self.stepper.renderer.close()

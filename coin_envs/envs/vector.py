@@ -33,12 +33,12 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         if not isinstance(autoreset_mode, AutoresetMode):
             values = [mode.value for mode in AutoresetMode]
             autoreset_mode = AutoresetMode(checks.one_of("autoreset_mode", autoreset_mode, values))
-        self.batch = Stepper(game_id, num_envs, **options)
-        game = self.batch.game
-        self.num_envs = self.batch.count
+        self.stepper = Stepper(game_id, num_envs, **options)
+        game = self.stepper.game
+        self.num_envs = self.stepper.count
         self.autoreset_mode = autoreset_mode
         self.metadata = {**metadata(), "autoreset_mode": autoreset_mode}
-        self.render_mode = self.batch.renderer.render_mode
+        self.render_mode = self.stepper.renderer.render_mode
         self.single_observation_space = observation_space_of(game)
         self.single_action_space = gym.spaces.Discrete(game.action_count)
         self.single_state_space = state_space_of(game)
@@ -58,17 +58,17 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         Returns:
             The observations, and `info` with the `action_mask`.
         """
-        rows = self.batch.games.rows
+        rows = self.stepper.games.rows
         if isinstance(options, dict) and "reset_mask" in options:
             options = dict(options)
             chosen = checks.array("reset_mask", options.pop("reset_mask"))
             if chosen.dtype != bool or chosen.shape != (self.num_envs,):
                 raise ValueError(f"reset_mask must be {self.num_envs} booleans, not {chosen.dtype} {chosen.shape}")
             if not chosen.all():
-                self.batch.check_ready()
+                self.stepper.check_ready()
             rows = rows[chosen]
-        seeds = self.batch.seeds(seed)
-        frame = self.batch.reset(rows, [seeds[row] for row in rows.tolist()], options)
+        seeds = self.stepper.seeds(seed)
+        frame = self.stepper.reset(rows, [seeds[row] for row in rows.tolist()], options)
         if seeds[0] is not None:
             super().reset(seed=seeds[0])
         return frame.observations, self._info(frame.masks, frame.flags, self._everywhere)
@@ -82,42 +82,42 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         Returns:
             The observations, the rewards, `terminated`, `truncated` and `info`.
         """
-        batch = self.batch
-        if self.autoreset_mode is AutoresetMode.DISABLED and batch.games.records["reported"].any():
+        stepper = self.stepper
+        if self.autoreset_mode is AutoresetMode.DISABLED and stepper.games.records["reported"].any():
             raise ResetNeeded("a game has ended: call reset(options={'reset_mask': ...}) before the next step")
-        frame = batch.advance(batch.checked(actions), NEXT_STEP)
+        frame = stepper.advance(stepper.checked(actions), NEXT_STEP)
         flags = frame.flags
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             info = self._redeal(frame)
         else:
             info = self._info(frame.masks, flags, self._everywhere)
         if np.count_nonzero(flags & ILLEGAL):
-            batch.warn_of_illegal_action()
+            stepper.warn_of_illegal_action()
         terminated, truncated = (flags & TERMINATED).astype(bool), (flags & TRUNCATED).astype(bool)
         return frame.observations, rewards_of(flags), terminated, truncated, info
 
     def _redeal(self, frame: Frame) -> Info:
         """Deal the finished games again, after moving their last observations and `info` under `final_` keys."""
-        ended, is_numeric = (frame.flags & ENDED).astype(bool), self.batch.results.is_numeric
+        ended, is_numeric = (frame.flags & ENDED).astype(bool), self.stepper.results.is_numeric
         rows, finals = ended.nonzero()[0], {}
         if len(rows) or is_numeric:
             last = np.zeros_like(frame.observations) if is_numeric else self._nothing.copy()
             last[rows] = frame.observations[rows] if is_numeric else np.fromiter(frame.observations[rows], object)
             final_info = self._info(frame.masks * ended[:, None], frame.flags * ended, ended)
             finals = {"final_obs": last, "_final_obs": ended, "final_info": final_info, "_final_info": ended.copy()}
-            self.batch.redeal(rows, frame)
+            self.stepper.redeal(rows, frame)
         return self._info(frame.masks, frame.flags * ~ended, self._everywhere) | finals
 
     def _info(self, masks: Array, flags: Array, present: Array) -> Info:
-        batch = self.batch
+        stepper = self.stepper
         info = {"action_mask": masks, "_action_mask": present.copy()}
-        batch.results.add_batch(info, flags, batch.opponents.seated_names, present)
-        if batch.state_in_info:
+        stepper.results.add_batch(info, flags, stepper.opponents.seated_names, present)
+        if stepper.state_in_info:
             info.update(state=self.state() * present[:, None], _state=present.copy())
-        if batch.events:
+        if stepper.events:
             info.update(events=self._nothing.copy(), _events=present.copy())
             for row in present.nonzero()[0].tolist():
-                info["events"][row] = batch.renderer.events(row, 0)
+                info["events"][row] = stepper.renderer.events(row, 0)
         if self.render_mode == "human" and present is self._everywhere:
             self.render()
         return info
@@ -128,7 +128,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         Returns:
             Booleans of shape (envs, actions).
         """
-        return self.batch.action_masks()
+        return self.stepper.action_masks()
 
     def state(self) -> Array:
         """The true positions, secrets included, for a central critic.
@@ -136,7 +136,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         Returns:
             An array in `state_space`.
         """
-        return self.batch.states()
+        return self.stepper.states()
 
     def render(self) -> Any:
         """Show the games as the learner sees them.
@@ -144,11 +144,11 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         Returns:
             Text or an image for each env. With "human", None: the window shows the first env.
         """
-        self.batch.check_ready()
+        self.stepper.check_ready()
         if self.render_mode in (None, "human"):
-            return self.batch.renderer.render(0, 0)
-        return tuple(self.batch.renderer.render(row, 0) for row in range(self.num_envs))
+            return self.stepper.renderer.render(0, 0)
+        return tuple(self.stepper.renderer.render(row, 0) for row in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
-        if hasattr(self, "batch"):  # Gymnasium also closes an env whose options were refused
-            self.batch.renderer.close()
+        if hasattr(self, "stepper"):  # Gymnasium also closes an env whose options were refused
+            self.stepper.renderer.close()

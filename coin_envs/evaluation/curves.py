@@ -57,7 +57,7 @@ def read_curve(folder: Path, options: dict[str, Any]) -> Curve | None:
     if not path.exists():
         return None
     text = files.read_text(path, _MAX_SUMMARY_BYTES, "a run's summary")
-    with formats.blaming(path):
+    with formats.errors_naming(path):
         summary = formats.parse(_Summary, formats.load_json(text), _SUMMARY_VERSION)
     if not summary.finished:
         warnings.warn(f"{folder} has not finished training, so it is scored by its best agent so far", stacklevel=2)

@@ -24,7 +24,7 @@ FORMAT_VERSION = 1
 MAX_RECORD_BYTES = 16 * files.MEGABYTE
 _NAME_IN_FILE = 30  # Characters, from the end of an agent's name, where paths differ
 
-Step = dict[str, Any]
+StoredStep = dict[str, Any]
 """`{"chance": outcome}`, `{"seat": seat, "action": action}` or `{"seat": seat, "forfeit": true}`."""
 
 
@@ -87,7 +87,7 @@ class GameRecord:
             The record.
         """
         text = files.read_text(path, MAX_RECORD_BYTES, "a record")
-        with formats.blaming(path):
+        with formats.errors_naming(path):
             return cls.from_data(formats.load_json(text))
 
     @classmethod
@@ -110,7 +110,7 @@ class GameRecord:
         position = Position(make_game(id, **stored.options))
         steps = []
         for number, step in enumerate(stored.steps, 1):
-            with formats.blaming(f"step {number}"):
+            with formats.errors_naming(f"step {number}"):
                 steps += _take(position, step)
         claimed = stored.result and stored.result.model_dump()
         if claimed != _result(position):
@@ -171,7 +171,7 @@ class GameRecord:
         fields = "".join(f'  "{name}": {json.dumps(value)},\n' for name, value in head.items())
         return f'{{\n{fields}  "steps": [\n{steps}\n  ]\n}}\n'
 
-    def _played(self, position: Position) -> Iterator[Step]:
+    def _played(self, position: Position) -> Iterator[StoredStep]:
         for step in self.steps:
             yield {"chance": step} if position.is_chance else {"seat": position.seat, "action": step}
             position.advance(step)

@@ -26,7 +26,7 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         gym.utils.RecordConstructorArgs.__init__(self, folder=folder)
         gym.Wrapper.__init__(self, env)
         self.folder = output_folder("folder", folder).absolute()
-        self._batch = inner.batch
+        self._stepper = inner.stepper
         self._is_logging = False  # A game that was dealt before the first reset has no log
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
@@ -35,7 +35,7 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         Returns:
             The env's observation and info.
         """
-        self._batch.games.keep_logs()
+        self._stepper.games.keep_logs()
         start = self.env.reset(seed=seed, options=options)
         self._is_logging = True
         return start
@@ -51,7 +51,7 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         """
         observation, reward, terminated, truncated, info = self.env.step(action)
         if (terminated or truncated) and self._is_logging:
-            record = GameRecord.from_batch(self._batch.games, 0, names=("learner", self._batch.opponents.name(0)))
+            record = GameRecord.from_batch(self._stepper.games, 0, names=("learner", self._stepper.opponents.name(0)))
             record.save_in(self.folder)
         return observation, reward, terminated, truncated, info
 

@@ -16,7 +16,7 @@ _Model = TypeVar("_Model", bound="BaseModel")
 
 
 @contextlib.contextmanager
-def blaming(source: StrPath) -> Iterator[None]:
+def errors_naming(source: StrPath) -> Iterator[None]:
     """Put a file's name before the message of any ValueError raised in the block.
 
     Args:

@@ -39,7 +39,7 @@ def seed_folders(parent: Path) -> list[Path]:
     """
     path = parent / SEEDS_FILE
     text = files.read_text(path, files.MEGABYTE, "a list of seeds")
-    with formats.blaming(path):
+    with formats.errors_naming(path):
         seeds = formats.parse(_Listing, formats.load_json(text), FORMAT_VERSION).seeds
         if len(set(seeds)) != len(seeds):
             raise ValueError("it lists a seed twice")

@@ -29,7 +29,7 @@ def at_the_viewers_decision(id, story, viewer):
     own, other = map(iter, story.actions)
     while (action := next(own if env.agent_selection == f"player_{viewer}" else other, None)) is not None:
         env.step(action)
-    return env.batch.games
+    return env.stepper.games
 
 
 @pytest.mark.parametrize("guided", [False, True])
@@ -92,7 +92,7 @@ def test_it_lands_on_a_coin_that_only_the_opponents_choices_have_shown_it():
             aec.step(NAMES.action("move to space 3"))  # It shows no coin
         aec.step(NAMES.action(type="pick", slots=[0, other]))
         aec.step(NAMES.action(type="put_back"))
-    position = Position.at(aec.batch.games, 0)
+    position = Position.at(aec.stepper.games, 0)
     assert position.observe(0)[NAMES.slices["own_odds"]].max() < 0.5
     searches = (
         coin_envs.load_agent(f"search:400:python:{__name__}:Telltale", "WhichCoin-v0", seed) for seed in range(5)
@@ -192,14 +192,14 @@ def test_it_lands_on_a_coin_that_it_knows_to_be_its_own():
     for action in (0, 2):
         aec.step(action)
     search = coin_envs.load_agent("search", "WhichCoin-v0", seed=0)
-    assert search.choose(Position.at(aec.batch.games, 0)) == coin_envs.describe("WhichCoin-v0").action("land on A")
+    assert search.choose(Position.at(aec.stepper.games, 0)) == coin_envs.describe("WhichCoin-v0").action("land on A")
 
 
 def test_it_takes_a_win_on_the_far_row():
     table = Table(ours={PENNY: (5, 0)})
     search = coin_envs.load_agent("search", table.id, seed=0)
     while table.result is None and table.seat == 0:
-        table.env.step(search.choose(Position.at(table.env.batch.games, 0)))
+        table.env.step(search.choose(Position.at(table.env.stepper.games, 0)))
     assert table.result[0] == "win"
 
 

@@ -16,7 +16,7 @@ UNLIKELY = 1e-4
 
 
 def view_of(env):
-    return View(env.batch.games, 0, seed=0)
+    return View(env.stepper.games, 0, seed=0)
 
 
 def after(id, actions, **script):

@@ -32,7 +32,7 @@ def sb3_batch(**options):
 
 
 def view():
-    return View(live(coin_envs.aec_env(WHICH)).batch.games, 0, 0)
+    return View(live(coin_envs.aec_env(WHICH)).stepper.games, 0, 0)
 
 
 def option(name, id=WHICH):
@@ -193,7 +193,7 @@ def test_the_longest_game_fits_its_records(id):
     options = {"max_turns": 1000, "observation": "history"} if is_which_coin else {"max_turns": 300}
     env, rng = coin_envs.aec_env(id, illegal="raise", **options), np.random.default_rng(0)
     env.reset(seed=0, options={"dice": [0] * 1000 if is_which_coin else []})
-    games = env.batch.games
+    games = env.stepper.games
     while "outcome" not in env.infos["player_0"]:
         legal = games.status[0]["legal"][: games.status[0]["legal_count"]]
         env.step(rng.choice(legal) if is_which_coin else legal[-1])

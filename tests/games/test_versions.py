@@ -29,7 +29,7 @@ def digest_of(id, modes):
 
     for mode in modes:
         env, greedy = coin_envs.aec_env(id, observation=mode), coin_envs.load_agent("greedy", id)
-        games = env.batch.games
+        games = env.stepper.games
         for seed in range(25 if mode == modes[0] else 3):
             env.reset(seed=seed)
             while (seat := games.status["actor"][0]) >= 0:

@@ -126,7 +126,7 @@ def test_the_window_shows_the_rgb_array(id):
 
     window, array = (gym.make(id, render_mode=mode) for mode in ("human", "rgb_array"))
     window.reset(seed=0), array.reset(seed=0)
-    surface = window.batch.renderer._window._window.get_surface()  # pygame has no list of its windows
+    surface = window.stepper.renderer._window._window.get_surface()  # pygame has no list of its windows
     np.testing.assert_array_equal(pygame.surfarray.array3d(surface).swapaxes(0, 1), array.render())
     assert len(np.unique(array.render().reshape(-1, 3), axis=0)) > 50
     window.close()

@@ -69,7 +69,7 @@ class Table:
 
     def greedy_choices(self):
         """Every action that `greedy` might take now."""
-        games = self.env.batch.games
+        games = self.env.stepper.games
         chances = coin_envs.load_agent("greedy", self.id, **self.names.options).action_probabilities(
             games, games.rows, self.seat
         )

@@ -125,7 +125,7 @@ def test_the_command_prints_the_score_and_a_line_that_loads_the_agent(tmp_path, 
     flags = ["--out", tmp_path / "my run", *TINY_FLAGS, "--set", "options.max_turns=50"]
     printed = output_of(capsys, "run", "Which-Coin", *flags, main=cli.main)
     assert "Score against greedy" in printed
-    assert eval(printed.split("Load it with: ")[1]).unwrapped.batch.game.max_turns == 50
+    assert eval(printed.split("Load it with: ")[1]).unwrapped.stepper.game.max_turns == 50
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def save_checkpoint(path: Path, model: LeaguePPO, progress: Progress) -> None:
 
 def load_checkpoint(path: Path, model: LeaguePPO) -> Progress:
     """Put the weights and the optimiser's state into the model, and return the rest."""
-    with formats.blaming(path):
+    with formats.errors_naming(path):
         try:
             with safetensors.safe_open(path, "pt") as file:
                 text = (file.metadata() or {}).get(_METADATA_KEY, "")

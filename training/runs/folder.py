@@ -134,7 +134,7 @@ class RunFolder:
         if not self.summary.exists():
             return {}
         text = files.read_text(self.summary, MAX_CONFIG_BYTES, "a run's summary")
-        with formats.blaming(self.summary):
+        with formats.errors_naming(self.summary):
             summary = formats.load_json(text)
             formats.check_version(summary.get("format_version") if isinstance(summary, dict) else None, FORMAT_VERSION)
         return dict(summary)

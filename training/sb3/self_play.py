@@ -34,7 +34,7 @@ class SelfPlayCallback(BaseCallback):
         self._steps = max(self._steps, self.model.num_timesteps)
         self._shared = None
         self._share()
-        with formats.blaming("SelfPlayCallback can't take snapshots of this model"):
+        with formats.errors_naming("SelfPlayCallback can't take snapshots of this model"):
             trial = OpponentPool([self.model])
             try:
                 cloudpickle.dumps(trial.news_for([]))

@@ -190,7 +190,7 @@ def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = Non
     """A preset or a file, with overrides whose keys may be dotted."""
     changes = read_overrides(overrides) | ({} if seed is None else {"seed": seed})
     settings, own_keys = _read(source)
-    with formats.blaming(f"{os.fspath(source)}{' with its overrides' if changes else ''}"):
+    with formats.errors_naming(f"{os.fspath(source)}{' with its overrides' if changes else ''}"):
         if "id" not in changes and ":" in str(settings.get("id")):
             raise ValueError(
                 "a config file can't name a module to import: give the plain id, and the module in COIN_ENVS_MODULES"
@@ -244,7 +244,7 @@ def _read(source: files.StrPath) -> tuple[dict[str, Any], set[str]]:
             f" the presets are {', '.join(known)}"
         )
     text = files.read_text(path, MAX_CONFIG_BYTES, "a config")
-    with formats.blaming(path):
+    with formats.errors_naming(path):
         try:
             settings = dict(_flattened(tomllib.loads(text)))
         except RecursionError:
