@@ -1,1 +1,1 @@
-"""What a game is, and the compiled loops that every game shares."""
+"""The interface that a game implements, and the compiled loops that run any such game."""

@@ -1,4 +1,8 @@
-"""The record of one game: a game in play, and the random streams that live outside its rules."""
+"""The record type of one row of a `GameBatch`, and the constants that the compiled loop shares with its callers.
+
+A row holds a game's state, and everything about that game that its rules must not see: the random streams, the scripted
+chance outcomes and the bookkeeping for autoreset.
+"""
 
 import functools
 from typing import Any
@@ -9,28 +13,28 @@ from .jit.compiling import record
 from .status import CHANCE_KINDS
 from .streams import STREAM
 
-# Who plays seat 1 inside the loop.
-NO_OPPONENT = -1  # Nobody: the caller plays both seats
-NO_BOT = 0  # An agent that Python must call, so the loop stops at its decisions
+# The values of the loop's `bot` argument, which says who plays seat 1.
+NO_OPPONENT = -1  # The caller plays both seats.
+NO_BOT = 0  # The opponent is an agent written in Python, so the loop returns when seat 1 is to act.
 RANDOM = 1
 GREEDY = 2
 CAUTIOUS = 3
 
-# What an illegal action does.
+# The values of the env option `illegal`, and the numbers that the loop uses for them.
 ILLEGAL_MODES = ("forfeit", "raise", "random")
 FORFEITS, RAISES, PLAYS_RANDOM = range(3)
 
-# When a finished game is dealt again.
+# The values of the loop's `redeal` argument, which says when a finished game is replaced by a new one.
 NEXT_STEP, SAME_STEP, NEVER = range(3)
 
-# What a caller's step did, as bit flags.
+# The bit flags that a step returns.
 TERMINATED = 1
 TRUNCATED = 2
-WON = 4  # By seat 0
+WON = 4  # Seat 0 won the game.
 ILLEGAL = 8
-DEALT = 16
+DEALT = 16  # The step started a new game.
 ENDED = TERMINATED | TRUNCATED
-REASON_SHIFT = 5  # The bits above these say why a game ended
+REASON_SHIFT = 5  # The bits from this one upwards hold the reason why the game ended.
 MAX_REASONS = 2 ** (8 - REASON_SHIFT)
 
 UNSCRIPTED = -1
@@ -39,19 +43,22 @@ UNLIMITED = 2**62
 
 @functools.cache
 def batch_record(state: np.dtype[Any]) -> np.dtype[Any]:
+    """Return the record type of one row, for a game whose state has the type `state`."""
     return record(
-        deals=STREAM,  # Seeds each game's streams, so no deal depends on how earlier games were played
-        dice=STREAM,
-        choices=(STREAM, 2),  # For each seat's agent
-        opponent_draw=np.float64,  # Picks this game's opponent from a pool
+        # This stream seeds the other streams at each deal, so no game depends on how earlier games were played.
+        deals=STREAM,
+        dice=STREAM,  # This stream gives the outcomes of all chance events.
+        choices=(STREAM, 2),  # Each seat's agent samples its actions from its own stream.
+        opponent_draw=np.float64,  # A uniform random number that selects this game's opponent from a pool.
         game_number=np.int64,
-        logged=np.int32,
-        dice_used=np.int32,
+        logged=np.int32,  # The number of steps written to the log.
+        dice_used=np.int32,  # The number of scripted rolls used so far.
         dice_scripted=np.int32,
         last_action=np.int16,
-        scripted=(np.int16, CHANCE_KINDS),
-        first=np.int8,  # Who starts every game here, or UNSCRIPTED
-        keeps_script=np.bool_,  # The script is for the next deal, not left over from the last
-        reported=np.bool_,  # The caller has been told of the game's end, so a step may deal again
+        scripted=(np.int16, CHANCE_KINDS),  # The fixed outcome of each kind of chance event, or UNSCRIPTED.
+        first=np.int8,  # The seat that starts every game in this row, or UNSCRIPTED.
+        keeps_script=np.bool_,  # True if the script was set for the next game. Otherwise the next deal clears it.
+        # True once the caller has been told that the game ended, which lets the next step deal a new one.
+        reported=np.bool_,
         state=state,
     )

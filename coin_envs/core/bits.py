@@ -1,4 +1,4 @@
-"""Sets of up to 64 small numbers, as the bits of one integer."""
+"""Bit sets: sets of numbers from 0 to 63, each stored as the bits of one `uint64`."""
 
 import sys
 
@@ -9,23 +9,26 @@ from .jit.intrinsics import count_ones, count_trailing_zeros, store_word
 
 EMPTY = np.uint64(0)
 _ONE = np.uint64(1)
-_BITS, _BYTES = 64, 8
+_BITS = 64
+_BYTES = 8
 _ONE_IN_EACH_BYTE = np.uint64(0x0101010101010101)
 
 
 lowest = count_trailing_zeros
-"""The least member of a set: one machine instruction."""
+"""Return the smallest member of a set. This compiles to one machine instruction."""
 size = count_ones
-"""The number of members: one machine instruction."""
+"""Return the number of members of a set. This compiles to one machine instruction."""
 
 
 @compiled
 def bit(member: int) -> np.uint64:
+    """Return the set that contains only `member`."""
     return _ONE << np.uint64(member)
 
 
 @compiled
 def holds(members: np.uint64, member: int) -> bool:
+    """Return whether the set contains `member`."""
     return bool(members & bit(member) != EMPTY)
 
 
@@ -36,22 +39,24 @@ def without_lowest(members: np.uint64) -> np.uint64:
 
 @compiled
 def rotated(members: np.uint64, first: int) -> np.uint64:
-    """Each member less `first`, modulo 64."""
+    """Subtract `first` from every member, modulo 64. This rotates the bits to the right."""
     return members >> np.uint64(first & (_BITS - 1)) | members << np.uint64(-first & (_BITS - 1))
 
 
 def packed_bytes(numbers: list[int]) -> int:
-    """The word that `store_bytes` writes as these numbers, and then zeros."""
+    """Pack up to eight numbers into a word that `store_bytes` writes in that order, padded with zeros."""
     return int.from_bytes(bytes(numbers).ljust(_BYTES, b"\0"), sys.byteorder)
 
 
 @compiled
 def in_each_byte(number: int) -> np.uint64:
+    """Return the word that has `number` in each of its eight bytes."""
     return np.uint64(number) * _ONE_IN_EACH_BYTE
 
 
 @compiled
 def store_bytes(array: Array, start: int, word: np.uint64) -> None:
-    """Write a word's eight bytes into an array of bytes, in one machine instruction."""
-    array[start + _BYTES - 1] = 0  # So that a run with bounds checks covers the store
+    """Write the eight bytes of `word` into a byte array from index `start`, with a single store instruction."""
+    # `store_word` is never bounds-checked. This write makes a run with NUMBA_BOUNDSCHECK=1 check the same range.
+    array[start + _BYTES - 1] = 0
     store_word(array, start, word)

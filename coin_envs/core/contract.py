@@ -1,4 +1,4 @@
-"""The three parts that a `Game` supplies: its compiled functions, its text and its picture."""
+"""The three interfaces that a `Game` supplies: its compiled functions, its text and its picture."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 
 @compiled
 def uniform_weights(state: Record, rules: Record, weights: Array) -> None:
-    """The bot of a game that gives none: every legal action is equally likely."""
+    """Give every legal action the same probability. This is the default for a game's `greedy` and `cautious`."""
     for index in range(state.status.legal_count):
         weights[index] = 1.0 / state.status.legal_count
 
 
 @compiled
 def no_secrets(state: Record, rules: Record, seat: int, stream: Record, drawn: Record) -> None:
-    """The `resample` of a game in which both seats see everything: it copies the state.
+    """Copy the state. Use this as the `resample` function of a game with perfect information.
 
     Args:
         state: The true state.
@@ -41,21 +41,25 @@ def no_secrets(state: Record, rules: Record, seat: int, stream: Record, drawn: R
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GameFunctions:
-    """A game's record types, and the `@compiled` functions over them that every loop is built from.
+    """A game's record types and its `@compiled` functions. The engine builds all of its loops from these.
 
     Attributes:
-        state_type: One game in play. It has a field `status` of the type `STATUS`.
-        rules_type: What never changes in a game: `max_turns`, `mode`, the offsets `at`, and any options and tables.
-        start: `(state, rules)` sets every field of the state, and awaits the first chance event or decision.
-        apply_chance: `(state, rules, outcome)` applies an outcome of the awaited chance event.
+        state_type: The record type of one game's state. It must have a field `status` of the type `STATUS`.
+        rules_type: The record type of what stays constant during a game: `max_turns`, the observation `mode`, the
+            observation offsets `at`, and any options and lookup tables. `rules_record` makes one.
+        start: `(state, rules)` sets every field of the state, and then asks for the first chance event or decision.
+        apply_chance: `(state, rules, outcome)` applies one outcome of the pending chance event.
         apply_action: `(state, rules, action)` applies a legal action of the seat to act.
-        observe: `(state, rules, seat, out)` writes what the seat knows, in `rules.mode`, into a flat array of zeros.
-        resample: `(state, rules, seat, stream, drawn)` fills `drawn` with a whole game that fits what the seat knows,
-            and reads no secret. Give `no_secrets` if there are none.
-        greedy: `(state, rules, weights)` writes that bot's probability of each action in `status.legal`, in order.
-            By default it plays at random.
-        cautious: The same, for a bot that takes no risks.
-        observe_default: Optional: `observe` for the default mode alone. Most envs then compile no other mode.
+        observe: `(state, rules, seat, out)` writes the seat's observation, in the mode `rules.mode`, into `out`, which
+            is a flat array of zeros.
+        resample: `(state, rules, seat, stream, drawn)` fills `drawn` with a random state that is consistent with what
+            the seat knows (a determinization). It must not read anything that is hidden from the seat. Use `no_secrets`
+            if the game hides nothing.
+        greedy: `(state, rules, weights)` writes the `greedy` bot's probability of each action in `status.legal`, in
+            that order. The default plays uniformly at random.
+        cautious: The same for the `cautious` bot, which should take no risks.
+        observe_default: An optional version of `observe` that handles only the default mode. It spares most envs the
+            time to compile the other modes.
     """
 
     state_type: np.dtype[Any]
@@ -84,11 +88,15 @@ class GameFunctions:
 
     @functools.cached_property
     def in_default_mode(self) -> "GameFunctions":
+        """A copy whose `observe` handles only the default observation mode."""
         return replace(self, observe=self.observe_default or self.observe)
 
     @functools.cached_property
     def module(self) -> ModuleType:
-        """The functions as a module, which compiled code can call into. Its name changes with their code."""
+        """The functions as attributes of a module, since Numba can call through a module but not a dataclass.
+
+        The module's name contains a hash of the functions' code, so different games never share compiled loops.
+        """
         functions = self._by_name()
         module = ModuleType(f"coin_envs_game_{fingerprint(tuple(functions.values()))[:16]}")
         vars(module).update(functions)
@@ -99,41 +107,52 @@ class GameFunctions:
 
 
 class GameText(Protocol):
-    """A game in words: a module or an object with these functions. A `seat` of None is an onlooker, who sees all."""
+    """Describes a game in words. Any module or object with these functions will do.
+
+    A `seat` of None stands for an onlooker who sees everything. The object may also have `is_urgent(position)`, which
+    returns whether the web page should highlight the prompt as a warning.
+    """
 
     def action_parts(self, game: Any, action: int, /) -> dict[str, Any]:
-        """The action's `type` and named parts, as JSON values."""
+        """Return the action's `type` and its named parameters, as JSON values."""
 
     def action_words(self, game: Any, action: int, /) -> str:
-        """The action in a few words, different for each action."""
+        """Return a short name for the action. Every action must have a different name."""
 
     def action_here(self, position: "Position", action: int, /) -> str:
-        """A legal action in words that may use the position."""
+        """Return a name for a legal action, which may refer to the current position."""
 
     def prompt(self, position: "Position", /) -> str:
-        """What the seat to act is asked to do."""
+        """Return the text that asks the seat to act for its decision."""
 
     def events(self, before: "Position", step: int, after: "Position", seat: int | None, /) -> list[dict[str, Any]]:
-        """What the seat sees of one action or chance outcome: dicts with `type` and `text`."""
+        """Return what the seat sees of one action or chance outcome, as dicts with at least `type` and `text`."""
 
     def ending(self, position: "Position", seat: int | None, /) -> str:
-        """Who won a finished game, and why."""
+        """Return a sentence that says who won a finished game, and why."""
 
     def hints(self, position: "Position", seat: int, /) -> dict[str, dict[str, float]]:
-        """Tables of odds that the seat could work out, by title."""
+        """Return tables, by title, of probabilities that the seat could compute from what it knows."""
 
     def summary(self, game: Any, /) -> str:
-        """The game in a sentence or two."""
+        """Return a description of the game in a sentence or two."""
 
     def rules(self, game: Any, /) -> list[str]:
-        """The rules, in short paragraphs."""
+        """Return the rules in short paragraphs."""
 
 
 class GamePicture(Protocol):
-    """A game as one seat sees it: a module or an object with these functions."""
+    """Draws a game as one seat sees it. Any module or object with these functions will do.
+
+    The object may also have `controls(position, None)`, which returns the controls of the seat to act as they lie on
+    an onlooker's picture. Reviews use it to mark actions on that picture.
+    """
 
     def draw(self, position: "Position", seat: int | None, events: Sequence[dict[str, Any]] = (), /) -> Drawing:
-        """Shapes, with a control for each legal action if the seat is to act. `events` are those just told."""
+        """Return the picture, with a control for each legal action if the seat is to act.
+
+        `events` are the seat's latest events, which the picture may highlight.
+        """
 
     def text(self, position: "Position", seat: int | None, /) -> str:
-        """The same for a terminal."""
+        """Return the picture as lines of text for a terminal."""

@@ -1,4 +1,4 @@
-"""What a game gives the core. `docs/add-a-game.md` walks through it."""
+"""The base class of every game. `docs/add-a-game.md` shows how to write one."""
 
 import functools
 import inspect
@@ -18,18 +18,21 @@ from .layout import Layout
 from .status import MAX_ACTIONS, SHARED_REASONS
 
 FULL_STATE = "state"
-"""The mode that writes the true position. It is for `env.state()`, and no seat can ask for it."""
+"""The observation mode that shows the true state, hidden information included. Only `env.state()` can use it."""
 _MAX_OWN_REASONS = MAX_REASONS - len(SHARED_REASONS)
 
 
 class Secrets(NamedTuple):
-    """How a game hides things, for a local best response. Who acts, and what is legal, must be public.
+    """Describes a game's hidden information to the local best response.
+
+    The seat to act and its legal actions must be public in such a game.
 
     Attributes:
-        mode: An observation mode that shows, after each step, all that the step told the seat.
-        hides_step: Given a state and a seat, whether the coming action or chance outcome is hidden from that seat.
-        retrace: Optional, for a search to read its opponent. Given an array of states in play and the rules, it gives a
-            row for each with the actions and chance outcomes that led there. Negative numbers are skipped.
+        mode: An observation mode that, after each step, shows everything that the step revealed to the seat.
+        hides_step: `(state, seat)` returns whether the next action or chance outcome is hidden from that seat.
+        retrace: Optional. `(states, rules)` returns, for each unfinished state, a row of the actions and chance
+            outcomes that led to it. Negative numbers in a row are padding. Search uses this to infer hidden information
+            from the opponent's past actions.
     """
 
     mode: str
@@ -38,37 +41,38 @@ class Secrets(NamedTuple):
 
 
 class Game(ABC):
-    """One id's rules, with its options checked and an observation mode chosen. It never changes once made.
+    """The rules of one id, with checked options and one observation mode. An instance is immutable.
 
-    Subclass `SimpleGame` instead to get a default for all that can have one.
+    To write a game with less code, subclass `SimpleGame`, which has defaults for most members.
 
     Args:
-        id: The id that it is registered under.
+        id: The id under which the game is registered.
         observation: One of `modes`. The default is the first.
-        **options: Rule options, among `defaults`.
+        **options: Values for the rule options named in `defaults`.
     """
 
     title: ClassVar[str]
     functions: ClassVar[GameFunctions]
     modes: ClassVar[tuple[str, ...]]
-    """Observation modes, the default first."""
+    """The names of the observation modes. The first is the default."""
     defaults: ClassVar[Mapping[str, Any]]
-    """Every rule option, `max_turns` included."""
+    """The default value of every rule option, including `max_turns`."""
     own_reasons: ClassVar[tuple[str, ...]]
-    """The ways to win, numbered from `OWN_REASONS`."""
+    """The names of the ways to win. Compiled code numbers them from `OWN_REASONS`."""
     script_keys: ClassVar[tuple[str, ...]] = ()
-    """Keys of `reset(options=...)` besides `first` and `dice`."""
+    """The keys that `reset(options=...)` accepts for this game, besides `first` and `dice`."""
     turn_limit: ClassVar[int]
     """The largest `max_turns` allowed."""
     die: ClassVar[range]
     """The faces of the die, in the order of its chance outcomes."""
     secrets: ClassVar[Secrets | None] = None
-    """Set by a game whose hidden steps have few enough outcomes to list them all."""
-    action_count: int
+    """Set this if the game's hidden steps have few enough outcomes to enumerate. It enables local best responses."""
+    action_count: int = 0
+    """The size of the action space. Set it on the class, or in `configure` if it depends on the options."""
     opening_steps: ClassVar[int]
-    """The most actions and chance outcomes before the first turn."""
+    """The maximum number of actions and chance outcomes before the first turn."""
     steps_per_turn: ClassVar[int]
-    """The most in one turn."""
+    """The maximum number of actions and chance outcomes in one turn."""
 
     def __init__(self, id: str, /, observation: str | None = None, **options: Any) -> None:
         for name in options:
@@ -85,7 +89,7 @@ class Game(ABC):
         self.max_turns = checks.whole_number("max_turns", given.pop("max_turns"), 1, self.turn_limit)
         self.options: dict[str, Any] = {"max_turns": self.max_turns, **self.configure(**given)}
         self.max_steps = self.opening_steps + self.steps_per_turn * self.max_turns
-        checks.whole_number(f"the action_count of {id}", getattr(self, "action_count", None), 1, MAX_ACTIONS)
+        checks.whole_number(f"the action_count of {id}", self.action_count, 1, MAX_ACTIONS)
         checks.whole_number(f"the number of own_reasons of {id}", len(self.own_reasons), 0, _MAX_OWN_REASONS)
         self.key = repr((id, self.options))
         self.layout = self.layout_of(self.observation)
@@ -95,7 +99,7 @@ class Game(ABC):
 
     @classmethod
     def class_variables(cls) -> list[str]:
-        """List what a subclass must set.
+        """List the class attributes that a game must have.
 
         Returns:
             The names that this class and its bases declare as `ClassVar`.
@@ -116,7 +120,7 @@ class Game(ABC):
 
     @abstractmethod
     def layout_of(self, mode: str) -> Layout:
-        """Name the parts of an observation.
+        """Describe the parts of an observation.
 
         Args:
             mode: One of `modes`, or `FULL_STATE`.
@@ -130,27 +134,28 @@ class Game(ABC):
         """Hand the options, and any lookup tables, to the compiled functions.
 
         Args:
-            rules: A record of `rules_type` to fill, as `rules["name"] = value`. `max_turns`, `mode` and `at` are set.
+            rules: The record of `rules_type` to fill, as in `rules["name"] = value`. The fields `max_turns`, `mode` and
+                `at` are already set.
         """
 
     @property
     @abstractmethod
     def text(self) -> GameText:
-        """Actions, events and the rules in words."""
+        """The game's description in words: its actions, events and rules."""
 
     @property
     @abstractmethod
     def picture(self) -> GamePicture:
-        """The game as shapes, and for a terminal."""
+        """The game's picture, as shapes and as text for a terminal."""
 
     def script(self, options: Mapping[str, Any]) -> dict[int, int]:
-        """Read the game's own part of `reset(options=...)`.
+        """Turn the game's own keys of `reset(options=...)` into fixed chance outcomes.
 
         Args:
-            options: Those of `script_keys` that were given.
+            options: The values given for any of `script_keys`.
 
         Returns:
-            The outcome that they ask for, by kind of chance event.
+            The outcome to use for each kind of chance event that the options fix.
         """
         return {}
 
@@ -184,23 +189,23 @@ class Game(ABC):
 
         @functools.cached_property
         def loop(self):
-            """The module `core/loop.py`, built on this game's functions."""
+            """The module `core/loop.py`, specialised for this game's functions."""
             return specialise("loop", self.functions)
 
         @functools.cached_property
         def stepping_loop(self):
-            """`loop` for this game's own observation mode alone, which can be quicker to compile."""
+            """Like `loop`, but it need only handle this game's observation mode, so it may compile faster."""
             is_default = self.observation == self.modes[0]
             return specialise("loop", self.functions.in_default_mode if is_default else self.functions)
 
     def with_observation(self, mode: str | None) -> Self:
-        """The same rules in another observation mode.
+        """Get the same game with another observation mode.
 
         Args:
             mode: One of `modes`, or None for the id's default.
 
         Returns:
-            A game, which is this one if the mode is its own.
+            A game in that mode, or this object if it already has that mode.
         """
         mode = self.modes[0] if mode is None else checks.one_of("observation", mode, self.modes)
         return self if mode == self.observation else type(self)(self.id, mode, **self.options)
@@ -214,5 +219,5 @@ class Game(ABC):
 
 @functools.lru_cache(maxsize=16)
 def _restore(kind: type[Game], id: str, observation: str, options_json: str) -> Game:
-    """A worker is sent the same game with each of many small jobs, and builds its lookup tables once."""
+    """Unpickle a game. The cache saves a worker from rebuilding the lookup tables for each of many small jobs."""
     return kind(id, observation, **json.loads(options_json))

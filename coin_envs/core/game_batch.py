@@ -1,4 +1,4 @@
-"""A batch of games in play: the arrays that the compiled loop works on."""
+"""`GameBatch`, which holds the arrays that the compiled loop works on."""
 
 import warnings
 from collections.abc import Mapping
@@ -14,14 +14,17 @@ from .memory import Memory
 from .status import CHANCE_KINDS, FIRST, MAX_ACTIONS, OVER
 
 MAX_SCRIPTED_DICE = 1_000_000
-_COPY_SALT = np.uint64(0xC01D_D1CE_5EED_5A17)  # Or a copy given its original's seed would roll the original's dice
+# A copy's seed is XORed with this. Otherwise a copy that gets the same seed as its original would roll the original's
+# dice, and a search could see the future.
+_COPY_SALT = np.uint64(0xC01D_D1CE_5EED_5A17)
 
 Script = tuple[dict[int, int], list[int]]
-"""Outcomes by kind of chance event, and the outcomes of the first rolls of the die."""
+"""The chance outcomes that a `reset` fixes: one outcome for each kind of chance event, and the first rolls of the die.
+"""
 
 
 def read_script(game: Game, options: Any) -> Script:
-    """Check the options of a `reset`."""
+    """Check the `options` of a `reset`, and turn them into a script."""
     if options is None:
         return {}, []
     if not isinstance(options, Mapping):
@@ -40,7 +43,14 @@ def read_script(game: Game, options: Any) -> Script:
 
 
 class GameBatch:
-    """`count` games, each with its own random streams. With `logs`, each keeps its steps for events and records."""
+    """The states of `count` games of one id, each with its own random streams.
+
+    Args:
+        game: The rules.
+        count: The number of games. Methods refer to a game by its row.
+        first: The seat that starts every game, or None for a fair roll.
+        logs: Whether to log each game's actions and chance outcomes, which events and game records need.
+    """
 
     def __init__(self, game: Game, count: int, first: int | None = None, logs: bool = False) -> None:
         self.game = game
@@ -51,12 +61,12 @@ class GameBatch:
         self.rows = np.arange(count, dtype=np.int64)
         self.dice = np.zeros((count, 0), np.int8)
         self.log = np.zeros((count, game.max_steps if logs else 0), np.int16)
-        self.weights = np.zeros(MAX_ACTIONS)
+        self.weights = np.zeros(MAX_ACTIONS)  # Scratch space for a bot's action probabilities.
         self.memory = Memory()
         self.illegal_for_agents = batch_record.RAISES
-        """What an illegal action by a user's agent does. Those that don't raise are counted for each seat."""
+        """What happens when a user's agent plays an illegal action. If it doesn't raise, `illegal_counts` counts it."""
         self.helps_maskless_agents = False
-        """If set, a random legal action stands in for an illegal one by an agent that takes no mask."""
+        """If true, an illegal action by an agent that can't take a mask is replaced by a random legal one."""
         self.illegal_counts = [0, 0]
 
     @property
@@ -64,52 +74,61 @@ class GameBatch:
         return self.records["state"]["status"]
 
     def arrays(self, game: Game | None = None) -> tuple[Array, Array, Array, Array, Array]:
-        """The arguments that the compiled loops open with; `game` is the same rules in another observation mode."""
+        """Return the arrays that most functions of the compiled loop take as their first five arguments.
+
+        Pass `game` to use the same rules in another observation mode.
+        """
         assert game is None or game.key == self.game.key, "an agent must be bound to the game that it plays"
         return self.records, (game or self.game).rules, self.dice, self.log, self.weights
 
     def copy(self, rows: Array, seeds: Any, resample: bool = False) -> "GameBatch":
-        """A new batch of these games, with random streams from the seeds, and with no scripts or logs.
+        """Copy these rows into a new batch, with new random streams from `seeds` and without scripts or logs.
 
-        With `resample`, each game in play is drawn again from what its seat to act knows.
+        With `resample`, the hidden information of each unfinished game is sampled again from what its seat to act
+        knows.
         """
-        twin = GameBatch(self.game, len(rows))
-        twin.illegal_for_agents, twin.helps_maskless_agents = self.illegal_for_agents, self.helps_maskless_agents
-        twin.memory = self.memory.copy(rows)
+        clone = GameBatch(self.game, len(rows))
+        clone.illegal_for_agents = self.illegal_for_agents
+        clone.helps_maskless_agents = self.helps_maskless_agents
+        clone.memory = self.memory.copy(rows)
         actors = self.status["actor"][rows]
         is_drawn = (actors != OVER) & resample
-        drawn, kept = is_drawn.nonzero()[0], (~is_drawn).nonzero()[0]
-        source = self.records.view(np.uint8).reshape(len(self.rows), -1)  # Bytes copy many times faster than fields
+        drawn = is_drawn.nonzero()[0]
+        kept = (~is_drawn).nonzero()[0]
+        # NumPy copies raw bytes many times faster than it copies records field by field.
+        source = self.records.view(np.uint8).reshape(len(self.rows), -1)
         if len(drawn):
-            twin.records.view(np.uint8).reshape(len(rows), -1)[kept] = source[rows[kept]]
+            clone.records.view(np.uint8).reshape(len(rows), -1)[kept] = source[rows[kept]]
         else:
-            twin.records = source.take(rows, axis=0).reshape(-1).view(self.records.dtype)
-        records = twin.records
+            clone.records = source.take(rows, axis=0).reshape(-1).view(self.records.dtype)
+        records = clone.records
         for name in ("game_number", "first"):
             records[name] = self.records[name][rows]
-        records["scripted"], records["dice_scripted"], records["logged"] = batch_record.UNSCRIPTED, 0, 0
+        records["scripted"] = batch_record.UNSCRIPTED
+        records["dice_scripted"] = 0
+        records["logged"] = 0
         records["scripted"][:, FIRST] = records["first"]
-        twin.seed(twin.rows, np.array(seeds, np.uint64) ^ _COPY_SALT)
+        clone.seed(clone.rows, np.array(seeds, np.uint64) ^ _COPY_SALT)
         self.game.loop.redraw_streams(records)
         if len(drawn):
             self.game.loop.resample_rows(self.records, self.game.rules, rows[drawn], drawn, records)
-            twin.memory.forget(drawn, 1 - actors[drawn])
-        return twin
+            clone.memory.forget(drawn, 1 - actors[drawn])
+        return clone
 
     def keep_logs(self) -> None:
-        """Log every game from the next deal on."""
+        """Start logging steps. The log of a game that is already in play is incomplete until its next deal."""
         if not self.log.size:
             self.log = np.zeros((len(self.rows), self.game.max_steps), np.int16)
 
     def steps(self, row: int) -> list[int]:
-        """The chance outcomes and actions of one game so far, if logs are kept."""
+        """Return the logged chance outcomes and actions of one game. The list is empty if the batch keeps no logs."""
         return list(self.log[row, : self.records["logged"][row]].tolist())
 
     def seed(self, rows: Array, seeds: Any) -> None:
         self.game.loop.seed(self.records, rows, np.array(seeds, np.uint64))
 
     def set_script(self, rows: Array, script: Script) -> None:
-        """Script the next deal in each of these rows."""
+        """Fix the scripted chance outcomes for the next game that is dealt in each of these rows."""
         outcomes, dice = script
         if not outcomes and not dice:
             return
@@ -124,16 +143,19 @@ class GameBatch:
         self.game.loop.deal(self.records, self.game.rules, self.dice, self.log, rows)
 
     def play_action(self, row: int, action: int, illegal: int = batch_record.RAISES) -> bool:
-        """Play for the seat to act, and return whether that was legal. With RAISES, an illegal action does nothing."""
+        """Play an action for the seat to act, and return whether it was legal.
+
+        If `illegal` is RAISES, an illegal action changes nothing, and it is up to the caller to raise.
+        """
         flags = self.game.loop.play_action(self.records, self.game.rules, self.dice, self.log, row, action, illegal)
         return not flags & batch_record.ILLEGAL
 
     def waiting(self, rows: Array, seat: int) -> Array:
-        """Those of the rows at which the seat is to act."""
+        """Return the rows, out of those given, in which `seat` is to act."""
         return np.asarray(rows[self.status["actor"][rows] == seat])
 
     def observe(self, rows: Array, seat: int, game: Game | None = None) -> tuple[Array, Array]:
-        """The seat's observations and int8 masks; `game` is the same rules in another observation mode."""
+        """Return the seat's observations and int8 action masks. Pass `game` to observe in another mode."""
         game = game or self.game
         out, masks = self._write(game.rules, game.observation_size, rows, seat)
         return out.reshape(len(rows), *game.layout.shape), masks
@@ -148,7 +170,7 @@ class GameBatch:
         return out, masks
 
     def draw_seed(self, row: int, seat: int) -> int:
-        """A seed from the seat's own stream, for an agent that makes its choices in Python."""
+        """Draw a seed from the seat's own random stream, for an agent that samples its actions in Python."""
         keys = self.records["choices"]["key"]
         keys[row, seat], seed = np.random.SeedSequence(int(keys[row, seat])).generate_state(2, np.uint64)
         return int(seed)

@@ -1,4 +1,4 @@
-"""An observation's layout: the one list from which the writer's offsets, `describe` and the docs all come."""
+"""Observation layouts. The offsets used by compiled code, `describe` and the docs' tables are all derived from them."""
 
 import math
 from collections.abc import Iterable
@@ -12,11 +12,11 @@ from .jit.compiling import Record, record
 
 @dataclass(frozen=True)
 class Part:
-    """A named stretch of an observation.
+    """One named part of an observation.
 
     Attributes:
-        name: Compiled code finds its offset as `rules.at.NAME`.
-        shape: Its shape, which is flattened in the observation.
+        name: The part's name. Compiled code finds the part's offset as `rules.at.NAME`.
+        shape: The part's shape. The observation holds the part flattened.
         meaning: A short description, for `describe`.
     """
 
@@ -27,11 +27,11 @@ class Part:
 
 @dataclass(frozen=True)
 class Layout:
-    """An observation's named parts, laid end to end. Every value lies from 0 to 1.
+    """The named parts that are concatenated to make an observation. Every value lies between 0 and 1.
 
     Attributes:
         parts: The parts, in order.
-        plane: For a stack of planes, one plane's shape. The parts then count channels.
+        plane: The shape of one plane, if the observation is a stack of planes. Each part's shape then counts channels.
     """
 
     parts: tuple[Part, ...]
@@ -39,8 +39,9 @@ class Layout:
 
     @property
     def slices(self) -> dict[str, slice]:
-        """Where each part lies along the first axis."""
-        slices, start = {}, 0
+        """The slice of the observation's first axis that each part occupies, by name."""
+        slices = {}
+        start = 0
         for part in self.parts:
             stop = start + math.prod(part.shape)
             slices[part.name] = slice(start, stop)
@@ -54,7 +55,7 @@ class Layout:
 
     @property
     def size(self) -> int:
-        """How many numbers it holds."""
+        """The number of values in the observation."""
         return math.prod(self.shape)
 
     def fill_offsets(self, offsets: Record) -> None:
@@ -68,7 +69,7 @@ class Layout:
 
 
 def offsets_record(layouts: Iterable[Layout]) -> np.dtype[np.void]:
-    """A record type with an offset for each part of any of the layouts."""
+    """Make a record type with an offset field for every part name in any of the layouts."""
     return record(**{part.name: np.uint32 for layout in layouts for part in layout.parts})
 
 
@@ -76,8 +77,8 @@ def rules_record(layouts: Iterable[Layout], **fields: Any) -> np.dtype[Any]:
     """Make a game's `rules_type`.
 
     Args:
-        layouts: Those of all its observation modes, and of its full state.
-        **fields: Its own options and tables, as for `record`.
+        layouts: The layouts of all of the game's observation modes, and of its full state.
+        **fields: The game's own options and lookup tables, as for `record`.
 
     Returns:
         A record type with those fields, and `max_turns`, `mode` and the offsets `at`.

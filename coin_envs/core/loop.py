@@ -1,7 +1,14 @@
-"""The compiled game loop. It is generic: `specialise` loads this file once for each game.
+"""The compiled game loop: dealing, chance events, bots, stepping and observing.
 
-Callers check every argument first.
-`dice` holds each game's scripted rolls, and `log` takes each game's steps; either may have no columns.
+This file is a template. `specialise` loads a copy of it for each game, with the global `functions` bound to that game's
+rules. Nothing here checks its arguments or indices, so callers must check them first.
+
+The functions share these arguments:
+- `games` is `GameBatch.records`, and `game` is one of its rows (see `batch_record.py`).
+- `rules` is the game's rules record or, in functions that Python calls, an array that holds that one record.
+- `dice` holds each game's scripted rolls, and `log` receives each game's steps. Either may have no columns.
+- `weights` is scratch space for the probabilities of the legal actions.
+- `bot`, `illegal` and `redeal` take the constants in `batch_record.py`.
 """
 
 import numpy as np
@@ -14,40 +21,41 @@ from .status import CHANCE, CHANCE_KINDS, DIE, FIRST, FORFEIT, NOBODY, OVER, fin
 from .streams import below, next_bits, scramble, uniform, weighted
 from .threads import BLOCK, claim, mark_done
 
-functions: GameFunctions = globals()["functions"]  # Bound by `specialise`
+functions: GameFunctions = globals()["functions"]  # `specialise` sets this global before it runs the module.
 
-_LOOK_AHEAD = 3
+_PREFETCH_DISTANCE = 3  # `step` prefetches the game that is this many rows ahead.
 
 
 @compiled
-def _note(game: Record, log: Array, step: int) -> None:
+def _log_step(game: Record, log: Array, step: int) -> None:
     if game.logged < len(log):
         log[game.logged] = step
         game.logged += 1
 
 
 @inlined
-def _roll(game: Record, rules: Record, dice: Array, log: Array) -> None:
+def _resolve_chance(game: Record, rules: Record, dice: Array, log: Array) -> None:
+    """Resolve chance events until a seat is to act or the game is over."""
     status = game.state.status
     while status.actor == CHANCE:
-        # Drawn even if scripted, so that fixing one event leaves the others as the seed has them.
+        # An outcome is drawn even for a scripted event, so that scripting one event doesn't change the others.
         outcome = below(game.dice, status.outcomes)
         if status.chance == DIE and game.dice_used < game.dice_scripted:
             outcome = dice[game.dice_used]
             game.dice_used += 1
         elif game.scripted[status.chance] != batch_record.UNSCRIPTED:
             outcome = game.scripted[status.chance]
-        _note(game, log, outcome)
+        _log_step(game, log, outcome)
         functions.apply_chance(game.state, rules, int(outcome))
 
 
 @inlined
 def act(game: Record, rules: Record, dice: Array, log: Array, action: int) -> None:
-    """Play a legal action, and roll up to the next decision."""
-    _note(game, log, action)
+    """Play a legal action, and then resolve chance events up to the next decision."""
+    _log_step(game, log, action)
     game.last_action = action
     functions.apply_action(game.state, rules, action)
-    _roll(game, rules, dice, log)
+    _resolve_chance(game, rules, dice, log)
 
 
 @compiled
@@ -59,6 +67,7 @@ def _draw_streams(game: Record) -> None:
 
 @inlined
 def _deal(game: Record, rules: Record, dice: Array, log: Array) -> None:
+    """Start a new game in this row, and resolve chance events up to its first decision."""
     _draw_streams(game)
     game.opponent_draw = uniform(game.deals)
     if not game.keeps_script:
@@ -71,11 +80,11 @@ def _deal(game: Record, rules: Record, dice: Array, log: Array) -> None:
     game.dice_used = game.logged = 0
     game.game_number += 1
     functions.start(game.state, rules)
-    _roll(game, rules, dice, log)
+    _resolve_chance(game, rules, dice, log)
 
 
 @compiled
-def _weigh(state: Record, rules: Record, bot: int, weights: Array) -> None:
+def _write_bot_weights(state: Record, rules: Record, bot: int, weights: Array) -> None:
     if bot == batch_record.GREEDY:
         functions.greedy(state, rules, weights)
     else:
@@ -87,7 +96,7 @@ def _bot_action(state: Record, rules: Record, bot: int, stream: Record, weights:
     status = state.status
     if bot == batch_record.RANDOM:
         return int(np.int64(status.legal[below(stream, status.legal_count)]))
-    _weigh(state, rules, bot, weights)
+    _write_bot_weights(state, rules, bot, weights)
     return int(np.int64(status.legal[weighted(stream, weights, status.legal_count)]))
 
 
@@ -95,6 +104,7 @@ def _bot_action(state: Record, rules: Record, bot: int, stream: Record, weights:
 def let_bot_play(
     game: Record, rules: Record, dice: Array, log: Array, weights: Array, seat: int, bot: int, limit: int
 ) -> None:
+    """Let a bot play for `seat` for as long as that seat is to act, but for at most `limit` actions."""
     while game.state.status.actor == seat and limit > 0:
         act(game, rules, dice, log, _bot_action(game.state, rules, bot, game.choices[seat], weights))
         limit -= 1
@@ -108,8 +118,8 @@ def observe(state: Record, rules: Record, seat: int, out: Array) -> None:
 
 
 @inlined
-def _move(game: Record, rules: Record, dice: Array, log: Array, action: int, illegal: int) -> int:
-    """Play the caller's action, legal or not, and return the flags. A finished game ignores it."""
+def _play_or_refuse(game: Record, rules: Record, dice: Array, log: Array, action: int, illegal: int) -> int:
+    """Play the caller's action, which may be illegal, and return the flags. A finished game ignores the action."""
     status = game.state.status
     if status.actor == OVER:
         return 0
@@ -128,7 +138,10 @@ def _move(game: Record, rules: Record, dice: Array, log: Array, action: int, ill
 
 @compiled
 def _add_result(game: Record, flags: int) -> int:
-    """Add a finished game's result to the flags, once. One that ended as it was dealt waits for the next step."""
+    """Add the result of a finished game to the flags, unless it has been reported already.
+
+    If the opponent ended a game in the step that dealt it, the result is reported by the following step.
+    """
     status = game.state.status
     if status.actor == OVER and not game.reported and not flags & batch_record.DEALT:
         game.reported = True
@@ -141,12 +154,12 @@ def _add_result(game: Record, flags: int) -> int:
 
 @compiled
 def _shown_seat(game: Record) -> int:
-    """The seat to act, or seat 0 after the end."""
+    """Return the seat whose observation the caller gets: the seat to act, or seat 0 if the game is over."""
     return int(game.state.status.actor == 1)
 
 
 @inlined
-def _show(game: Record, rules: Record, out: Array, mask: Array) -> None:
+def _write_outputs(game: Record, rules: Record, out: Array, mask: Array) -> None:
     observe(game.state, rules, _shown_seat(game), out)
     write_mask(game.state.status, _shown_seat(game), mask)
 
@@ -156,14 +169,16 @@ def step_game(
     games: Array, rules: Array, dice: Array, log: Array, weights: Array,
     row: int, action: int, illegal: int, bot: int, redeal: int, out: Array, mask: Array,
 ) -> int:  # fmt: skip
-    """One step of one game: the caller's action, the bot's reply, and the next observation. Returns the flags.
+    """Step one game: play the caller's action and the bot's reply, write the next observation, and return the flags.
 
-    With NO_BOT it stops after the action. The caller then lets the opponent reply, and calls `report`.
+    If `bot` is NO_BOT, this returns right after the action. The caller must then let its Python opponent reply, and
+    call `report_game`.
     """
-    game, flags = games[row], 0
+    game = games[row]
+    flags = 0
     while True:
         if not game.reported:
-            flags = _move(game, rules[0], dice[row], log[row], action, illegal)
+            flags = _play_or_refuse(game, rules[0], dice[row], log[row], action, illegal)
         elif redeal != batch_record.NEVER:
             _deal(game, rules[0], dice[row], log[row])
             flags |= batch_record.DEALT
@@ -174,7 +189,7 @@ def step_game(
         flags = _add_result(game, flags)
         if not (game.reported and redeal == batch_record.SAME_STEP):
             break
-    _show(game, rules[0], out, mask)
+    _write_outputs(game, rules[0], out, mask)
     return flags
 
 
@@ -183,13 +198,13 @@ def step(
     games: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, actions: Array,
     illegal: int, bot: int, redeal: int, out: Array, masks: Array, flags: Array, seats: Array, progress: Array,
 ) -> None:  # fmt: skip
-    """`step_game` in each of these rows. Threads share the work through `progress`, and each has its own `weights`."""
+    """Run `step_game` in each of these rows. Threads share the work through `progress`, with their own `weights`."""
     first = claim(progress)
     while first < len(rows):
         end = min(first + BLOCK, len(rows))
         for index in range(first, end):
             row = rows[index]
-            prefetch(games[rows[min(index + _LOOK_AHEAD, end - 1)]])
+            prefetch(games[rows[min(index + _PREFETCH_DISTANCE, end - 1)]])
             flags[row] = step_game(
                 games, rules, dice, log, weights, row, actions[row], illegal, bot, redeal, out[row], masks[row]
             )
@@ -200,8 +215,8 @@ def step(
 
 @inlined
 def report_game(games: Array, rules: Array, row: int, flags: int, out: Array, mask: Array) -> int:
-    """The end of a step that NO_BOT stopped."""
-    _show(games[row], rules[0], out, mask)
+    """Finish a step that `step_game` left for a Python opponent: write the observation, and return the flags."""
+    _write_outputs(games[row], rules[0], out, mask)
     return _add_result(games[row], flags)
 
 
@@ -209,6 +224,7 @@ def report_game(games: Array, rules: Array, row: int, flags: int, out: Array, ma
 def report(
     games: Array, rules: Array, rows: Array, out: Array, masks: Array, flags: Array, seats: Array, progress: Array
 ) -> None:
+    """Run `report_game` in each of these rows. Threads share the work through `progress`."""
     first = claim(progress)
     while first < len(rows):
         for row in rows[first : first + BLOCK]:
@@ -220,7 +236,7 @@ def report(
 
 @compiled
 def first_refused(games: Array, actions: Array, action_count: int, illegal: int) -> int:
-    """The first game whose action must raise, or -1. Actions in finished games are ignored."""
+    """Return the first row whose action must raise an error, or -1 if there is none. Finished games are skipped."""
     for row in range(len(games)):
         status = games[row].state.status
         is_outside = not 0 <= actions[row] < action_count
@@ -244,7 +260,7 @@ def deal(games: Array, rules: Array, dice: Array, log: Array, rows: Array) -> No
 
 @compiled
 def play_action(games: Array, rules: Array, dice: Array, log: Array, row: int, action: int, illegal: int) -> int:
-    return _move(games[row], rules[0], dice[row], log[row], action, illegal)
+    return _play_or_refuse(games[row], rules[0], dice[row], log[row], action, illegal)
 
 
 @without_gil
@@ -259,7 +275,7 @@ def play_bot(
 def play_probabilities(
     games: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, probabilities: Array
 ) -> None:
-    """In each of these games, draw one legal action for the seat to act, from that seat's stream, and play it."""
+    """In each of these games, sample a legal action from `probabilities` with the acting seat's stream, and play it."""
     for index, row in enumerate(rows):
         game = games[row]
         status = game.state.status
@@ -273,7 +289,7 @@ def play_probabilities(
 def bot_probabilities(games: Array, rules: Array, weights: Array, rows: Array, bot: int, probabilities: Array) -> None:
     for index in range(len(rows)):
         state = games[rows[index]].state
-        _weigh(state, rules[0], bot, weights)
+        _write_bot_weights(state, rules[0], bot, weights)
         for place in range(state.status.legal_count):
             probabilities[index, state.status.legal[place]] = weights[place]
 
@@ -294,13 +310,16 @@ def write_masks(games: Array, masks: Array) -> None:
 
 @compiled
 def start(games: Array, rules: Array) -> None:
-    """Open a game at its first event, with nothing rolled."""
+    """Put the first game into its initial state, without resolving any chance event."""
     functions.start(games[0].state, rules[0])
 
 
 @compiled
 def advance(games: Array, rules: Array, step: int) -> bool:
-    """Apply one action or chance outcome and roll nothing; False, with no change, if it is not legal."""
+    """Apply one action or chance outcome to the first game, without resolving the chance events that follow.
+
+    Returns False, and changes nothing, if the step is not legal.
+    """
     state = games[0].state
     if state.status.actor == CHANCE and 0 <= step < state.status.outcomes:
         functions.apply_chance(state, rules[0], step)
@@ -319,7 +338,7 @@ def advance_rows(games: Array, rules: Array, rows: Array, steps: Array) -> None:
 
 @compiled
 def resample(games: Array, rules: Array, row: int, seat: int, drawn: Array) -> None:
-    """Fill `drawn[0]` with a game that fits the seat's knowledge, using the seed that it has been given."""
+    """Fill `drawn[0]` with a state sampled from what `seat` knows of game `row`. The caller seeds `drawn[0]` first."""
     game = drawn[0]
     _draw_streams(game)
     functions.resample(games[row].state, rules[0], seat, game.deals, game.state)
@@ -327,7 +346,7 @@ def resample(games: Array, rules: Array, row: int, seat: int, drawn: Array) -> N
 
 @compiled
 def resample_rows(games: Array, rules: Array, rows: Array, places: Array, drawn: Array) -> None:
-    """`resample` each of these games for its seat to act, into these places of `drawn`."""
+    """Resample game `rows[i]` for its seat to act into `drawn[places[i]]`, for each `i`."""
     for index, row in enumerate(rows):
         resample(games, rules, row, games[row].state.status.actor, drawn[places[index] :])
 

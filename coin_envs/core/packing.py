@@ -1,4 +1,4 @@
-"""Stores game records in little space, for solvers that keep many thousands of them."""
+"""Sparse storage for game states, for solvers that keep many thousands of them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -9,11 +9,11 @@ from .jit.compiling import Array
 
 
 class PackedGames(NamedTuple):
-    """Records without the 64-bit words that are zero in all of them, which is nearly every word.
+    """Rows of a `GameBatch`, without the 64-bit words that are zero in every row. Nearly all words are.
 
     Attributes:
-        places: Where in a record the other words lie.
-        words: Those words, a row for each game.
+        places: The index, within a row, of each word that is kept.
+        words: The words that are kept, with one row for each game.
     """
 
     places: Array
@@ -28,7 +28,7 @@ class PackedGames(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """Pack single games together, in order."""
+        """Combine packs of one game each into a single pack, in order."""
         places = np.unique(np.concatenate([np.empty(0, np.uint32), *(part.places for part in parts)]))
         words = np.zeros((len(parts), len(places)), np.uint64)
         for row, part in enumerate(parts):
@@ -36,7 +36,7 @@ class PackedGames(NamedTuple):
         return cls(places, words)
 
     def unpack(self, rows: Array | slice, records: Array) -> None:
-        """Write these games over the first of `records`, whatever they held."""
+        """Unpack the games selected by `rows` into the first rows of `records`, overwriting those completely."""
         words = self.words[rows]
         target = records.view(np.uint64).reshape(len(records), -1)[: len(words)]
         target[:] = 0

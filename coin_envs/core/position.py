@@ -1,4 +1,4 @@
-"""Single games, for code that works one step at a time: users' searches, replays, solvers and the OpenSpiel bridge."""
+"""Single games, for code that works one step at a time: users' bots, replays, solvers and the OpenSpiel bridge."""
 
 import copy
 import operator
@@ -12,11 +12,11 @@ from .game_batch import GameBatch
 from .jit.compiling import Array, Record, copy_records
 from .status import CHANCE, FORFEIT, NOBODY, OVER
 
-_BEYOND_ANY_STEP = 2**15
+_MAX_STEP = 2**15
 
 
 def action_number(action: Any, action_count: int) -> int:
-    """An action as a plain int inside the action space."""
+    """Check that an action is a whole number inside the action space, and return it as a plain int."""
     try:
         if isinstance(action, bool | np.bool_):
             raise TypeError
@@ -29,10 +29,12 @@ def action_number(action: Any, action_count: int) -> int:
 
 
 class Position:
-    """A whole game, secrets included. Chance is explicit: `advance` is handed each outcome, and nothing is rolled.
+    """The complete state of one game, including its hidden information.
+
+    A position never rolls dice itself. The caller passes each chance outcome to `advance`, as it does actions.
 
     Args:
-        game: The rules. The position starts before their first chance event.
+        game: The rules. The position starts before the game's first chance event.
     """
 
     def __init__(self, game: Game) -> None:
@@ -45,11 +47,11 @@ class Position:
         """Copy one game out of a batch.
 
         Args:
-            games: The batch.
-            row: The game's index in it.
+            games: The batch that holds the game.
+            row: The game's index in the batch.
 
         Returns:
-            Its position.
+            An independent copy of that game's state.
         """
         position = cls(games.game)
         position.games.records["state"][0] = games.records["state"][row]
@@ -57,12 +59,12 @@ class Position:
 
     @property
     def state(self) -> Record:
-        """The game's state record, with fields read as `state["name"]`."""
+        """The game's state record. Read its fields as `state["name"]`."""
         return self.games.records[0]["state"]
 
     @property
     def seat(self) -> int:
-        """The seat to act; negative at a chance event and after the end."""
+        """The seat to act. It is negative at a chance event and after the end of the game."""
         return int(self.state["status"]["actor"])
 
     @property
@@ -77,7 +79,7 @@ class Position:
 
     @property
     def turn(self) -> int:
-        """The turns that both seats together have completed."""
+        """The number of turns completed, counting both seats' turns."""
         return int(self.state["status"]["turn"])
 
     @property
@@ -92,7 +94,7 @@ class Position:
         return self.game.reasons[int(self.state["status"]["reason"])] if self.done else None
 
     def reward(self, seat: int) -> float:
-        """A seat's result.
+        """Get a seat's reward.
 
         Args:
             seat: 0 or 1.
@@ -104,7 +106,7 @@ class Position:
         return 0.0 if self.winner is None else 1.0 if self.winner == seat else -1.0
 
     def legal_actions(self) -> list[int]:
-        """What may come next.
+        """List the steps that may come next.
 
         Returns:
             The legal actions in ascending order or, at a chance event, its equally likely outcomes.
@@ -115,10 +117,10 @@ class Position:
         return list(status["legal"][: status["legal_count"]].tolist())
 
     def action_mask(self) -> Array:
-        """The legal actions, as a mask.
+        """Get the legal actions as a mask.
 
         Returns:
-            A boolean for each action.
+            A boolean for each action. All are false at a chance event and after the end of the game.
         """
         mask = np.zeros(self.game.action_count, bool)
         if not self.is_chance:
@@ -126,7 +128,7 @@ class Position:
         return mask
 
     def observe(self, seat: int, observation: str | None = None) -> Array:
-        """What a seat sees.
+        """Get a seat's observation.
 
         Args:
             seat: 0 or 1.
@@ -144,7 +146,7 @@ class Position:
         Args:
             step: One of `legal_actions()`.
         """
-        step = checks.whole_number("a step", step, 0, _BEYOND_ANY_STEP)
+        step = checks.whole_number("a step", step, 0, _MAX_STEP)
         if not self.game.loop.advance(self.games.records, self.game.rules, step):
             kind = "an outcome of this chance event" if self.is_chance else "a legal action here"
             raise ValueError("the game is over" if self.done else f"{step} is not {kind}")
@@ -154,40 +156,43 @@ class Position:
         if self.seat < 0:
             raise ValueError("no seat is to act, so none can forfeit")
         status = self.state["status"]
-        status["winner"], status["actor"], status["reason"], status["legal_count"] = 1 - self.seat, OVER, FORFEIT, 0
+        status["winner"] = 1 - self.seat
+        status["actor"] = OVER
+        status["reason"] = FORFEIT
+        status["legal_count"] = 0
 
     def clone(self) -> Self:
         """Copy the position.
 
         Returns:
-            A copy that goes on independently.
+            An independent copy.
         """
-        twin = copy.copy(self)
-        twin.games = copy.copy(self.games)
-        twin.games.records = copy_records(self.games.records)
-        twin.games.memory = self.games.memory.copy()
-        return twin
+        clone = copy.copy(self)
+        clone.games = copy.copy(self.games)
+        clone.games.records = copy_records(self.games.records)
+        clone.games.memory = self.games.memory.copy()
+        return clone
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self.clone()
 
 
 class Simulation(Position):
-    """A game drawn from one seat's knowledge, which rolls its own dice. A clone rolls the same ones."""
+    """A game sampled from one seat's knowledge, which rolls its own dice. A clone rolls the same dice."""
 
     @classmethod
     def draw(cls, games: GameBatch, row: int, seat: int, seed: int, game: Game | None = None) -> Self:
-        """Draw a game that fits what a seat knows.
+        """Sample a game that is consistent with what a seat knows.
 
         Args:
             games: The batch that holds the true game.
-            row: Its index there.
-            seat: Whose knowledge to keep.
-            seed: Fixes the secrets and the dice.
+            row: The true game's index in the batch.
+            seat: The seat whose knowledge the sample must agree with.
+            seed: The seed for the hidden information and for the dice.
             game: The same rules in another observation mode, if wanted.
 
         Returns:
-            The drawn game.
+            The sampled game.
         """
         drawn = cls(game or games.game)
         drawn.games.seed(drawn.games.rows, [seed])
@@ -195,7 +200,7 @@ class Simulation(Position):
         return drawn
 
     def step(self, action: int) -> None:
-        """Play for the seat to act, and roll up to the next decision.
+        """Play an action for the seat to act, and roll the dice up to the next decision.
 
         Args:
             action: A legal action.
@@ -208,11 +213,13 @@ class Simulation(Position):
 
 
 class View:
-    """What the seat to act knows, as handed to a bot's `act`. Even inside, it holds a resampled game, not the true one.
+    """What the seat to act knows. A bot's `act` method receives one.
+
+    A view holds a resampled game and not the true one, so a bot can't read hidden information through it.
 
     Args:
         games: The batch that holds the game.
-        row: Its index there.
+        row: The game's index in the batch.
         seed: The seed of `rng`.
         game: The same rules in the bot's observation mode, if that differs.
     """
@@ -221,18 +228,18 @@ class View:
         self.seat = int(games.status["actor"][row])
         if self.seat < 0:
             raise ValueError("no seat is to act")
-        self._stand_in = Simulation.draw(games, row, self.seat, seed=0, game=game)
-        self.game = self._stand_in.game
+        self._resampled = Simulation.draw(games, row, self.seat, seed=0, game=game)
+        self.game = self._resampled.game
         self.rng = np.random.default_rng(seed)
-        """A generator that follows the env's seed. Use it, and your bot's games can be repeated."""
+        """A random generator seeded from the env's seed. A bot that uses it plays reproducible games."""
 
     @property
     def observation(self) -> Array:
         """The seat's observation, in the bot's own mode."""
-        return self._stand_in.observe(self.seat)
+        return self._resampled.observe(self.seat)
 
     def observe(self, observation: str | None = None) -> Array:
-        """What the seat sees.
+        """Get the seat's observation.
 
         Args:
             observation: An observation mode. The default is the bot's own.
@@ -240,32 +247,32 @@ class View:
         Returns:
             The observation.
         """
-        return self._stand_in.observe(self.seat, observation)
+        return self._resampled.observe(self.seat, observation)
 
     def action_mask(self) -> Array:
-        """The legal actions, as a mask.
+        """Get the legal actions as a mask.
 
         Returns:
             A boolean for each action.
         """
-        return self._stand_in.action_mask()
+        return self._resampled.action_mask()
 
     def legal_actions(self) -> list[int]:
-        """The seat's choices.
+        """List the seat's legal actions.
 
         Returns:
             The legal actions, in ascending order.
         """
-        return self._stand_in.legal_actions()
+        return self._resampled.legal_actions()
 
     def sample(self, seed: int | None = None) -> Simulation:
-        """Draw a whole game that fits what the seat knows, with fresh dice.
+        """Sample a complete game that is consistent with what the seat knows, with new dice.
 
         Args:
-            seed: Fixes the draw. The default is one from `rng`.
+            seed: The seed of the sample. By default it is drawn from `rng`.
 
         Returns:
-            A game to play on with `step`.
+            A game that you can play on with its `step` method.
         """
         seed = int(self.rng.integers(2**63)) if seed is None else checks.seed_or_entropy(seed)
-        return Simulation.draw(self._stand_in.games, 0, self.seat, seed)
+        return Simulation.draw(self._resampled.games, 0, self.seat, seed)

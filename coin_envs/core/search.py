@@ -1,11 +1,15 @@
-"""Tree search over draws of the hidden state. Generic: `specialise` loads this file once for each game.
+"""The compiled tree search of the `search` agent. `specialise` loads a copy of this file for each game.
 
-Each simulation plays one game drawn from the searcher's knowledge, with dice of its own. The tree holds the
-searcher's decisions, told apart by what it sees. The opponent plays `greedy` on what it would see in that draw: nodes
-of its own would pool the draws, and so teach it the searcher's secrets.
+This is a single-observer information set MCTS (Cowling, Powley and Whitehouse, "Information Set Monte Carlo Tree
+Search", 2012). Each simulation plays one determinization: a game sampled from the searcher's knowledge, with its own
+dice. The tree holds only the searcher's decisions, with one node for each observation. The opponent plays `greedy` on
+what it would see in the determinization. If it had nodes of its own, their statistics would pool all determinizations,
+and so reveal the searcher's hidden information to it.
 
-At the root, sequential halving spends the budget, and gives all candidates the same draws and dice so that luck
-cancels between them. Below the root, PUCT picks. A leaf is worth the end of a `greedy` game.
+The root samples its candidate actions with Gumbel noise and divides the budget among them by sequential halving, as in
+Danihelka et al., "Policy improvement by planning with Gumbel" (2022). All candidates get the same determinizations and
+dice (common random numbers), so that luck cancels out between them. Below the root, actions are selected by PUCT. A
+leaf is evaluated by one roll-out in which both seats play `greedy`.
 """
 
 import math
@@ -18,13 +22,15 @@ from .status import OVER, reward
 from .streams import next_bits, uniform, weighted
 from .tree import MAX_DEPTH, back_up, clear, descend, expand, find, rank_candidates
 
-functions: GameFunctions = globals()["functions"]  # Bound by `specialise`
+functions: GameFunctions = globals()["functions"]  # `specialise` sets this global before it runs the module.
 if TYPE_CHECKING:
     from . import loop
 else:
     loop = specialise("loop", functions)
 
-_DOUBT = 0.1  # The share of a prior that is spread over all actions, since `greedy` may rule out the best
+# The weight of the uniform distribution in the prior. Without it, search could never try an action that `greedy` rules
+# out.
+_UNIFORM_SHARE = 0.1
 _SIMULATIONS_PER_CANDIDATE = 8
 
 
@@ -33,7 +39,7 @@ def _prior(state: Record, rules: Record, weights: Array) -> None:
     functions.greedy(state, rules, weights)
     count = state.status.legal_count
     for index in range(count):
-        weights[index] += _DOUBT * (1 / count - weights[index])
+        weights[index] += _UNIFORM_SHARE * (1 / count - weights[index])
 
 
 @compiled
@@ -41,7 +47,9 @@ def _simulate(
     trial: Record, rules: Record, no_dice: Array, no_log: Array, weights: Array, seat: int, action: int,
     tree: Record, nodes: Array, edges: Array, observation: Array,
 ) -> float:  # fmt: skip
-    state, status = trial.state, trial.state.status
+    """Play `action` in the determinization `trial`, run one simulation from there, and return the seat's reward."""
+    state = trial.state
+    status = trial.state.status
     tree.depth = 0
     loop.act(trial, rules, no_dice, no_log, action)
     while status.actor != OVER:
@@ -74,9 +82,12 @@ def play(
     budget: int, trials: Array, header: Array, nodes: Array, edges: Array, observation: Array,
 ) -> None:  # fmt: skip
     """In each of these games, search and act for as long as the seat is to act, but at most `limit` times."""
-    tree, trial = header[0], trials[0]
+    tree = header[0]
+    trial = trials[0]
     for row in rows:
-        game, no_dice, no_log = games[row], dice[row][:0], log[row][:0]
+        game = games[row]
+        no_dice = dice[row][:0]
+        no_log = log[row][:0]
         status = game.state.status
         for _ in range(limit):
             if status.actor != seat:
@@ -85,15 +96,16 @@ def play(
             clear(tree, nodes)
             _prior(game.state, rules[0], weights)
             for index in range(status.legal_count):
-                # With Gumbel noise, taking the best of these is sampling from the prior.
+                # Taking the top actions by log prior plus Gumbel noise samples from the prior without replacement.
                 tree.scores[index] = math.log(weights[index]) - math.log(-math.log(1 - uniform(tree.stream)))
                 tree.candidates[index] = index
             rank_candidates(tree, status.legal_count)
 
-            count, left = min(status.legal_count, max(2, budget // _SIMULATIONS_PER_CANDIDATE)), budget
+            count = min(status.legal_count, max(2, budget // _SIMULATIONS_PER_CANDIDATE))
+            budget_left = budget
             while count > 1:
-                visits = left // (count * math.ceil(math.log2(count)))
-                visits = max(visits, 1) if left >= count else 0
+                visits = budget_left // (count * math.ceil(math.log2(count)))
+                visits = max(visits, 1) if budget_left >= count else 0
                 for _ in range(visits):
                     key = next_bits(tree.stream)
                     for candidate in tree.candidates[:count]:
@@ -104,6 +116,6 @@ def play(
                             tree, nodes, edges, observation,
                         )  # fmt: skip
                 rank_candidates(tree, count)
-                left -= visits * count
+                budget_left -= visits * count
                 count = (count + 1) // 2
             loop.act(game, rules[0], dice[row], log[row], status.legal[tree.candidates[0]])

@@ -1,4 +1,7 @@
-"""The part of a game's state that the core reads: who acts, what is legal, and how the game ended."""
+"""The `status` field of a game's state, through which the rules tell the engine what comes next.
+
+It says who acts, which actions are legal, and how the game ended. It is the only part of a state that the engine reads.
+"""
 
 import numpy as np
 
@@ -6,18 +9,19 @@ from .jit.compiling import Array, Record, compiled, record
 
 MAX_ACTIONS = 256
 
-# `actor` is a seat, or one of these.
+# `status.actor` is a seat, CHANCE or OVER.
 CHANCE = -1
 OVER = -2
-NOBODY = -1
+NOBODY = -1  # The value of `status.winner` and `status.first` while there is no such seat.
 
-# Reasons that any game can end for. A game numbers its own from OWN_REASONS.
+# Any game can end for these two reasons. A game numbers its own reasons from OWN_REASONS.
 TURN_LIMIT = 0
 FORFEIT = 1
 OWN_REASONS = 2
 SHARED_REASONS = ("max_turns", "illegal_action")
 
-# Kinds of chance event. A game numbers its own from OWN_CHANCES. A script can fix each kind but DIE once.
+# The kinds of chance event. A game numbers its own kinds from OWN_CHANCES. A script gives a list of outcomes for DIE,
+# and a single outcome for each other kind.
 DIE = 0
 FIRST = 1
 OWN_CHANCES = 2
@@ -25,14 +29,14 @@ CHANCE_KINDS = 4
 
 STATUS = record(
     actor=np.int8,
-    first=np.int8,
+    first=np.int8,  # The seat that has the first turn.
     winner=np.int8,
     reason=np.int8,
-    turn=np.int32,  # Turns completed, by both seats
-    chance=np.int8,  # The kind of the pending chance event
-    outcomes=np.int16,  # How many equally likely outcomes it has
+    turn=np.int32,  # The number of turns completed, counting both seats' turns.
+    chance=np.int8,  # The kind of the pending chance event.
+    outcomes=np.int16,  # The number of equally likely outcomes of that event.
     legal_count=np.int16,
-    legal=(np.uint8, MAX_ACTIONS),  # In ascending order
+    legal=(np.uint8, MAX_ACTIONS),  # The first `legal_count` entries are the legal actions, in ascending order.
 )
 
 
@@ -50,7 +54,7 @@ def begin(status: Record) -> None:
 
 @compiled
 def await_chance(status: Record, kind: int, outcomes: int) -> None:
-    """Ask the engine for a chance outcome, which it hands to `apply_chance`.
+    """Make a chance event the next step. The engine passes its outcome to `apply_chance`.
 
     Args:
         status: The state's `status`.
@@ -65,7 +69,7 @@ def await_chance(status: Record, kind: int, outcomes: int) -> None:
 
 @compiled
 def await_seat(status: Record, seat: int) -> None:
-    """Give a seat the next decision. Then `allow` its legal actions.
+    """Give a seat the next decision. Afterwards, call `allow` for each of its legal actions.
 
     Args:
         status: The state's `status`.
@@ -81,7 +85,7 @@ def allow(status: Record, action: int) -> None:
 
     Args:
         status: The state's `status`.
-        action: It must be greater than those allowed before it.
+        action: The action, which must be greater than every action allowed before it in this decision.
     """
     status.legal[status.legal_count] = action
     status.legal_count += 1
@@ -91,7 +95,8 @@ def allow(status: Record, action: int) -> None:
 def is_legal(status: Record, action: int) -> bool:
     found = False
     for index in range(status.legal_count):
-        found |= status.legal[index] == np.uint8(action)  # As bytes, many are compared at once
+        # Comparing bytes without an early exit lets the compiler vectorise the loop.
+        found |= status.legal[index] == np.uint8(action)
     return found and 0 <= action < MAX_ACTIONS
 
 
@@ -101,7 +106,7 @@ def finish(status: Record, winner: int, reason: int) -> None:
 
     Args:
         status: The state's `status`.
-        winner: 0 or 1; or `NOBODY`, when `status.turn` has reached `rules.max_turns`.
+        winner: 0 or 1, or `NOBODY` if `status.turn` has reached `rules.max_turns`.
         reason: `TURN_LIMIT`, or one of `own_reasons`, numbered from `OWN_REASONS`.
     """
     status.actor = OVER
@@ -112,7 +117,7 @@ def finish(status: Record, winner: int, reason: int) -> None:
 
 @compiled
 def mover(status: Record) -> int:
-    """Whose turn it is, once `status.first` is known. Turns alternate, though decisions need not.
+    """Find whose turn it is. `status.first` must be set. Turns alternate, but one turn may have several decisions.
 
     Args:
         status: The state's `status`.
@@ -132,7 +137,7 @@ def reward(status: Record, seat: int) -> float:
 
 @compiled
 def write_mask(status: Record, seat: int, mask: Array) -> None:
-    """The seat's legal actions. After the end every action is marked, as an empty mask makes NaNs in a policy."""
+    """Write the seat's action mask. In a finished game all actions are marked, as an empty mask gives a policy NaNs."""
     filler = status.actor == OVER
     for action in range(len(mask)):
         mask[action] = filler
@@ -143,10 +148,10 @@ def write_mask(status: Record, seat: int, mask: Array) -> None:
 
 @compiled
 def keep_best(weights: Array, count: int, tolerance: float) -> None:
-    """Turn a bot's scores into equal probabilities for the best of them.
+    """Turn a bot's action scores into a uniform distribution over the best-scoring actions.
 
     Args:
-        weights: A score for each legal action, changed in place.
+        weights: A score for each legal action. The scores are overwritten with the probabilities.
         count: How many legal actions there are.
         tolerance: Scores this near the best count as ties.
     """

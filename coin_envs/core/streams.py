@@ -1,4 +1,7 @@
-"""Random streams (SplitMix64) small enough to live inside a record, so copying a game copies its dice."""
+"""Random number streams whose whole state is one integer in a record, so copying a game also copies its dice.
+
+The generator is SplitMix64 (Steele, Lea and Flood, "Fast Splittable Pseudorandom Number Generators", 2014).
+"""
 
 import numpy as np
 
@@ -13,6 +16,7 @@ _MIX_SECOND = np.uint64(0x94D049BB133111EB)
 
 @compiled
 def scramble(bits: np.uint64) -> np.uint64:
+    """Apply SplitMix64's output function, which also serves as a 64-bit hash."""
     bits = (bits ^ (bits >> np.uint64(30))) * _MIX_FIRST
     bits = (bits ^ (bits >> np.uint64(27))) * _MIX_SECOND
     return bits ^ (bits >> np.uint64(31))
@@ -26,10 +30,10 @@ def next_bits(stream: Record) -> np.uint64:
 
 @compiled
 def uniform(stream: Record) -> float:
-    """Draw a fraction.
+    """Draw a uniform random float.
 
     Args:
-        stream: The random stream that `resample` is handed.
+        stream: A random stream, such as the one that `resample` receives.
 
     Returns:
         A number from 0 to just below 1.
@@ -39,11 +43,11 @@ def uniform(stream: Record) -> float:
 
 @compiled
 def below(stream: Record, count: int) -> int:
-    """Draw a whole number.
+    """Draw a uniform random integer.
 
     Args:
-        stream: The random stream that `resample` is handed.
-        count: How many values it may take.
+        stream: A random stream, such as the one that `resample` receives.
+        count: The number of possible values.
 
     Returns:
         A number from 0 to `count - 1`.
@@ -53,7 +57,7 @@ def below(stream: Record, count: int) -> int:
 
 @compiled
 def weighted(stream: Record, weights: Array, count: int) -> int:
-    """An index below `count`, drawn in proportion to its weight."""
+    """Draw an index below `count`, with probability proportional to its weight."""
     total = 0.0
     for index in range(count):
         total += weights[index]

@@ -1,6 +1,7 @@
-"""Lets several threads share one compiled loop over a batch's games.
+"""Lets several threads share one compiled loop over the games of a batch.
 
-Each thread claims a block of rows at a time. So one that starts late, or whose core is busy, just does less.
+Each thread repeatedly claims the next block of rows from a shared counter. A thread that starts late, or whose core is
+busy, therefore just processes fewer blocks.
 """
 
 import functools
@@ -18,14 +19,16 @@ from .jit.intrinsics import atomic_add
 MAX_THREADS = 256
 BLOCK = 64
 
-_CLAIMED, _DONE = 0, 8  # Indices into `progress`, a cache line apart
-_ROWS_PER_THREAD = 256  # With fewer, they are done before another thread has woken
-_SPINS = 20_000  # About as long as a block takes
+# The indices of the two counters in `progress`. They are a cache line apart to avoid false sharing.
+_CLAIMED = 0
+_DONE = 8
+_ROWS_PER_THREAD = 256  # Fewer rows than this are finished before another thread can wake up.
+_SPINS = 20_000  # Spinning this many times takes about as long as one block.
 
 
 @compiled
 def claim(progress: Array) -> int:
-    """The start of a block that no other thread has. It lies past the end when none is left."""
+    """Claim the next block of rows, and return its first index. The index is past the end if no block is left."""
     return int(atomic_add(progress, _CLAIMED, BLOCK))
 
 
@@ -36,6 +39,7 @@ def mark_done(progress: Array) -> None:
 
 @without_gil
 def _is_done_soon(progress: Array, rows: int) -> bool:
+    """Spin for a short while, and return whether all rows were done within that time."""
     for _ in range(_SPINS):  # noqa: SIM110 (Numba has no generator expressions)
         if atomic_add(progress, _DONE, 0) >= rows:
             return True
@@ -44,7 +48,11 @@ def _is_done_soon(progress: Array, rows: int) -> bool:
 
 @functools.cache
 def _worker(_process: int, _number: int) -> queue.SimpleQueue[Callable[[], None]]:
-    """Start a thread, and give its queue. A forked process has none of its parent's threads, so it starts its own."""
+    """Start a worker thread, and return its queue of calls.
+
+    The arguments are only the cache's key. The process id is part of it because a forked process has none of its
+    parent's threads, and must start its own.
+    """
     calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
 
     def serve() -> None:
@@ -56,7 +64,7 @@ def _worker(_process: int, _number: int) -> queue.SimpleQueue[Callable[[], None]
 
 
 def share(loop: Callable[[Array], None], rows: int, threads: int) -> None:
-    """Call `loop(progress)` here and in other threads, and return once all its rows are done."""
+    """Call `loop(progress)` in this thread and in up to `threads - 1` others, and return once all rows are done."""
     progress = np.zeros(2 * _DONE, np.int64)
     others = min(threads, rows // _ROWS_PER_THREAD) - 1
     if others < 1:

@@ -1,4 +1,4 @@
-"""The search tree's storage: nodes found by a hash of what the searcher sees, and their edges' statistics."""
+"""The tree of `core/search.py`: a hash table of nodes, keyed by the searcher's observation, and their edges."""
 
 import math
 
@@ -11,8 +11,9 @@ from .streams import STREAM, scramble
 MAX_DEPTH = 32
 _MAX_NODES = 2**14
 _EDGES_PER_NODE = 48
-_EXPLORATION = 1.5
+_EXPLORATION = 1.5  # The exploration constant of PUCT.
 
+# In nodes and edges, `total` is the sum of the rewards of the simulations that passed through.
 NODE = record(key=np.uint64, first_edge=np.int32, edge_count=np.int32, visits=np.float32, total=np.float32)
 EDGE = record(prior=np.float32, visits=np.float32, total=np.float32)
 TREE = record(
@@ -20,21 +21,17 @@ TREE = record(
     nodes_used=np.int64,
     edges_used=np.int64,
     depth=np.int64,
-    path_nodes=(np.int32, MAX_DEPTH),
+    path_nodes=(np.int32, MAX_DEPTH),  # The nodes and edges of the current simulation's path, for `back_up`.
     path_edges=(np.int32, MAX_DEPTH),
-    candidates=(np.int32, MAX_ACTIONS),  # Indices into the root's legal actions, best first
+    candidates=(np.int32, MAX_ACTIONS),  # Indices into the root's legal actions, sorted with the best first.
     scores=(np.float64, MAX_ACTIONS),
 )
 
 
 def allocate(budget: int) -> tuple[Array, Array, Array]:
-    """Make room for a tree.
+    """Allocate the header, nodes and edges of a tree for `budget` simulations.
 
-    Args:
-        budget: The simulations of one decision.
-
-    Returns:
-        Its header, nodes and edges. The nodes are a hash table that is kept under half full.
+    The nodes are an open-addressing hash table, which is kept less than half full.
     """
     nodes = min(budget, _MAX_NODES)
     return np.zeros(1, TREE), np.zeros(2 * nodes + 1, NODE), np.empty(nodes * _EDGES_PER_NODE + MAX_ACTIONS, EDGE)
@@ -50,7 +47,7 @@ def clear(tree: Record, nodes: Array) -> None:
 
 @compiled
 def find(nodes: Array, observation: Array, legal_count: int) -> int:
-    """The place of an observation's node. If that has no edges, the node is not in the tree yet."""
+    """Return the index of an observation's node. If the node there has no edges, it is not in the tree yet."""
     key = np.uint64(legal_count)
     for index in range(len(observation)):
         if observation[index] != 0:
@@ -68,26 +65,38 @@ def expand(tree: Record, nodes: Array, edges: Array, place: int, priors: Array, 
     if 2 * (tree.nodes_used + 1) > len(nodes) or tree.edges_used + count > len(edges):
         return
     node = nodes[place]
-    node.first_edge, node.edge_count, node.visits, node.total = tree.edges_used, count, 1.0, 0.0
+    node.first_edge = tree.edges_used
+    node.edge_count = count
+    node.visits = 1.0
+    node.total = 0.0
     for index in range(count):
         edge = edges[node.first_edge + index]
-        edge.prior, edge.visits, edge.total = priors[index], 0.0, 0.0
+        edge.prior = priors[index]
+        edge.visits = 0.0
+        edge.total = 0.0
     tree.nodes_used += 1
     tree.edges_used += count
 
 
 @compiled
 def descend(tree: Record, nodes: Array, edges: Array, place: int) -> int:
-    """Pick an edge by PUCT, and note it for `back_up`. Each edge starts with one visit at its node's mean."""
+    """Select an edge by PUCT, add it to the path, and return its index among the node's edges.
+
+    Every edge counts as having had one extra visit, with the node's mean value as its result.
+    """
     node = nodes[place]
-    mean, urge = node.total / node.visits, _EXPLORATION * math.sqrt(node.visits)
-    best, best_score = 0, -math.inf
+    mean = node.total / node.visits
+    exploration_bonus = _EXPLORATION * math.sqrt(node.visits)
+    best = 0
+    best_score = -math.inf
     for index in range(node.edge_count):
         edge = edges[node.first_edge + index]
-        score = (edge.total + mean + urge * edge.prior) / (edge.visits + 1)
+        score = (edge.total + mean + exploration_bonus * edge.prior) / (edge.visits + 1)
         if score > best_score:
-            best, best_score = index, score
-    tree.path_nodes[tree.depth], tree.path_edges[tree.depth] = place, node.first_edge + best
+            best = index
+            best_score = score
+    tree.path_nodes[tree.depth] = place
+    tree.path_edges[tree.depth] = node.first_edge + best
     tree.depth += 1
     return best
 
@@ -96,7 +105,8 @@ def descend(tree: Record, nodes: Array, edges: Array, place: int) -> int:
 def back_up(tree: Record, nodes: Array, edges: Array, value: float) -> None:
     """Add a simulation's result to each node and edge on its path."""
     for level in range(tree.depth):
-        node, edge = nodes[tree.path_nodes[level]], edges[tree.path_edges[level]]
+        node = nodes[tree.path_nodes[level]]
+        edge = edges[tree.path_edges[level]]
         node.visits += 1
         node.total += value
         edge.visits += 1
@@ -107,7 +117,8 @@ def back_up(tree: Record, nodes: Array, edges: Array, value: float) -> None:
 def rank_candidates(tree: Record, count: int) -> None:
     """Sort the first `count` candidates by their scores, the best first."""
     for placed in range(1, count):
-        candidate, place = tree.candidates[placed], placed
+        candidate = tree.candidates[placed]
+        place = placed
         while place > 0 and tree.scores[tree.candidates[place - 1]] < tree.scores[candidate]:
             tree.candidates[place] = tree.candidates[place - 1]
             place -= 1

@@ -1,4 +1,7 @@
-"""The compile cache's files. Each carries a checksum, so that a damaged one is compiled again and never run."""
+"""Reads and writes the files of the compile cache.
+
+Each file starts with a checksum, so that damaged machine code is compiled again instead of being run.
+"""
 
 import contextlib
 import hashlib
@@ -11,11 +14,11 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def _paths(name: str) -> list[Path]:
-    """Where the file may lie, in order of preference."""
+    """Return the possible locations of a cache file, in order of preference."""
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
     paths = []
     for root in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), user_cache)):
-        with contextlib.suppress(RuntimeError):  # The user has no home folder
+        with contextlib.suppress(RuntimeError):  # `expanduser` raises if the user has no home folder.
             paths.append(Path(root).expanduser() / "coin-envs" / name)
     return paths
 
@@ -25,7 +28,7 @@ def _checksum(name: str, content: bytes) -> bytes:
 
 
 def read(name: str) -> bytes | None:
-    """What was stored under this name, if it is still whole."""
+    """Return the content stored under this name, or None if there is no undamaged file."""
     for path in _paths(name):
         with contextlib.suppress(OSError):
             stored = path.read_bytes()
@@ -35,7 +38,7 @@ def read(name: str) -> bytes | None:
 
 
 def write(name: str, content: bytes) -> None:
-    """Store it in the first folder that takes it. With none, or a full disk, the next start compiles again."""
+    """Store the content in the first writable cache folder. If none is, the next process just compiles again."""
     for path in _paths(name):
         with contextlib.suppress(OSError):
             write_atomically(path, _checksum(name, content) + content)

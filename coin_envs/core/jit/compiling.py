@@ -1,4 +1,4 @@
-"""The decorators that compile a function with Numba, and generic loops compiled once for each game."""
+"""The decorators that compile a function with Numba, and `specialise`, which builds the generic loops for a game."""
 
 import importlib.util
 import sys
@@ -40,7 +40,7 @@ def record(**fields: Any) -> np.dtype[Any]:
 
 
 def copy_records(records: Array) -> Array:
-    """A copy as raw bytes; NumPy's own goes field by field, many times slower."""
+    """Copy a structured array as raw bytes. NumPy's own copy goes field by field, which is many times slower."""
     return records.view(np.uint8).copy().view(records.dtype)
 
 
@@ -48,10 +48,11 @@ def compiled(function: _Function, *, inline: bool = False, nogil: bool = False, 
     """Compile a function with Numba when it is first called, and keep the result in a disk cache.
 
     Args:
-        function: It may call other compiled functions, but may not allocate arrays. Its indices are not checked.
-        inline: Whether to compile it into each of its callers.
-        nogil: Whether other threads may run while it does.
-        reorder: Whether sums of floats may be taken in any order, so that they use vector instructions.
+        function: The function to compile. It may call other compiled functions, but may not allocate arrays. Its array
+            indices are not bounds-checked.
+        inline: Whether to inline the function into each compiled caller.
+        nogil: Whether to release the GIL while the function runs.
+        reorder: Whether the compiler may reorder floating-point sums, which lets it vectorise them.
 
     Returns:
         The compiled function, which Python and other compiled functions can call.
@@ -61,7 +62,7 @@ def compiled(function: _Function, *, inline: bool = False, nogil: bool = False, 
         return cast(_Function, _refuse_to_interpret)
     fastmath = {"contract", "reassoc"} if reorder else {"contract"}
     options = {"forceinline": inline, "nogil": nogil, "error_model": "numpy", "fastmath": fastmath}
-    vars(function)["compile_options"] = inline, nogil, reorder  # For its fingerprint
+    vars(function)["compile_options"] = inline, nogil, reorder  # `fingerprint` includes these options in its hash.
     return cast(_Function, numba.njit(**options)(function) if Entry is None else Entry(function, options))
 
 
@@ -70,24 +71,27 @@ def _refuse_to_interpret(*_arguments: Any) -> None:
 
 
 def without_type_checks(function: _Function, *arguments: Any) -> _Function:
-    """A compiled function's machine code for arguments of exactly these types. It saves a microsecond a call."""
-    if not hasattr(function, "compile"):
+    """Return the compiled function's entry point for arguments of exactly these types.
+
+    Calling it skips Numba's dispatch on argument types, which saves about a microsecond.
+    """
+    if numba.config.DISABLE_JIT:
         return function
-    return cast(_Function, function.compile(tuple(map(numba.typeof, arguments))))
+    return cast(_Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
 
 
 def inlined(function: _Function) -> _Function:
-    """Compile a function into each of its callers. Only for the path of every step: it makes compiling slower."""
+    """Compile a function and inline it into its callers. This slows compiling, so use it only on the hot path."""
     return compiled(function, inline=True)
 
 
 def reordered(function: _Function) -> _Function:
-    """Compile a function whose sums may be added up in any order, and so several terms at a time."""
+    """Compile a function whose floating-point sums may be reordered, so that they can be vectorised."""
     return compiled(function, reorder=True)
 
 
 def without_gil(function: _Function) -> _Function:
-    """Compile a function that lets other threads run meanwhile."""
+    """Compile a function that releases the GIL while it runs."""
     return compiled(function, nogil=True)
 
 
@@ -97,9 +101,9 @@ class _HasModule(Protocol):
 
 
 def specialise(template: str, functions: _HasModule) -> ModuleType:
-    """Load a generic module of `core` anew, with its global `functions` bound to one game's `GameFunctions`.
+    """Load a copy of the module `core/<template>.py` whose global `functions` is bound to one game's functions.
 
-    Passing the functions as arguments would be plainer, but code compiled that way can't be cached on disk.
+    Passing the functions as arguments would be simpler, but Numba can't cache such code on disk.
     """
     name = f"{functions.module.__name__}_{template}"
     with _SPECIALISING:
@@ -108,7 +112,8 @@ def specialise(template: str, functions: _HasModule) -> ModuleType:
             assert spec is not None and spec.loader is not None
             module = importlib.util.module_from_spec(spec)
             vars(module).update(__package__="coin_envs.core", __spec__=None, functions=functions.module)
-            vars(functions.module)["module"] = functions.module  # So that one template can specialise another
+            # This lets a template pass its own `functions` to `specialise`, as `search.py` does.
+            vars(functions.module)["module"] = functions.module
             spec.loader.exec_module(module)
             sys.modules[name] = module
     return sys.modules[name]

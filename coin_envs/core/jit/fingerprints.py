@@ -1,6 +1,7 @@
-"""A hash of everything that a compiled function is built from, which names its file in the compile cache.
+"""Hashes everything that a compiled function is built from. The hash names its file in the compile cache.
 
-Numba's own cache looks only at the function's file, so it goes stale when a callee or a constant elsewhere changes.
+Numba's own cache looks only at the file that defines the function, so it goes stale when a callee or a constant in
+another file changes.
 """
 
 import hashlib
@@ -9,25 +10,32 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-_LIBRARIES = {"builtins", "llvmlite", "math", "numba", "numpy"}  # Their versions are in the cache's key instead
+# The code of these libraries is not hashed, because the cache's key includes their versions.
+_LIBRARIES = {"builtins", "llvmlite", "math", "numba", "numpy"}
 
 
 def fingerprint(function: Any) -> str:
-    """Hash a function's code, and that of every function and constant that it names, in whichever module."""
-    digest, seen = hashlib.sha256(), set[int]()
+    """Hash a function's code, and that of every function and constant that it refers to, in any module."""
+    digest = hashlib.sha256()
+    seen = set[int]()
     for piece in _pieces(function, (), seen):
         digest.update(hashlib.sha256(piece).digest())
     return digest.hexdigest()
 
 
 def _pieces(value: Any, names: tuple[str, ...], seen: set[int]) -> Iterator[bytes]:
-    """`names` are those that the code which holds this value uses, and so the attributes that it may read."""
+    """Yield the byte strings to hash for one value.
+
+    `names` are the global and attribute names used by the code that refers to the value. If the value is a module, only
+    its attributes with those names are followed.
+    """
     if isinstance(value, ModuleType):
         yield value.__name__.encode()
         if value.__name__.partition(".")[0] not in _LIBRARIES:
             yield from _named(vars(value), names, seen)
         return
-    value = getattr(value, "__wrapped__", value)  # The Python function inside a compiled one, or an intrinsic
+    # Unwrap a compiled function or an intrinsic to get its Python function.
+    value = getattr(value, "__wrapped__", value)
     if isinstance(value, FunctionType):
         yield f"{value.__module__}.{value.__qualname__}".encode()
         if id(value) not in seen and str(value.__module__).partition(".")[0] not in _LIBRARIES:
@@ -59,7 +67,7 @@ def _named(namespace: dict[str, Any], names: tuple[str, ...], seen: set[int]) ->
     for name in names:
         if name in namespace:
             yield name.encode()
-            # A name is not followed twice in one chain, since modules may hold each other.
+            # Modules may import each other, so a name is followed only once along a chain of attributes.
             yield from _pieces(namespace[name], tuple(other for other in names if other != name), seen)
 
 

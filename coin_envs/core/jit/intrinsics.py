@@ -1,4 +1,4 @@
-"""Machine instructions that Numba has no name for. Only compiled code can call them."""
+"""LLVM instructions that Numba doesn't expose. Only compiled code can call these functions."""
 
 from typing import Any
 
@@ -7,13 +7,17 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 _LINE_BYTES = 64
-_HEAD_BYTES = 640  # A state keeps its busiest fields first
-_FOR_WRITING, _KEEP_IN_ALL_CACHES, _DATA = 1, 3, 1
+_HEAD_BYTES = 640  # Only this much of a record is prefetched. States put their most used fields first.
+# The arguments of `llvm.prefetch`: access type, locality and cache type.
+_FOR_WRITING = 1
+_KEEP_IN_ALL_CACHES = 3
+_DATA = 1
 
 
 def _prefetch(_typing_context: Any, record: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        start, word = builder.bitcast(arguments[0], ir.IntType(8).as_pointer()), ir.IntType(32)
+        start = builder.bitcast(arguments[0], ir.IntType(8).as_pointer())
+        word = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [start.type, word, word, word])
         function = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
         for offset in range(0, min(record.size, _HEAD_BYTES), _LINE_BYTES):
@@ -50,7 +54,8 @@ def _store_word(_typing_context: Any, array: Any, _start: Any, _word: Any) -> An
 
 def _copy_record(_typing_context: Any, source: Any, target: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        byte_pointer, length = ir.IntType(8).as_pointer(), ir.IntType(64)(source.size)
+        byte_pointer = ir.IntType(8).as_pointer()
+        length = ir.IntType(64)(source.size)
         start, destination = (builder.bitcast(argument, byte_pointer) for argument in arguments)
         move = builder.module.declare_intrinsic("llvm.memmove", [byte_pointer, byte_pointer, length.type])
         builder.call(move, [destination, start, length, ir.IntType(1)(0)])
@@ -69,9 +74,9 @@ def _atomic_add(_typing_context: Any, array: Any, _index: Any, _amount: Any) -> 
 
 
 atomic_add = intrinsic(_atomic_add)
-"""Add to an element of an int64 array in one step, whatever other threads do, and give its old value."""
+"""Atomically add to an element of an int64 array, and return the element's old value."""
 prefetch = intrinsic(_prefetch)
-"""Ask the CPU for a record before it is needed. Games lie too far apart for it to guess the next by itself."""
+"""Prefetch the start of a record into the CPU's cache. Games lie too far apart for the hardware prefetcher."""
 count_trailing_zeros = intrinsic(_count_trailing_zeros)
 count_ones = intrinsic(_count_ones)
 store_word = intrinsic(_store_word)

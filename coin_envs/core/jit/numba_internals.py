@@ -1,9 +1,10 @@
-"""Every use of Numba's private parts. `compiling.py` does without this file if it fails to import.
+"""Every use of Numba's private API. If this file fails to import, `compiling.py` falls back to plain Numba.
 
-- Numba optimises each function and turns it into machine code, and then does so again inside each of its callers.
-  Here that happens once, for the function that Python calls, which is much quicker.
-- Its cache is replaced by one that can't go stale or run a damaged file.
-- Its reference counting is off, since it would cost more than most of our functions do.
+It changes three things:
+- Numba optimises each function and generates its machine code, and then does both again inside each caller. Here that
+  happens only once, for the function that Python calls, which makes compiling much faster.
+- Numba's disk cache is replaced by one that can't go stale or run a damaged file.
+- Numba's reference counting is turned off, since it would cost more than most of our functions do.
 """
 
 import contextlib
@@ -55,9 +56,12 @@ class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
 
 
 class _EntryLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Holds a function that Python calls. It is optimised once, together with all of its callees."""
+
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
-            if function.linkage == llvm.Linkage.linkonce_odr:  # A callee, which nothing outside needs
+            # Nothing outside this module calls a callee, so LLVM may inline it and drop it.
+            if function.linkage == llvm.Linkage.linkonce_odr:
                 function.linkage = llvm.Linkage.internal
         super()._optimize_final_module()
 
@@ -73,30 +77,34 @@ def _pipeline(library_class: type) -> type:
     return Pipeline
 
 
-_CALLEE_PIPELINE, _ENTRY_PIPELINE = _pipeline(_CalleeLibrary), _pipeline(_EntryLibrary)
+_CALLEE_PIPELINE = _pipeline(_CalleeLibrary)
+_ENTRY_PIPELINE = _pipeline(_EntryLibrary)
 
 
 class _Callee(CPUDispatcher):  # type: ignore[misc]
-    """A function as other compiled functions call it."""
+    """The dispatcher that Numba uses when one compiled function calls another."""
 
     def get_call_template(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        # Every small or constant integer is passed as int64. Numba would compile the function anew for each such type.
+        # Integer arguments are widened to int64. Otherwise Numba would compile the callee again for every integer width
+        # and for every literal value.
         is_narrow = [isinstance(kind, numba.types.Integer) and kind != numba.uint64 for kind in arguments]
         widened = (numba.int64 if narrow else kind for narrow, kind in zip(is_narrow, arguments, strict=True))
         return super().get_call_template(tuple(widened), keywords)
 
     def add_overload(self, result: Any) -> None:
-        key = object()  # Numba looks a callee up by its entry point, and this one has no machine code to point at
+        # Numba looks a callee up by its entry point. This one has no machine code, so a unique object stands in.
+        key = object()
         self.targetctx.insert_user_function(key, result.fndesc, [result.library])
         self.overloads[tuple(result.signature.args)] = result._replace(entry_point=key)
 
 
 class Entry(CPUDispatcher):  # type: ignore[misc]
-    """A function as Python calls it."""
+    """The dispatcher that Python calls. Compiled callers get a `_Callee` of the same function instead."""
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
         super().__init__(function, {}, {**_OPTIONS, **options, "forceinline": False}, _ENTRY_PIPELINE)
-        self._options, self._cache = options, _Cache(function)
+        self._options = options
+        self._cache = _Cache(function)
 
     @functools.cached_property
     def _callee(self) -> _Callee:
@@ -109,7 +117,7 @@ class Entry(CPUDispatcher):  # type: ignore[misc]
 
     def compile(self, signature: Any) -> Any:
         was_collecting = gc.isenabled()
-        gc.disable()  # Numba makes millions of objects, and searching them for cycles is wasted time
+        gc.disable()  # Compiling creates millions of objects, and scanning them for reference cycles wastes time.
         try:
             return super().compile(signature)
         finally:
@@ -124,7 +132,7 @@ class Entry(CPUDispatcher):  # type: ignore[misc]
 
 
 class _Cache:
-    """What a dispatcher needs of a cache, over `compile_cache`."""
+    """Implements the cache interface of a Numba dispatcher on top of `compile_cache`."""
 
     cache_path = None
 
@@ -148,13 +156,16 @@ class _Cache:
             return None
         symbols, parts = pickle.loads(stored)
         if not all(map(llvm.address_of_symbol, symbols)):
-            context.refresh()  # This imports all of Numba's implementations, which takes a second
+            # This imports all of Numba's implementations, which takes a second, so it is done only if needed.
+            context.refresh()
         return CompileResult._rebuild(context, *parts)
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        for environment in result._find_referenced_environments():  # A callee's `print` needs its own
+        # A callee that calls `print` needs its own Numba environment to be registered.
+        for environment in result._find_referenced_environments():
             result.library.codegen.set_env(environment.env_name, environment)
-        if not result.library.has_dynamic_globals:  # Those are addresses in this process
+        # Dynamic globals are addresses in this process, so code that has any can't be cached.
+        if not result.library.has_dynamic_globals:
             stored = _outside_symbols(result.library._final_module), result._reduce()
             compile_cache.write(self._name(signature, result.codegen), dumps(stored))
 
@@ -163,13 +174,14 @@ class _Cache:
 
 
 def _outside_symbols(module: Any) -> list[str]:
-    """What the machine code needs from the process that loads it."""
+    """Return the external symbols that the machine code needs from the process that loads it."""
     values = (*module.functions, *module.global_variables)
     return [value.name for value in values if value.is_declaration and not value.name.startswith("llvm.")]
 
 
 @functools.cache
 def _toolchain() -> tuple[Any, ...]:
+    """Return the versions and settings, besides the function itself, that the machine code depends on."""
     sources = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("compiling.py", "numba_internals.py"))
     return (
         hashlib.sha256(sources).hexdigest(),
@@ -183,7 +195,7 @@ def _toolchain() -> tuple[Any, ...]:
 
 @functools.cache
 def _explain_the_wait() -> None:
-    """Once in a process, and only to a person."""
+    """Tell the user why the program is slow to start. This prints once in a process, and only to a terminal."""
     with contextlib.suppress(AttributeError, OSError, ValueError):  # Standard error may be missing or closed
         if sys.stderr.isatty() and multiprocessing.parent_process() is None:
             print("coin-envs: compiling for this machine, which takes some seconds the first time.", file=sys.stderr)
