@@ -1,1 +1,1 @@
-"""One folder for each game."""
+"""The built-in games, each in its own folder, and the toolkit for writing your own."""

@@ -1,4 +1,4 @@
-"""`SimpleGame`: a `Game` with a default for all that can have one, its text and picture included."""
+"""`SimpleGame`, a `Game` with defaults for most of its members, including its text and its picture."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -16,11 +16,16 @@ from ..rendering.phrases import Event, Voice
 from ..rendering.shapes import HEIGHT, WIDTH, Box, Control, Drawing, Text
 from ..rendering.widgets import FELT, GOLD, IVORY
 
-_LINE_HEIGHT, _MARGIN, _COLUMNS = 34, 36, 44
+_LINE_HEIGHT = 34
+_MARGIN = 36
+_COLUMNS = 44
 
 
 class PlainText:
-    """Words for any game. It tells of the other seat's actions, and of rolls, only if the game has no secrets."""
+    """A default `GameText` that works for any game.
+
+    It reports die rolls and the other seat's actions only if the game has no hidden information.
+    """
 
     def action_parts(self, game: "SimpleGame", action: int) -> dict[str, Any]:
         return {"type": "action", "number": action}
@@ -35,7 +40,8 @@ class PlainText:
         return "Choose an action."
 
     def events(self, before: Position, step: int, after: Position, seat: int | None) -> list[Event]:
-        game, kind = before.game, before.state["status"]["chance"]
+        game = before.game
+        kind = before.state["status"]["chance"]
         is_told = game.functions.resample is no_secrets or seat in (None, before.seat)
         events = []
         if before.is_chance and kind == FIRST:
@@ -58,12 +64,12 @@ class PlainText:
         return self.rules(game)[0]
 
     def rules(self, game: Game) -> list[str]:
-        """The paragraphs of the game class's docstring."""
+        """Return the paragraphs of the game class's docstring."""
         return [" ".join(paragraph.split()) for paragraph in (type(game).__doc__ or game.title).split("\n\n")]
 
 
 class PlainPicture:
-    """A picture of any game: the parts of the seat's observation by name, and a button for each legal action."""
+    """A default `GamePicture`: it lists the named parts of the observation, with a button for each legal action."""
 
     def draw(self, position: Position, seat: int | None, events: Sequence[Event] = ()) -> Drawing:
         lines = self.text(position, seat).splitlines()[: (HEIGHT - _MARGIN) // _LINE_HEIGHT]
@@ -76,7 +82,8 @@ class PlainPicture:
         return Drawing((Box(0, 0, WIDTH, HEIGHT, FELT), *texts), tuple(controls))
 
     def text(self, position: Position, seat: int | None) -> str:
-        game, games = position.game, position.games
+        game = position.game
+        games = position.games
         layout = game.state_layout if seat is None else game.layout
         numbers = games.full_states(games.rows)[0] if seat is None else position.observe(seat)
         lines = [f"{game.title}, turn {position.turn}"]
@@ -90,13 +97,14 @@ def _cut(line: str) -> str:
 
 
 class SimpleGame(Game):
-    """The base of a game of your own. It needs only `title`, `functions`, `observation_layout` and `action_count`.
+    """The base class for a game of your own.
 
-    Your class's docstring is shown as its rules. Override any default that doesn't fit.
+    A subclass must set only `title`, `functions`, `observation_layout` and `action_count`, and may override any other
+    default. Players are shown the subclass's docstring as the rules.
 
     Attributes:
-        observation_layout: The layout of its one observation mode, and of the full state.
-        action_names: Words for each action. The default is "action 0", "action 1" and so on.
+        observation_layout: The layout of the game's only observation mode, which is also that of the full state.
+        action_names: A name for each action. The default is "action 0", "action 1" and so on.
     """
 
     observation_layout: ClassVar[Layout]
@@ -124,7 +132,7 @@ class SimpleGame(Game):
         return self.observation_layout
 
     def fill_rules(self, rules: Record) -> None:
-        """Copy each option into the field of its name.
+        """Copy each rule option into the field of the rules record that has the same name.
 
         Args:
             rules: The record to fill.

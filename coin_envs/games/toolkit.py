@@ -1,4 +1,4 @@
-"""All that a game outside this package is written with. `docs/add-a-game.md` shows how."""
+"""The public names for writing a game outside this package. `docs/add-a-game.md` shows how to use them."""
 
 from ..core.contract import GameFunctions, GamePicture, GameText, no_secrets
 from ..core.game import FULL_STATE, Game, Secrets

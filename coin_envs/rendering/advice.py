@@ -1,4 +1,4 @@
-"""Marks actions on any game's picture, for hints and reviews. It finds where an action is from the controls."""
+"""Marks actions on any game's picture, for hints and reviews. The picture's controls say where each action is."""
 
 import math
 from collections.abc import Sequence
@@ -8,13 +8,15 @@ from ..core.position import Position
 from .shapes import Box, Control, Point, Shape
 from .widgets import IVORY, arrow, tag, tag_width
 
-ADVISED, PLAYED = "#7a2fe0", "#3a3f47"
+ADVISED = "#7a2fe0"
+PLAYED = "#3a3f47"
 
 _TAG_SIZE = 20
-# Each mark's tag has its own place in a square, as a share of its size, so that none hides another.
+# The offsets of the labels from a square's centre, as fractions of its size. Each mark has its own offset, so that
+# labels on the same square don't overlap.
 _NUMBER_PLACES = ((0.34, -0.38), (-0.34, 0.38), (0.06, 0.38))
 _WORD_PLACES = ((0, -0.3), (0, 0.3))
-_BANNER_INSET = 72  # From the picture's edge to the gap between a plate and the board
+_BANNER_INSET = 72  # The distance from the picture's edge to the gap between a name plate and the board.
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,11 @@ class Mark:
 
 
 def draw_marks(position: Position, viewer: int | None, marks: Sequence[Mark]) -> tuple[Shape, ...]:
-    """Ring each action's place on the board. An action that has no place, such as ending a turn, is named instead.
+    """Draw a ring where each action is played. An action with no place on the board gets a text banner instead.
 
     Args:
         position: A game in which a seat is to act.
-        viewer: That seat, or None for the picture that shows everything.
+        viewer: The seat to act, or None for the picture that shows everything.
         marks: The actions, the most important first.
 
     Returns:
@@ -46,6 +48,7 @@ def draw_marks(position: Position, viewer: int | None, marks: Sequence[Mark]) ->
     picture = position.game.picture
     drawing = picture.draw(position, viewer)
     controls = drawing.controls
+    # An onlooker's picture has no controls. A game's picture may have an optional `controls` function to supply them.
     if viewer is None and hasattr(picture, "controls"):
         controls = picture.controls(position, None)
     lines: list[Shape] = []
@@ -57,7 +60,8 @@ def draw_marks(position: Position, viewer: int | None, marks: Sequence[Mark]) ->
         if not areas:
             lines += [shape for control in own for shape in control.marks]
             banners.append((f"{mark.label}: {position.game.text.action_here(position, mark.action)}", mark.colour))
-        start = _start(controls, own[0]) if len(own) == 1 else None  # Two ways to click it give it no direction
+        # An action that can be clicked in two orders has no direction, and gets no arrow.
+        start = _start(controls, own[0]) if len(own) == 1 else None
         places = _NUMBER_PLACES if mark.label.isdigit() else _WORD_PLACES
         across, down = places[index % len(places)]
         for area in areas:
@@ -67,7 +71,8 @@ def draw_marks(position: Position, viewer: int | None, marks: Sequence[Mark]) ->
             if start and start != end:
                 gaps = area.width * 0.3, area.width * (0.4 if math.dist(start, end) > 1.5 * area.width else 0)
                 lines.append(arrow(start, end, 9 if index == 0 else 6, mark.colour + "d0", gaps))
-                if mark.label.isdigit():  # On its own arrow, since several may point at one square
+                # Several arrows may point at one square, so each number goes on the middle of its arrow.
+                if mark.label.isdigit():
                     place = (start[0] + x) / 2, (start[1] + y) / 2
             tags = tag(*place, mark.label, _TAG_SIZE, mark.colour) + tags
     y = drawing.height - _BANNER_INSET if position.seat == (viewer or 0) else _BANNER_INSET
@@ -79,7 +84,7 @@ def _centre(area: Box) -> Point:
 
 
 def _start(controls: Sequence[Control], control: Control) -> Point | None:
-    """Where the control is that must be selected before this one, if there is any."""
+    """Return the centre of the control that must be selected before `control`, or None if there is none."""
     areas = [other.area for other in controls if control.after and other.selects == control.after and other.area]
     return _centre(areas[0]) if areas else None
 
@@ -89,12 +94,13 @@ def _ring(area: Box, colour: str, width: float) -> Box:
 
 
 def _banners(banners: list[tuple[str, str]], width: float, y: float) -> list[Shape]:
-    """Tags side by side, made smaller if they would not fit."""
+    """Draw labels side by side, in a smaller font if they would not fit the width."""
     if not banners:
         return []
     size = _TAG_SIZE * min(1, width / sum(tag_width(text, _TAG_SIZE) + _TAG_SIZE for text, _ in banners))
     widths = [tag_width(text, size) + size / 2 for text, _ in banners]
-    x, shapes = (width - sum(widths)) / 2, []
+    x = (width - sum(widths)) / 2
+    shapes = []
     for (text, colour), room in zip(banners, widths, strict=True):
         shapes += tag(x + room / 2, y, text, size, colour)
         x += room

@@ -1,4 +1,4 @@
-"""Follows a game step by step, and tells each viewer what it saw. Envs' events and replays both come from here."""
+"""Replays a game step by step, and collects the events that each viewer sees. Envs and replays both use it."""
 
 import copy
 from collections.abc import Sequence
@@ -13,13 +13,13 @@ from .phrases import Event, Voice, end_event
 
 @dataclass(frozen=True)
 class Moment:
-    """One step of a game, or a forfeit, as it was told.
+    """The result of one step of a game, or of a forfeit.
 
     Args:
         actor: The seat that acted; negative for a chance event.
-        position: The game afterwards.
-        step: How many steps the game has taken by then.
-        events: What each viewer saw, which may be nothing.
+        position: The game after the step.
+        step: The number of steps that the game has taken, including this one.
+        events: The events that each viewer saw. A viewer's list may be empty.
     """
 
     actor: int
@@ -29,11 +29,11 @@ class Moment:
 
 
 class Narrator:
-    """Tells one game, from its start.
+    """Follows one game from its start, and collects each viewer's events.
 
     Args:
         game: The rules.
-        viewers: The seats to tell. None is an onlooker who sees everything.
+        viewers: The seats to collect events for. None is an onlooker who sees everything.
     """
 
     def __init__(self, game: Game, viewers: Sequence[int | None] = (0, 1)) -> None:
@@ -42,11 +42,11 @@ class Narrator:
         self._news: dict[int | None, list[Event]] = {viewer: [] for viewer in viewers}
 
     def follow(self, steps: Sequence[int], forfeited: bool) -> list[Moment]:
-        """Tell what has happened since the last call.
+        """Apply the steps that are new since the last call.
 
         Args:
             steps: All the game's chance outcomes and actions so far.
-            forfeited: Whether the seat to act after them lost by an illegal action.
+            forfeited: Whether the seat that is to act after those steps lost by an illegal action.
 
         Returns:
             A moment for each new step, and one for the forfeit.
@@ -55,28 +55,17 @@ class Narrator:
         return [*moments, self._tell(None)] if forfeited and not self.position.done else moments
 
     def catch_up(self, games: GameBatch, row: int) -> None:
-        """Follow a game that is being played in a batch.
-
-        Args:
-            games: A batch that keeps logs.
-            row: The game's index in it.
-        """
+        """Apply the new steps of the game in `row` of a batch, which must keep logs."""
         self.follow(games.steps(row), bool(games.status["reason"][row] == FORFEIT))
 
     def news(self, seat: int) -> list[Event]:
-        """What a seat has seen since its last decision.
-
-        Args:
-            seat: One of the viewers.
-
-        Returns:
-            A copy of the events, starting with what that decision did.
-        """
+        """Return a copy of the events that a viewer has seen since its last decision, including that decision's own."""
         return copy.deepcopy(self._news[seat])
 
     def _tell(self, step: int | None) -> Moment:
-        """Take one step, or with None a forfeit."""
-        before, after = self.position, self.position.clone()
+        """Apply one step, or a forfeit if `step` is None."""
+        before = self.position
+        after = self.position.clone()
         if step is None:
             after.forfeit()
             events = {viewer: _forfeit_events(before.seat, after, viewer) for viewer in self._news}

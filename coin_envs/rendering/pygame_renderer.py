@@ -13,7 +13,7 @@ from ..utils.checks import MissingExtraError
 from .shapes import Box, Disc, Drawing, Piece, Polygon, Shape, Text
 
 try:
-    with contextlib.redirect_stdout(io.StringIO()):  # pygame greets on import
+    with contextlib.redirect_stdout(io.StringIO()):  # pygame prints a greeting when it is imported.
         import pygame
         import pygame.draw
         import pygame.font
@@ -24,29 +24,23 @@ except (ImportError, AttributeError) as error:
         " installing or removing that can break it: pip uninstall -y pygame pygame-ce && pip install pygame-ce"
     ) from error
 
-_SCALE = 2  # Painted this much larger and then shrunk, which smooths every edge
-_CAPITAL_HEIGHT = 0.72  # Of the font's size
+_SCALE = 2  # Pictures are painted this many times larger and then scaled down, which anti-aliases every edge.
+_CAPITAL_HEIGHT = 0.72  # The height of a capital letter, as a fraction of the font size.
 _ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}
 
 
 def to_array(drawing: Drawing) -> NDArray[np.uint8]:
-    """Paint a drawing, with no display.
-
-    Args:
-        drawing: The picture.
-
-    Returns:
-        Pixels, of shape (height, width, 3).
-    """
+    """Render a drawing to RGB pixels of shape (height, width, 3). This needs no display."""
     pixels = bytearray(tobytes(_surface(drawing), "RGB"))
     return np.frombuffer(pixels, np.uint8).reshape(drawing.height, drawing.width, 3)
 
 
 class _Display:
-    """Stands in for `pygame.Window` under classic pygame, which has one window for the whole process."""
+    """Stands in for `pygame.Window`, which classic pygame lacks. It uses the process's single display window."""
 
     def __init__(self, title: str, size: tuple[int, int]) -> None:
-        self._title, self._size = title, size
+        self._title = title
+        self._size = size
 
     def get_surface(self) -> pygame.Surface:
         pygame.display.set_caption(self._title)
@@ -61,25 +55,22 @@ class _Display:
 
 
 class Window:
-    """Shows drawings on the screen. Once its user has closed it, it shows no more.
+    """Shows drawings in a window. After the user closes the window, further drawings are ignored.
 
     Args:
-        title: For the title bar.
-        fps: The most drawings to show in a second.
+        title: The text in the title bar.
+        fps: The maximum number of drawings to show per second.
     """
 
     def __init__(self, title: str, fps: float) -> None:
-        self._title, self._fps = title, fps
+        self._title = title
+        self._fps = fps
         self._clock = pygame.time.Clock()
         self._window: pygame.Window | _Display | None = None
         self._is_closed = False
 
     def show(self, drawing: Drawing) -> None:
-        """Show a drawing, and open the window if this is the first.
-
-        Args:
-            drawing: The picture.
-        """
+        """Show a drawing. The first call opens the window."""
         if self._is_closed:
             return
         pygame.display.init()
@@ -117,7 +108,7 @@ def _paint(surface: pygame.Surface, shapes: Iterable[Shape], origin: complex) ->
             _write(surface, shape, origin)
         elif pygame.Color(shape.colour).a == 255:
             _fill(surface, shape, origin)
-        else:  # pygame's shapes don't blend, so a clear one is painted on a layer of its own
+        else:  # pygame draws shapes without alpha blending, so a translucent one is drawn on its own layer and blitted.
             left, top, right, bottom = _bounds(shape)
             corner = complex(math.floor(left + origin.real), math.floor(top + origin.imag))
             layer = pygame.Surface(_pixel(complex(right - left + 2, bottom - top + 2)), pygame.SRCALPHA)
@@ -142,7 +133,8 @@ def _fill(surface: pygame.Surface, shape: Box | Disc | Polygon, origin: complex)
     if isinstance(shape, Polygon):
         pygame.draw.polygon(surface, shape.colour, [_pixel(origin + complex(*point)) for point in shape.points])
         return
-    corner, outline = _pixel(origin + complex(shape.x, shape.y)), round(shape.outline * _SCALE)
+    corner = _pixel(origin + complex(shape.x, shape.y))
+    outline = round(shape.outline * _SCALE)
     if isinstance(shape, Disc):
         pygame.draw.circle(surface, shape.colour, corner, shape.radius * _SCALE, outline)
     else:
@@ -151,14 +143,14 @@ def _fill(surface: pygame.Surface, shape: Box | Disc | Polygon, origin: complex)
 
 
 def _write(surface: pygame.Surface, text: Text, origin: complex) -> None:
-    image, ascent = _lettering(text.text, round(text.size * _SCALE), text.colour)
+    image, ascent = _render_text(text.text, round(text.size * _SCALE), text.colour)
     x, baseline = _pixel(origin + complex(text.x, text.y + text.size * _CAPITAL_HEIGHT / 2))
     surface.blit(image, (x - image.get_width() * _ANCHORS[text.anchor], baseline - ascent))
 
 
 @functools.lru_cache(maxsize=512)
-def _lettering(text: str, size: int, colour: str) -> tuple[pygame.Surface, int]:
-    # The font is not kept: it would not outlive a `pygame.quit()` elsewhere in the user's program.
+def _render_text(text: str, size: int, colour: str) -> tuple[pygame.Surface, int]:
+    # The font object is not cached, because a `pygame.quit()` elsewhere in the user's program would invalidate it.
     pygame.font.init()
     font = pygame.font.Font(pygame.font.get_default_font(), size)
     return font.render(text, True, colour), font.get_ascent()

@@ -1,4 +1,4 @@
-"""A picture as a list of simple shapes. Each game draws itself once, and pygame and the page both render the result.
+"""The simple shapes that make up a picture. A game draws itself as shapes, and pygame and the web page render them.
 
 Coordinates are pixels from the top left, and colours are `#rrggbb` or `#rrggbbaa`.
 """
@@ -7,7 +7,8 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, Literal
 
-WIDTH, HEIGHT = 640, 720
+WIDTH = 640
+HEIGHT = 720
 
 Point = tuple[float, float]
 
@@ -22,7 +23,7 @@ class Box:
         width: In pixels.
         height: In pixels.
         colour: `#rrggbb` or `#rrggbbaa`.
-        radius: Of the corners.
+        radius: The radius of the rounded corners.
         outline: If above 0, only a border this thick is painted, inside the edge.
     """
 
@@ -40,8 +41,8 @@ class Disc:
     """A circle.
 
     Args:
-        x: The centre, from the left.
-        y: The centre, from the top.
+        x: The centre's distance from the left edge.
+        y: The centre's distance from the top edge.
         radius: In pixels.
         colour: `#rrggbb` or `#rrggbbaa`.
         outline: If above 0, only a border this thick is painted, inside the edge.
@@ -72,9 +73,9 @@ class Text:
     """One line of bold text. A phone shows a picture at about half size, so keep `size` at 18 or more.
 
     Args:
-        x: Where `anchor` lies.
-        y: Halfway up the capitals.
-        text: The words.
+        x: The horizontal position of the point that `anchor` names.
+        y: The vertical position of the middle of the capital letters.
+        text: The text to draw.
         size: The font's size in pixels.
         colour: `#rrggbb` or `#rrggbbaa`.
         anchor: Which part of the line lies at `x`.
@@ -93,10 +94,11 @@ class Piece:
     """Shapes that move together.
 
     Args:
-        key: The page slides a piece whose key was also in the last picture.
-        x: The centre, from the left.
-        y: The centre, from the top.
-        shapes: Placed relative to the centre.
+        key: The piece's identity. If the previous picture had a piece with the same key, the web page animates the
+            move.
+        x: The centre's distance from the left edge.
+        y: The centre's distance from the top edge.
+        shapes: The piece's shapes, with coordinates relative to its centre.
     """
 
     key: str
@@ -110,16 +112,16 @@ Shape = Box | Disc | Polygon | Text | Piece
 
 @dataclass(frozen=True)
 class Control:
-    """Something to click. It either plays an action, or selects, which offers further controls.
+    """Something that a player can click. It either plays an action, or makes a selection that enables more controls.
 
     Args:
-        label: What it does, in words.
-        area: Where to click. A control with none is a button beside the board.
-        marks: Drawn while the control is on offer.
-        action: The action that it plays.
-        selects: Or the name of what it selects, such as a coin.
-        after: If given, it is offered only while that name is selected.
-        warning: If given, the page shows this and asks before it plays the action.
+        label: A description of what the control does.
+        area: The area to click. A control without one is shown as a button beside the board.
+        marks: Shapes that are drawn while the control is available.
+        action: The action that the control plays, if any.
+        selects: The name of what the control selects, such as a coin, if it plays no action.
+        after: If given, the control is available only while the selection with this name is active.
+        warning: If given, the web page shows this text and asks for confirmation before it plays the action.
     """
 
     label: str
@@ -136,7 +138,7 @@ class Drawing:
     """A whole picture.
 
     Args:
-        shapes: From back to front.
+        shapes: The shapes, in order from back to front.
         controls: The viewer's choices, if it is to act.
         width: In pixels.
         height: In pixels.
@@ -149,14 +151,7 @@ class Drawing:
 
 
 def to_json(value: Any) -> Any:
-    """Prepare a drawing for the page.
-
-    Args:
-        value: A drawing, or any part of one.
-
-    Returns:
-        JSON values. Each object has its class's name as `kind`.
-    """
+    """Convert a drawing, or any part of one, to JSON values for the web page. A `kind` field names each class."""
     if dataclasses.is_dataclass(value):
         return {"kind": type(value).__name__.lower(), **{name: to_json(part) for name, part in vars(value).items()}}
     if isinstance(value, tuple):

@@ -1,4 +1,8 @@
-"""Geometry and sight, on bitboards. Squares are in the frame of the seat that is named."""
+"""The Tactical Game's geometry and fog, computed on bitboards (sets of squares, stored as the bits of a `uint64`).
+
+Each seat has its own frame, in which its back row is rank 0. A square that is passed to a function together with a seat
+is in that seat's frame.
+"""
 
 import numpy as np
 
@@ -21,6 +25,7 @@ def kind_of(coin: int) -> int:
 
 @compiled
 def partner_of(coin: int) -> int:
+    """Return the number of the other coin of the same kind."""
     return coin ^ 1
 
 
@@ -36,13 +41,13 @@ def file_of(square: int) -> int:
 
 @compiled
 def turned(rules: Record, square: int) -> int:
-    """The same square in the other seat's frame."""
+    """Convert a square to the other seat's frame, which is turned by 180 degrees."""
     return int(rules.last_square - square)
 
 
 @compiled
 def reach(square: int, empty: np.uint64) -> np.uint64:
-    """Where a coin can move to, if each step must go to one of the `empty` squares."""
+    """Return the squares that a coin on `square` can move to, given that each step must go to an `empty` square."""
     reached = bit(square)
     for _ in range(PACE):
         row = reached | ((reached << _ONE_FILE) & _NOT_FIRST_FILE) | ((reached >> _ONE_FILE) & _NOT_LAST_FILE)
@@ -51,8 +56,11 @@ def reach(square: int, empty: np.uint64) -> np.uint64:
 
 
 @compiled
-def files_round(square: int, squares: np.uint64, rank: int) -> np.uint64:
-    """Those of `squares` in one of the SPAN ranks round a square, as a set of the SPAN files round it."""
+def files_around(square: int, squares: np.uint64, rank: int) -> np.uint64:
+    """Extract one row of the SPAN x SPAN window of `squares` that is centred on `square`, as a set of SPAN bits.
+
+    `rank` counts the window's rows from 0.
+    """
     return rotated(squares, square + (rank - PACE) * STRIDE - PACE) & _SPAN_FILES
 
 
@@ -63,14 +71,14 @@ def is_setting_up(state: Record) -> bool:
 
 @compiled
 def controls_centre(state: Record, rules: Record, seat: int) -> bool:
-    # The centre is the same squares in both frames.
+    # The centre consists of the same squares in both frames, so no conversion is needed.
     opposed = rules.contested and state.own[1 - seat] & rules.centre != EMPTY
     return bool(state.own[seat] & rules.centre != EMPTY and not opposed)
 
 
 @compiled
 def put(state: Record, rules: Record, seat: int, number: int, square: int) -> None:
-    """Move a coin to a square, or with NONE take it off the board."""
+    """Move a coin to a square, or take it off the board if `square` is NONE, and update the bitboards."""
     coin = state.coins[seat, number]
     for changed in (int(np.int64(coin.square)), square):
         if changed != NONE:
@@ -82,7 +90,7 @@ def put(state: Record, rules: Record, seat: int, number: int, square: int) -> No
 
 @compiled
 def sight_of(state: Record, rules: Record, seat: int) -> np.uint64:
-    """The squares on which the seat sees enemy coins."""
+    """Return the squares on which the seat can see enemy coins."""
     sight = EMPTY
     if not is_setting_up(state):
         for number in range(COINS):
@@ -92,8 +100,8 @@ def sight_of(state: Record, rules: Record, seat: int) -> np.uint64:
 
 
 @compiled
-def look_around(state: Record, rules: Record) -> None:
-    """Bring both seats' sight and memory up to date."""
+def update_sight(state: Record, rules: Record) -> None:
+    """Update which enemy coins each seat can see, and where and when it last saw each of them."""
     for seat in range(2):
         sight = sight_of(state, rules, seat)
         for number in range(COINS):

@@ -1,6 +1,7 @@
-"""The Tactical Game's bots. `greedy` is the ids' fixed yardstick: changing it makes a new version of each id.
+"""The Tactical Game's hand-written bots.
 
-Each scores every legal action and takes the best. Of the enemy they read only what their seat has in sight.
+Each bot scores every legal action and takes the best, using only the enemy coins that its seat can see. Scores are
+reported against `greedy`, so any change to its play requires a new version of each id.
 """
 
 import numpy as np
@@ -12,7 +13,7 @@ from .board import controls_centre, is_setting_up, kind_of, partner_of, rank_of,
 from .layouts import COINS, STRIDE
 from .state import DIME, END_TURN, FIRST_ATTACK, FIRST_PUSH, PACE, PENNY
 
-# Each of these outranks everything below it, added together.
+# The base score of each kind of action. Each one is larger than the sum of all scores below it.
 _WIN = 8000.0
 _BLOCK = 4000.0
 _FINISH_PAIR = 2000.0
@@ -20,16 +21,16 @@ _SHOOT_THREAT = 1000.0
 _SHOOT = 200.0
 _NEVER = -100.0
 
-# What a square is worth to a coin.
+# The terms of a square's value to a coin.
 _HOLDING_CENTRE = 20.0
 _ONE_MOVE_FROM_WINNING = 6.0
 _RANK = 2.0
 _STEP_FROM_CENTRE = -1.0
 
-_HOME_RANKS = 2
-_LIKELIER_HIT = 60.0
+_HOME_RANKS = 2  # `cautious` spreads its coins over this many ranks in its first turn.
+_LIKELIER_HIT = 60.0  # The weight of a shot's hit probability.
 _TIE = 1e-3
-_STAND = 2 * _TIE  # Ending the turn beats a move that gains nothing
+_END_TURN = 2 * _TIE  # The score of ending the turn, which beats a move that gains nothing.
 _BACK_ROW = np.uint64(2**STRIDE - 1)
 
 
@@ -41,7 +42,7 @@ def greedy(state: Record, rules: Record, weights: Array) -> None:
 
 @compiled
 def cautious(state: Record, rules: Record, weights: Array) -> None:
-    """Wins, blocks and shoots as `greedy` does. Its only other moves are in its first turn, to any home square."""
+    """Win, block and shoot as `greedy` does. Otherwise move only in the first turn, at random within the home ranks."""
     _score_actions(state, rules, weights)
     status = state.status
     for index in range(0 if is_setting_up(state) else status.legal_count):
@@ -49,7 +50,7 @@ def cautious(state: Record, rules: Record, weights: Array) -> None:
         if action < FIRST_ATTACK and _NEVER < weights[index] < _SHOOT:
             parts = rules.actions[action]
             is_home = rank_of(state.coins[status.actor, parts.coin].square + parts.shift) < _HOME_RANKS
-            weights[index] = _STAND if is_home and status.turn < 2 else _NEVER
+            weights[index] = _END_TURN if is_home and status.turn < 2 else _NEVER
     keep_best(weights, status.legal_count, _TIE)
 
 
@@ -69,6 +70,7 @@ def _score_actions(state: Record, rules: Record, weights: Array) -> None:
     empty = rules.board & ~(enemies | state.own[seat])
     runners = _runners(state, seat, empty)
     unopposed = not rules.contested or state.own[seat] & rules.centre == EMPTY
+    # `holders` are the enemy coins that control the centre, and `runners` those that could win with one move.
     holders = enemies & rules.centre if unopposed else EMPTY
 
     for index in range(status.legal_count):
@@ -81,13 +83,13 @@ def _score_actions(state: Record, rules: Record, weights: Array) -> None:
         elif action < END_TURN:
             score = _NEVER
         else:
-            score = _WIN if state.held_centre and controls_centre(state, rules, seat) else _STAND
+            score = _WIN if state.held_centre and controls_centre(state, rules, seat) else _END_TURN
         weights[index] = score
 
 
 @compiled
 def _runners(state: Record, seat: int, empty: np.uint64) -> np.uint64:
-    """The enemy coins that could reach the seat's back row in one move."""
+    """Return the visible enemy coins that could reach the seat's back row in one move, and so win."""
     runners = EMPTY
     for number in range(COINS):
         enemy = state.coins[1 - seat, number]
@@ -105,7 +107,7 @@ def _move_score(
     if holds(rules.far_row, square):
         return _WIN
     alone = state.own[seat] & rules.centre & ~bit(origin) == EMPTY
-    score = _worth(rules, parts.coin, square, alone) - _worth(rules, parts.coin, origin, alone)
+    score = _square_value(rules, parts.coin, square, alone) - _square_value(rules, parts.coin, origin, alone)
     contests = rules.contested and holders != EMPTY and holds(rules.centre, square)
     if runners != EMPTY:
         blocks = _runners(state, seat, empty ^ bit(origin) ^ bit(square)) == EMPTY
@@ -114,15 +116,18 @@ def _move_score(
         if rank_of(origin) < PACE and _runners(state, seat, empty ^ bit(origin) ^ bit(square)) != EMPTY:
             return _NEVER
     if contests or blocks:
-        # Send the coin with the least to shoot.
+        # Prefer to block with the coin that gives up the least valuable attack by moving.
         can_shoot = state.coins[seat, parts.coin].attacks_left > 0
         score += _BLOCK - _HOLDING_CENTRE * kind_of(parts.coin) * can_shoot
     return score
 
 
 @compiled
-def _worth(rules: Record, number: int, square: int, alone: bool) -> float:
-    """Pennies run for the far row, nickels advance through the middle, and dimes stay beside the centre to shoot."""
+def _square_value(rules: Record, number: int, square: int, alone: bool) -> float:
+    """Return the value of a square to a coin. `alone` means that no other coin of the seat is in the centre.
+
+    Pennies run for the far row, nickels advance through the middle, and dimes stay beside the centre to shoot.
+    """
     worth = _HOLDING_CENTRE if alone and holds(rules.centre, square) else 0.0
     if kind_of(number) == DIME:
         return float(worth + _STEP_FROM_CENTRE * max(rules.from_centre[square], 1))

@@ -1,6 +1,10 @@
-"""The Tactical Game's features for the `entities` network: what a square offers a coin, and what an action changes.
+"""The Tactical Game's input features for the `entities` network.
 
-Saved agents depend on every field here, in this order. Counts of coins are halved.
+Each coin is one entity. The features describe what a square offers a coin, and what each legal action would change.
+Every feature is a byte in which `UNIT` stands for 1, and most counts of coins are halved. A "runner" is a coin that can
+reach its far row in one move, and a coin's "partner" is the other coin of its kind.
+
+Saved agents depend on every field in this file and on the order of the fields.
 """
 
 import numpy as np
@@ -14,7 +18,7 @@ from .layouts import COINS, STRIDE
 from .scene import (
     ENEMY,
     GEOMETRY,
-    MOST_SHOTS,
+    MAX_SHOTS,
     OWN,
     SCENE,
     can_run,
@@ -30,60 +34,62 @@ from .state import DIME, END_TURN, FIRST_ATTACK, FIRST_MOVE, FIRST_PUSH, KINDS, 
 
 _BYTE = np.uint8
 _HALF = UNIT // 2
-_RINGS = 4  # Distances from the centre that are told apart
+_RINGS = 4  # Distances from the centre are one-hot encoded in this many classes.
 
+# A `SQUARE` describes the situation that a coin has, or would have, on one square.
 SQUARE = record(
-    rank=(_BYTE, STRIDE),  # From the coin's own back row. A smaller board leaves out the middle ranks
+    rank=(_BYTE, STRIDE),  # One-hot, counted from the coin's own back row. A smaller board leaves out the middle ranks.
     file=(_BYTE, STRIDE),
     from_centre=(_BYTE, _RINGS),
-    danger=_BYTE,
+    danger=_BYTE,  # The probability of being hit if every visible enemy in range shoots.
     is_exposed=_BYTE,
     dimes_aiming=_BYTE,
     nickels_aiming=_BYTE,
-    idle_shooters=_BYTE,  # Enemies in range that have no other target
-    shooters_under_fire=_BYTE,  # Those that a friend can shoot at
-    unseen_shots=_BYTE,  # Expected, in fog
+    idle_shooters=_BYTE,  # Enemies in range that have no other target.
+    shooters_under_fire=_BYTE,  # Enemies in range that a friendly coin can shoot at.
+    unseen_shots=_BYTE,  # The expected number of shots from enemies that are hidden in fog.
     targets=_BYTE,
-    last_targets=_BYTE,  # Those whose partner is gone
-    safe_targets=_BYTE,  # Those that can't shoot back
-    enemies_within=(_BYTE, 5),  # 1 to 5 steps
+    last_targets=_BYTE,  # Targets whose partner is gone, so that a hit wins the game.
+    safe_targets=_BYTE,  # Targets that can't shoot back.
+    enemies_within=(_BYTE, 5),  # The number of enemies within 1, 2, 3, 4 and 5 steps.
     friends_within=(_BYTE, 2),
-    dimes_covering=_BYTE,
+    dimes_covering=_BYTE,  # Friendly dimes that have this square in range.
     nickels_covering=_BYTE,
-    covers_centre=_BYTE,
+    covers_centre=_BYTE,  # The fraction of the centre that is in this coin's range.
     can_run=_BYTE,
 )
 
 COIN = record(
-    square=SQUARE,  # Where it was last seen
+    square=SQUARE,  # The square where the coin was last seen.
     kind=(_BYTE, len(KINDS)),
-    is_last=_BYTE,
+    is_last=_BYTE,  # Whether the coin's partner is gone.
     partner_danger=_BYTE,
     may_move=_BYTE,
     attacks_left=_BYTE,
     is_visible=_BYTE,
     recency=_BYTE,
-    hit_this_turn=_BYTE,  # For an enemy: the chance, if the seat spends all the shots that it has left on it
-    hiding_places=_BYTE,
+    # For an enemy: the probability of hitting it if the seat spends all of its remaining shots on it.
+    hit_this_turn=_BYTE,
+    hiding_places=_BYTE,  # For an unseen enemy: the number of squares where it may be.
     is_next_to_place=_BYTE,
 )
 
 ACTION = record(
-    square=SQUARE,  # Where a move or a placement goes
+    square=SQUARE,  # The destination of a move or a placement.
     moves=_BYTE,
     forward=(_BYTE, SPAN),
     across=(_BYTE, SPAN),
     wins=_BYTE,
-    runners_left=_BYTE,
+    runners_left=_BYTE,  # Whether the enemy still has a runner after the move.
     contests_centre=_BYTE,
     takes_centre=_BYTE,
     gives_up_centre=_BYTE,
-    hit_chance=_BYTE,  # This and the next seven are for attacks
+    hit_chance=_BYTE,  # The fields from here to `hit_this_turn` describe attacks.
     target_kind=(_BYTE, len(KINDS)),
     finishes_pair=_BYTE,
     target_runs=_BYTE,
     target_in_centre=_BYTE,
-    target_aims=_BYTE,
+    target_aims=_BYTE,  # The number of the seat's coins that the target has in range.
     target_aims_at_last=_BYTE,
     hit_this_turn=_BYTE,
     pushes=_BYTE,
@@ -98,10 +104,10 @@ SIDE = record(
     pairs_whole=(_BYTE, len(KINDS)),
     in_centre=_BYTE,
     controls_centre=_BYTE,
-    centre_danger=_BYTE,  # The chance that all of those are hit
+    centre_danger=_BYTE,  # The probability that all of the side's coins in the centre are hit.
     near_centre=_BYTE,
     runners=_BYTE,
-    pair_danger=_BYTE,  # The chance that its weakest kind is wiped out
+    pair_danger=_BYTE,  # The probability that the side loses both coins of its most endangered kind.
     expected_hits=_BYTE,
 )
 
@@ -113,7 +119,9 @@ BOARD = record(
     is_first_turn=_BYTE,
     moves_left=_BYTE,
     shots_left=_BYTE,
-    pair_this_turn=_BYTE,  # The chance to wipe out a kind with the shots left, or to clear the centre, or the runners
+    # The next three are the probabilities that the seat's remaining shots remove both enemy coins of one kind, all
+    # enemy coins in the centre, and all enemy runners.
+    pair_this_turn=_BYTE,
     centre_this_turn=_BYTE,
     runners_this_turn=_BYTE,
     unseen=_BYTE,
@@ -123,28 +131,37 @@ BOARD = record(
 
 
 class TacticalFeatures(EntityFeatures):
+    """The features of the Tactical Game, computed from `coins` observations."""
+
     observation = "coins"
     entities = COINS
-    entity_size, board_size, action_size = COIN.itemsize, BOARD.itemsize, ACTION.itemsize
+    entity_size = COIN.itemsize
+    board_size = BOARD.itemsize
+    action_size = ACTION.itemsize
 
     def __init__(self, game: Game) -> None:
         game = game.with_observation(self.observation)
         super().__init__(game.observation_size, game.action_count)
-        self._rules, rules = game.rules, game.rules[0]
+        self._rules = game.rules
+        rules = game.rules[0]
         self._geometry = np.zeros(1, GEOMETRY)
-        geometry, bits = self._geometry[0], np.uint64(1) << np.arange(SQUARES, dtype=np.uint64)
+        geometry = self._geometry[0]
+        bits = np.uint64(1) << np.arange(SQUARES, dtype=np.uint64)
         bits &= rules["board"]
         ranks = np.arange(SQUARES) // STRIDE
         geometry["goals"] = rules["far_row"], bits[ranks == 0].sum()
         geometry["within"] = [(bits * (rules["distances"] <= most)).sum(axis=1) for most in range(STRIDE)]
         geometry["home"] = [bits[ranks >= rules["size"] - 1 - most].sum() for most in range(STRIDE)]
-        near_miss, far_miss = 1 - rules["hit_chances"][:, 1].max(), 1 - rules["hit_chances"][:, 2].max()
-        shots = np.arange(MOST_SHOTS + 1)
+        near_miss = 1 - rules["hit_chances"][:, 1].max()
+        far_miss = 1 - rules["hit_chances"][:, 2].max()
+        shots = np.arange(MAX_SHOTS + 1)
         geometry["danger"] = 1 - np.outer(near_miss**shots, far_miss**shots)
 
     def write(self, observations: Array, masks: Array, features: Features) -> None:
-        coins, board = features.entities.view(COIN)[..., 0], features.board.view(BOARD)[..., 0]
-        actions, scene = features.actions.view(ACTION)[..., 0], np.zeros(1, SCENE)
+        coins = features.entities.view(COIN)[..., 0]
+        board = features.board.view(BOARD)[..., 0]
+        actions = features.actions.view(ACTION)[..., 0]
+        scene = np.zeros(1, SCENE)
         _write(self._rules, self._geometry, scene, observations, masks, coins, board, actions, features.owners)
 
 
@@ -153,7 +170,10 @@ def _write(
     rules_array: Array, geometry_array: Array, scenes: Array, observations: Array, masks: Array,
     coins: Array, boards: Array, actions: Array, owners: Array,
 ) -> None:  # fmt: skip
-    rules, geometry, scene, taken = rules_array[0], geometry_array[0], scenes[0], 0
+    rules = rules_array[0]
+    geometry = geometry_array[0]
+    scene = scenes[0]
+    action_row = 0
     for row in range(len(masks)):
         observation = observations[row]
         read_scene(scene, rules, geometry, observation)
@@ -166,28 +186,30 @@ def _write(
         for action in range(masks.shape[1]):
             if not masks[row, action]:
                 continue
-            parts, out = rules.actions[action], actions[taken]
+            parts = rules.actions[action]
+            out = actions[action_row]
             if action == END_TURN:
                 out.ends_turn = UNIT
                 out.wins = min(boards[row].held_centre, boards[row].sides[OWN].controls_centre)
             elif action < FIRST_MOVE:
-                owners[taken] = to_place
+                owners[action_row] = to_place
                 _write_square(scene, rules, geometry, OWN, kind_of(to_place), action, EMPTY, out.square)
             elif scene.visible[OWN, parts.coin]:
-                owners[taken] = parts.coin
+                owners[action_row] = parts.coin
                 if action < FIRST_ATTACK:
                     _write_move(scene, rules, geometry, parts, out)
                 elif scene.visible[ENEMY, parts.target]:
                     _write_attack(scene, rules, geometry, parts, action >= FIRST_PUSH, out)
-            taken += 1
+            action_row += 1
 
 
 @compiled
 def _write_square(
     scene: Record, rules: Record, geometry: Record, side: int, kind: int, square: int, origin: np.uint64, out: Record
 ) -> None:
-    """What a coin has on a square, once it has left `origin`."""
-    other, friends = 1 - side, scene.coins[side] & ~origin
+    """Write the `SQUARE` features of a coin of `kind` on `square`. `origin` is the bit of the square that it left."""
+    other = 1 - side
+    friends = scene.coins[side] & ~origin
     rank = rank_of(square) if side == OWN else rules.size - 1 - rank_of(square)
     out.rank[rank + (STRIDE - rules.size) * (2 * rank >= rules.size)] = UNIT
     out.file[file_of(mirrored(scene, rules, square))] = UNIT
@@ -195,7 +217,8 @@ def _write_square(
 
     attackers = shooters(scene, rules, geometry, other, square)
     if attackers != EMPTY:
-        out.danger, out.is_exposed = as_byte(danger_from(scene, geometry, other, attackers, square)), UNIT
+        out.danger = as_byte(danger_from(scene, geometry, other, attackers, square))
+        out.is_exposed = UNIT
         out.dimes_aiming = _HALF * size(attackers & scene.kinds[other, DIME])
         out.nickels_aiming = _HALF * size(attackers & scene.kinds[other, NICKEL])
         out.idle_shooters = _HALF * size(attackers & ~scene.engaged[other])
@@ -209,7 +232,8 @@ def _write_square(
 
     reached = in_range(rules, geometry, kind, square)
     targets = reached & scene.coins[other]
-    out.targets, out.safe_targets = _HALF * size(targets), _HALF * size(targets & ~attackers)
+    out.targets = _HALF * size(targets)
+    out.safe_targets = _HALF * size(targets & ~attackers)
     out.last_targets = UNIT * size(targets & scene.last_of_kind[other])
     for index in range(len(out.enemies_within)):
         out.enemies_within[index] = _HALF * size(scene.coins[other] & geometry.within[index + 1, square])
@@ -224,7 +248,8 @@ def _write_square(
 @compiled
 def _write_coins(scene: Record, rules: Record, geometry: Record, observation: Array, side: int, coins: Array) -> None:
     for number in range(COINS):
-        out, square = coins[number], scene.squares[side, number]
+        out = coins[number]
+        square = scene.squares[side, number]
         if not scene.alive[side, number]:
             continue
         out.kind[kind_of(number)] = UNIT
@@ -246,7 +271,10 @@ def _write_coins(scene: Record, rules: Record, geometry: Record, observation: Ar
 
 @compiled
 def _write_side(scene: Record, rules: Record, geometry: Record, side: int, coins: Array, out: Record) -> None:
-    holders, centre_danger, hits, worst = scene.coins[side] & rules.centre, 1.0, 0.0, 0.0
+    holders = scene.coins[side] & rules.centre
+    centre_danger = 1.0
+    hits = 0.0
+    worst = 0.0
     for kind in range(len(KINDS)):
         out.pairs_whole[kind] = UNIT * (scene.alive[side, 2 * kind] and scene.alive[side, 2 * kind + 1])
         wiped_out = 1.0
@@ -261,22 +289,30 @@ def _write_side(scene: Record, rules: Record, geometry: Record, side: int, coins
                 centre_danger *= danger if holds(holders, square) else 1.0
         worst = max(worst, wiped_out)
     is_opposed = rules.contested and scene.coins[1 - side] & rules.centre != EMPTY
-    out.in_centre, out.controls_centre = _HALF * size(holders), UNIT * (holders != EMPTY and not is_opposed)
+    out.in_centre = _HALF * size(holders)
+    out.controls_centre = UNIT * (holders != EMPTY and not is_opposed)
     out.centre_danger = as_byte(centre_danger * (holders != EMPTY))
     out.runners = UNIT * min(size(scene.runners[side]), 2)
-    out.pair_danger, out.expected_hits = as_byte(worst), as_byte(hits)
+    out.pair_danger = as_byte(worst)
+    out.expected_hits = as_byte(hits)
 
 
 @compiled
 def _write_board(scene: Record, rules: Record, geometry: Record, observation: Array, out: Record) -> None:
     at = rules.at
-    out.setting_up, out.held_centre = UNIT * (observation[at.setting_up] > 0), UNIT * (observation[at.held_centre] > 0)
+    out.setting_up = UNIT * (observation[at.setting_up] > 0)
+    out.held_centre = UNIT * (observation[at.held_centre] > 0)
     out.turn = as_byte(max(observation[at.turn], 0.0))
     out.is_first_turn = UNIT * (observation[at.turn] * rules.max_turns < 1.5)
-    holders, centre, running, pair = scene.coins[ENEMY] & rules.centre, 1.0, 1.0, 0.0
+    holders = scene.coins[ENEMY] & rules.centre
+    centre = 1.0
+    running = 1.0
+    pair = 0.0
     unseen_runners = unseen_in_centre = 0.0
     for number in range(COINS):
-        square, hit, partner = scene.squares[ENEMY, number], 1 - scene.survival[number], partner_of(number)
+        square = scene.squares[ENEMY, number]
+        hit = 1 - scene.survival[number]
+        partner = partner_of(number)
         out.moves_left += _HALF * (observation[at.may_move + number] > 0)
         if scene.attacks_left[number] and holds(scene.engaged[OWN], scene.squares[OWN, number]):
             out.shots_left += _HALF // 2 * scene.attacks_left[number]
@@ -292,13 +328,15 @@ def _write_board(scene: Record, rules: Record, geometry: Record, observation: Ar
     out.pair_this_turn = as_byte(pair)
     out.centre_this_turn = as_byte(centre * (holders != EMPTY))
     out.runners_this_turn = as_byte(running * (scene.runners[ENEMY] != EMPTY))
-    out.unseen_runners, out.unseen_in_centre = as_byte(unseen_runners), as_byte(unseen_in_centre)
+    out.unseen_runners = as_byte(unseen_runners)
+    out.unseen_in_centre = as_byte(unseen_in_centre)
 
 
 @compiled
 def _write_move(scene: Record, rules: Record, geometry: Record, parts: Record, out: Record) -> None:
     start = scene.squares[OWN, parts.coin]
-    square, origin = start + parts.shift, bit(start)
+    square = start + parts.shift
+    origin = bit(start)
     across = file_of(square) - file_of(start)
     if not is_on_board(rules, square) or abs(across) > PACE:
         return
@@ -309,25 +347,31 @@ def _write_move(scene: Record, rules: Record, geometry: Record, parts: Record, o
     if scene.coins[ENEMY] & ~geometry.home[rules.size - 2 - PACE] != EMPTY:
         out.runners_left = UNIT * (runners(scene, geometry, ENEMY, (scene.empty | origin) & ~bit(square)) != EMPTY)
     if scene.coins[OWN] & rules.centre & ~origin == EMPTY:
-        enters, is_held = holds(rules.centre, square), scene.coins[ENEMY] & rules.centre != EMPTY
-        out.contests_centre, out.takes_centre = UNIT * (enters and is_held), UNIT * (enters and not is_held)
+        enters = holds(rules.centre, square)
+        is_held = scene.coins[ENEMY] & rules.centre != EMPTY
+        out.contests_centre = UNIT * (enters and is_held)
+        out.takes_centre = UNIT * (enters and not is_held)
         out.gives_up_centre = UNIT * (holds(rules.centre, start) and not enters)
 
 
 @compiled
 def _write_attack(scene: Record, rules: Record, geometry: Record, parts: Record, pushes: bool, out: Record) -> None:
-    start, target, kind = scene.squares[OWN, parts.coin], scene.squares[ENEMY, parts.target], kind_of(parts.target)
+    start = scene.squares[OWN, parts.coin]
+    target = scene.squares[ENEMY, parts.target]
+    kind = kind_of(parts.target)
     out.hit_chance = as_byte(rules.hit_chances[kind_of(parts.coin), rules.distances[start, target]])
     out.target_kind[kind] = UNIT
     out.target_runs = UNIT * holds(scene.runners[ENEMY], target)
     out.target_in_centre = UNIT * holds(rules.centre, target)
     aims = in_range(rules, geometry, kind, target) & scene.coins[OWN]
-    out.target_aims, out.target_aims_at_last = _HALF * size(aims), UNIT * size(aims & scene.last_of_kind[OWN])
+    out.target_aims = _HALF * size(aims)
+    out.target_aims_at_last = UNIT * size(aims & scene.last_of_kind[OWN])
     out.hit_this_turn = as_byte(1 - scene.survival[parts.target])
     behind = 2 * target - start
     if not pushes:
         out.finishes_pair = UNIT * holds(scene.last_of_kind[ENEMY], target)
     elif is_on_board(rules, behind):
-        out.pushes, out.push_loses = UNIT, UNIT * holds(geometry.goals[ENEMY], behind)
+        out.pushes = UNIT
+        out.push_loses = UNIT * holds(geometry.goals[ENEMY], behind)
         out.push_into_centre = UNIT * holds(rules.centre, behind)
         out.push_goes_back = UNIT * (rank_of(behind) > rank_of(target))

@@ -1,4 +1,4 @@
-"""The Tactical Game's options, and its lookup tables for the compiled rules."""
+"""The Tactical Game's `Game` classes, which check the options and build the lookup tables for the compiled rules."""
 
 import functools
 import itertools
@@ -19,10 +19,12 @@ from .layouts import COINS, STRIDE, layouts
 
 
 def _bits(squares: Array) -> int:
+    """Convert an array with a boolean for each square to a bitboard."""
     return sum(1 << int(square) for square in np.flatnonzero(squares))
 
 
 def _offset_bytes(rank: int, files: int) -> int:
+    """Return one entry of the rules' `offset_bytes` table, which `state.py` describes."""
     numbers = [
         number
         for number, (up, across) in enumerate(state.OFFSETS)
@@ -35,6 +37,8 @@ _OFFSET_BYTES = [[_offset_bytes(rank, files) for files in range(2**state.SPAN)] 
 
 
 class Tactical(Game):
+    """The Tactical Game on the 8x8 board. `docs/tactical.md` has the rules."""
+
     title = "Tactical Game"
     functions = GameFunctions(
         state_type=state.STATE,
@@ -57,7 +61,8 @@ class Tactical(Game):
     }
     own_reasons = ("far_row", "centre", "pair")
     opening_steps = 2 * COINS + 1
-    steps_per_turn = 19  # Eight attacks and their rolls, the nickels' two moves, and the end of the turn
+    # The longest turn has eight attacks, their eight rolls, the two nickels' moves and the end of the turn.
+    steps_per_turn = 19
     turn_limit = 10_000
     die = range(1, state.FACES + 1)
     action_count = state.END_TURN + 1
@@ -66,7 +71,7 @@ class Tactical(Game):
 
     @property
     def text(self) -> GameText:
-        from . import text  # It imports this module
+        from . import text  # This import is deferred because `text` imports this module.
 
         return text
 
@@ -77,7 +82,8 @@ class Tactical(Game):
         return picture
 
     def configure(self, **options: Any) -> dict[str, Any]:
-        longest = state.SIGHT if self.fog else self.size - 1  # A shot past sight would show in the mask
+        # In fog, a range longer than sight would reveal hidden coins through the action mask.
+        longest = state.SIGHT if self.fog else self.size - 1
         return {
             "ranges": checks.whole_numbers("ranges", options["ranges"], 1, longest, len(state.KINDS)),
             "centre": checks.one_of("centre", options["centre"], ("contested", "any")),
@@ -89,12 +95,14 @@ class Tactical(Game):
 
     @functools.cached_property
     def entity_features(self) -> EntityFeatures:
-        from .features import TacticalFeatures  # Only some agents need it
+        from .features import TacticalFeatures  # This import is deferred because few agents need it.
 
         return TacticalFeatures(self)
 
     def fill_rules(self, rules: Record) -> None:
-        rules["size"], rules["fog"], rules["ranges"] = self.size, self.fog, self.options["ranges"]
+        rules["size"] = self.size
+        rules["fog"] = self.fog
+        rules["ranges"] = self.options["ranges"]
         rules["contested"] = self.options["centre"] == "contested"
         rules["random_setup"] = self.options["setup"] == "random"
         self._fill_geometry(rules)
@@ -117,7 +125,8 @@ class Tactical(Game):
         centre = np.isin(ranks, middle) & np.isin(files, middle)
         distances = np.maximum(abs(ranks[:, None] - ranks), abs(files[:, None] - files))
         rules["last_square"] = np.flatnonzero(on_board)[-1]
-        rules["board"], rules["centre"] = _bits(on_board), _bits(centre)
+        rules["board"] = _bits(on_board)
+        rules["centre"] = _bits(centre)
         rules["far_row"] = _bits(on_board & (ranks == self.size - 1))
         rules["distances"] = distances
         rules["from_centre"] = distances[centre].min(axis=0)

@@ -1,4 +1,4 @@
-"""What the Tactical Game's observations hold. The flat ones are the same size on both boards."""
+"""The named parts of the Tactical Game's observations. The flat layouts have the same size on both boards."""
 
 from ...core.game import FULL_STATE
 from ...core.layout import Layout, Part
@@ -16,6 +16,7 @@ _TURN = (
 
 
 def layouts(size: int) -> dict[str, Layout]:
+    """Return the layout of each observation mode and of the full state, by name, for a board of `size` x `size`."""
     coins = Layout((
         Part("alive", _BOTH, "1 unless the coin is gone. In each part of two rows, the seat's own coins come first"),
         Part("visible", _BOTH, "1 if it stands on the board in the seat's sight"),

@@ -1,4 +1,4 @@
-"""Writes what a seat of the Tactical Game sees, as `layouts.py` lays it out."""
+"""Writes a seat's observation of the Tactical Game. `layouts.py` defines the parts of each observation mode."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from ...core.status import NOBODY, mover
 from .board import file_of, is_setting_up, kind_of, rank_of, sight_of, turned
 from .layouts import COINS, STRIDE
 from .rules import attacks_per_turn
-from .state import COIN_FEATURES, FULL, MOST_ATTACKS, NONE, PLANES
+from .state import COIN_FEATURES, FULL, MAX_ATTACKS, NONE, PLANES
 
 
 @compiled
@@ -19,12 +19,13 @@ def observe(state: Record, rules: Record, seat: int, out: Array) -> None:
     if rules.mode == PLANES:
         _write_planes(state, rules, seat, out)
     else:
-        _write_truth(state, rules, out)
+        _write_full_state(state, rules, out)
     _write_turn(state, rules, seat, out)
 
 
 @compiled
 def observe_coins(state: Record, rules: Record, seat: int, out: Array) -> None:
+    """Do the same as `observe` for the default mode only, so that most envs need not compile the other modes."""
     _write_coins(state, rules, seat, out)
     _write_shots(state, rules, seat, out)
     _write_turn(state, rules, seat, out)
@@ -32,7 +33,8 @@ def observe_coins(state: Record, rules: Record, seat: int, out: Array) -> None:
 
 @compiled
 def _write_turn(state: Record, rules: Record, seat: int, out: Array) -> None:
-    at, status = rules.at, state.status
+    at = rules.at
+    status = state.status
     knows_centre = rules.mode == FULL or (status.first != NOBODY and mover(status) == seat)
     for cell in range(rules.size * rules.size if rules.mode == PLANES else 1):
         out[at.setting_up + cell] = is_setting_up(state)
@@ -55,12 +57,13 @@ def _write_square(rules: Record, index: int, square: int, out: Array) -> None:
 @compiled
 def _write_readiness(rules: Record, index: int, coin: Record, out: Array) -> None:
     out[rules.at.may_move + index] = coin.may_move
-    out[rules.at.attacks_left + index] = coin.attacks_left / MOST_ATTACKS
+    out[rules.at.attacks_left + index] = coin.attacks_left / MAX_ATTACKS
 
 
 @compiled
 def _write_coins(state: Record, rules: Record, seat: int, out: Array) -> None:
-    at, scale = rules.at, 1.0 / (rules.size - 1)
+    at = rules.at
+    scale = 1.0 / (rules.size - 1)
     for index in range(2 * COINS):
         is_own = index < COINS
         coin = state.coins[seat, index] if is_own else state.coins[1 - seat, index - COINS]
@@ -81,9 +84,12 @@ def _write_coins(state: Record, rules: Record, seat: int, out: Array) -> None:
 
 @compiled
 def _write_shots(state: Record, rules: Record, seat: int, out: Array) -> None:
+    """Write the `hit_chance` and `danger` parts."""
     at = rules.at
     longest = max(rules.ranges[0], rules.ranges[1], rules.ranges[2])
-    near = EMPTY  # Pairs of coins, found with no branch for the CPU to guess wrong
+    # First collect the (target, own coin) pairs that may be in range as a bit set. Doing so without branches avoids
+    # branch mispredictions.
+    near = EMPTY
     for target in range(COINS):
         enemy = state.coins[1 - seat, target]
         distances = rules.distances[enemy.seen_square]
@@ -104,7 +110,8 @@ def _write_shots(state: Record, rules: Record, seat: int, out: Array) -> None:
 
 @compiled
 def _add_danger(out: Array, where: int, attacker: int, chance: float) -> None:
-    for attack in range(MOST_ATTACKS):
+    """Combine the hit probability in `out[where]` with that of all the attacks that one coin has in a turn."""
+    for attack in range(MAX_ATTACKS):
         out[where] += (1 - out[where]) * chance * (attack < attacks_per_turn(attacker))
 
 
@@ -115,9 +122,12 @@ def _cell(rules: Record, square: int) -> int:
 
 @compiled
 def _write_planes(state: Record, rules: Record, seat: int, out: Array) -> None:
-    at, area = rules.at, rules.size * rules.size
+    at = rules.at
+    area = rules.size * rules.size
     for number in range(COINS):
-        coin, enemy, plane = state.coins[seat, number], state.coins[1 - seat, number], number * area
+        coin = state.coins[seat, number]
+        enemy = state.coins[1 - seat, number]
+        plane = number * area
         if coin.square != NONE:
             out[at.own + plane + _cell(rules, coin.square)] = 1.0
             _write_readiness(rules, _cell(rules, coin.square), coin, out)
@@ -134,10 +144,11 @@ def _write_planes(state: Record, rules: Record, seat: int, out: Array) -> None:
 
 
 @compiled
-def _write_truth(state: Record, rules: Record, out: Array) -> None:
+def _write_full_state(state: Record, rules: Record, out: Array) -> None:
     for seat in range(2):
         for number in range(COINS):
-            coin, index = state.coins[seat, number], seat * COINS + number
+            coin = state.coins[seat, number]
+            index = seat * COINS + number
             out[rules.at.alive + index] = not coin.gone
             _write_readiness(rules, index, coin, out)
             if coin.square != NONE:

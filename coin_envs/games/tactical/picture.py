@@ -1,4 +1,7 @@
-"""The Tactical Game as shapes and as text, in the viewer's frame; with `seat` None, everything is shown."""
+"""Draws the Tactical Game in the viewer's frame, as shapes or as text. A `seat` of None shows everything.
+
+This module implements the `GamePicture` protocol.
+"""
 
 import itertools
 from collections import defaultdict
@@ -15,11 +18,17 @@ from .state import DIME, KINDS, NONE
 from .text import FILES, Square, coin_name, game_of, square_seen
 
 _BOARD = 528
-_SQUARES, _CENTRE, _FOG = ("#d9bd8d", "#f0dfb9"), ("#dfa83e", "#f3c85f"), ("#66747a", "#727f85")
-_FRAME, _TARGET, _PUSH = "#5a3a22", "#8f1408", "#c2570c"
-_METALS = (("#8a4a22", "#dd9257"), ("#6d737a", "#c3c8cc"), ("#7f8890", "#f6f8fa"))  # Rim and face, by kind
-_RADII = (0.76, 0.86, 0.68)  # Like the real coins, the nickel is largest and the dime smallest
+_SQUARES = ("#d9bd8d", "#f0dfb9")
+_CENTRE = ("#dfa83e", "#f3c85f")
+_FOG = ("#66747a", "#727f85")
+_FRAME = "#5a3a22"
+_TARGET = "#8f1408"
+_PUSH = "#c2570c"
+# The colours of the rim and the face, for each kind of coin.
+_METALS = (("#8a4a22", "#dd9257"), ("#6d737a", "#c3c8cc"), ("#7f8890", "#f6f8fa"))
+_RADII = (0.76, 0.86, 0.68)  # As with real coins, the nickel is the largest and the dime the smallest.
 _WORTHS = ("1¢", "5¢", "10¢")
+# `_PIPS` lists groups of pips, as x + yj from a die's centre, and `_PIPS_BY_ROLL` the groups on each face.
 _PIPS = ((0,), (-1 - 1j, 1 + 1j), (-1 + 1j, 1 - 1j), (-1, 1))
 _PIPS_BY_ROLL = {1: (0,), 2: (1,), 3: (0, 1), 4: (1, 2), 5: (0, 1, 2), 6: (1, 2, 3)}
 
@@ -34,7 +43,7 @@ def _holds(squares: int, rank: int, file: int) -> bool:
 
 
 def _sight(position: Position, seat: int | None) -> int:
-    """The squares that are clear of fog, as bits."""
+    """Return the squares that are clear of fog for the viewer, as a bitboard."""
     rules = position.game.rules[0]
     if seat is None or not game_of(position).fog:
         return int(rules["board"])
@@ -45,15 +54,16 @@ def _sight(position: Position, seat: int | None) -> int:
 
 
 def _remembered(position: Position, seat: int | None) -> Iterator[tuple[int, Square, int]]:
-    """The enemy coins out of sight, each with the square where it was last seen and how many turns ago."""
+    """Yield each enemy coin that is out of sight, with the square where it was last seen and how many turns ago."""
     for coin, record in enumerate(() if seat is None else position.state["coins"][1 - seat]):
         if not record["visible"] and record["seen_square"] != NONE:
             yield coin, list(divmod(int(record["seen_square"]), STRIDE)), position.turn - int(record["seen_turn"])
 
 
 def _markers(position: Position, seat: int | None) -> dict[tuple[int, int], list[tuple[int, int]]]:
-    """The remembered coins and their ages, by square. A square in sight has none: the coin is plainly not there."""
-    sight, markers = _sight(position, seat), defaultdict(list)
+    """Group the remembered coins and their ages by square. Squares in sight are left out: the coin has moved on."""
+    sight = _sight(position, seat)
+    markers = defaultdict(list)
     for coin, (rank, file), age in _remembered(position, seat):
         if not _holds(sight, rank, file):
             markers[rank, file].append((coin, age))
@@ -61,13 +71,16 @@ def _markers(position: Position, seat: int | None) -> dict[tuple[int, int], list
 
 
 def _is_spent(position: Position, owner: int, coin: int, seat: int | None) -> bool:
+    """Return whether to dim a coin, which the viewer may know to have used up its actions in this turn."""
     record = position.state["coins"][owner, coin]
     is_shown = seat in (None, owner) and widgets.seat_to_play(position) == owner
     return is_shown and not (record["may_move"] or record["attacks_left"])
 
 
 def _board(position: Position, seat: int | None) -> list[Shape]:
-    size, sight, centre = game_of(position).size, _sight(position, seat), position.game.rules["centre"][0]
+    size = game_of(position).size
+    sight = _sight(position, seat)
+    centre = position.game.rules["centre"][0]
     shapes: list[Shape] = [square(MIDDLE, widgets.PLAY_AREA, _FRAME, 12)]
     for rank, file in itertools.product(range(size), repeat=2):
         colours = _FOG if not _holds(sight, rank, file) else _CENTRE if _holds(centre, rank, file) else _SQUARES
@@ -85,7 +98,8 @@ def _board(position: Position, seat: int | None) -> list[Shape]:
 
 def _metal(x: float, y: float, coin: int, radius: float) -> list[Shape]:
     kind = coin // 2
-    (rim, face), size = _METALS[kind], radius * _RADII[kind]
+    (rim, face) = _METALS[kind]
+    size = radius * _RADII[kind]
     edge = widgets.star(x, y, [size * 1.08, size * 0.92] * 20, rim) if kind == DIME else Disc(x, y, size, rim)
     worth = Text(x, y, _WORTHS[kind], radius * (0.56 if kind == DIME else 0.72), INK)
     return [edge, Disc(x, y, size * 0.88, face), worth]
@@ -98,8 +112,9 @@ def _coin(coin: int, side: int, radius: float, veil: str | None) -> tuple[Shape,
 
 
 def _age(x: float, y: float, turns: int, size: float) -> list[Shape]:
-    """A clock, and beside it a number of turns."""
-    width, hand = size * (1.3 + 0.56 * len(str(turns))), size * 0.1
+    """Draw a clock icon with a number of turns beside it."""
+    width = size * (1.3 + 0.56 * len(str(turns)))
+    hand = size * 0.1
     left = x - width / 2
     clock = left + size * 0.58
     return [
@@ -112,7 +127,7 @@ def _age(x: float, y: float, turns: int, size: float) -> list[Shape]:
 
 
 def _last_seen(position: Position, seat: int | None, radius: float) -> Iterator[Shape]:
-    """A faded coin for each marker. Several on one square become a list, with a row for each."""
+    """Draw a faded coin where each hidden enemy was last seen. Several on one square are drawn as a small list."""
     cell = _BOARD / game_of(position).size
     for at, markers in _markers(position, seat).items():
         x, y = _centre(position, list(at))
@@ -121,14 +136,16 @@ def _last_seen(position: Position, seat: int | None, radius: float) -> Iterator[
             if len(markers) == 1:
                 shapes = (*_coin(coin, 1, radius * 0.85, _FOG[1] + "99"), *_age(-radius * 0.3, -radius * 0.75, age, 20))
             else:
-                size, (rim, face) = min(20, height * 0.8), _METALS[coin // 2]
+                size = min(20, height * 0.8)
+                (rim, face) = _METALS[coin // 2]
                 disc = (Disc(-cell * 0.3, 0, size * 0.66, rim), Disc(-cell * 0.3, 0, size * 0.56, face))
                 shapes = (*disc, Text(-cell * 0.3, 0, str(coin), size, INK), *_age(cell * 0.2, 0, age, size))
             yield Piece(f"memory {coin}", x, y + height * (row + 0.5) - cell / 2, shapes)
 
 
 def _coins(position: Position, seat: int | None) -> Iterator[Shape]:
-    near, radius = seat or 0, 0.43 * _BOARD / game_of(position).size
+    near = seat or 0
+    radius = 0.43 * _BOARD / game_of(position).size
     yield from _last_seen(position, seat, radius)
     for owner, coin in itertools.product((0, 1), range(COINS)):
         side = owner ^ near
@@ -149,10 +166,11 @@ def _cross(centre: Point, size: float, colour: str) -> Shape:
 
 
 def _trace(position: Position, event: Event) -> tuple[list[Shape], list[Shape]]:
-    """What shows a move or an attack: the shapes under the coins, and those over them."""
+    """Return the shapes that show a move or an attack: those to draw under the coins, and those to draw over them."""
     if event["type"] not in ("move", "attack"):
         return [], []
-    cell, side = _BOARD / game_of(position).size, int(not event["own"])
+    cell = _BOARD / game_of(position).size
+    side = int(not event["own"])
     ends = [_centre(position, at) for at in (event["start"], event["end"]) if at]
     under: list[Shape] = [square(end, cell, SIDES[side] + "48") for end in ends]
     if event["type"] == "move":
@@ -168,45 +186,47 @@ def _trace(position: Position, event: Event) -> tuple[list[Shape], list[Shape]]:
     if event["pushed_to"]:
         over.append(arrow(ends[1], _centre(position, event["pushed_to"]), 9, _PUSH, (0, cell * 0.36)))
     said = {"missed": "miss", "removed": "hit", "pushed": "push"}[event["result"]]
-    away = cell * (0.44 if ends[0][1] < ends[1][1] else -0.44)  # Clear of the arrow's head and the coin's number
+    # The tag must not cover the arrow's head or the coin's number.
+    away = cell * (0.44 if ends[0][1] < ends[1][1] else -0.44)
     return under, over + tag(ends[1][0] - cell * 0.26, ends[1][1] + away, said, 19, INK if said == "miss" else _TARGET)
 
 
 def _push(start: Square, aim: Square, spot: Callable[[Square], Point], cell: float) -> tuple[Square, tuple[Shape, ...]]:
-    """Where a push would send a coin, and the marks that show it."""
+    """Return the square that a push would send a coin to, and the shapes that show the push."""
     behind = [2 * far - near for near, far in zip(start, aim, strict=True)]
     ghost = Disc(*spot(behind), cell * 0.4, _PUSH, outline=4)
     return behind, (ghost, arrow(spot(aim), spot(behind), 9, _PUSH, (cell * 0.3, cell * 0.14)))
 
 
 def controls(position: Position, seat: int | None) -> tuple[Control, ...]:
-    """Lay out the choices of the seat to act.
+    """Return a control for each legal action, and a control that selects each coin that can act.
 
-    Args:
-        position: The game.
-        seat: The viewer whose picture they go on: the seat to act, or None.
-
-    Returns:
-        A control for each legal action, and those that select.
+    `seat` is the viewer of the picture: either the seat to act or None.
     """
-    game, actor = game_of(position), position.seat
-    cell, controls, ready = _BOARD / game.size, [], {}
+    game = game_of(position)
+    actor = position.seat
+    cell = _BOARD / game.size
+    controls = []
+    ready = {}
 
     def spot(at: Square) -> Point:
         return _centre(position, at if actor == (seat or 0) else [game.size - 1 - part for part in at])
 
     for action in position.legal_actions():
-        parts, label = wording.action_parts(game, action), wording.action_here(position, action)
+        parts = wording.action_parts(game, action)
+        label = wording.action_here(position, action)
         if parts["type"] == "end_turn":
             controls.append(Control(label, action=action))
             continue
         to = wording.destination(position, action)
         x, y = centre = spot(to)
-        area, dot = square(centre, cell), (Disc(x, y, cell * 0.15, LEGAL),)
+        area = square(centre, cell)
+        dot = (Disc(x, y, cell * 0.15, LEGAL),)
         if parts["type"] == "place":
             controls.append(Control(label, area, dot, action))
             continue
-        at, name = square_seen(position, actor, parts["coin"], actor), coin_name(parts["coin"])
+        at = square_seen(position, actor, parts["coin"], actor)
+        name = coin_name(parts["coin"])
         assert at is not None
         ready[name] = at
         if parts["type"] == "move":
@@ -229,15 +249,9 @@ def controls(position: Position, seat: int | None) -> tuple[Control, ...]:
 
 
 def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> Drawing:
-    """Draw the game.
+    """Draw the game as `seat` sees it, with controls if that seat is to act.
 
-    Args:
-        position: The game.
-        seat: The viewer. None is an onlooker who sees everything.
-        events: The viewer's latest, which add arrows and the die.
-
-    Returns:
-        The picture, with controls if the viewer is to act.
+    Moves and attacks among `events` are shown by arrows and a die.
     """
     traces = [_trace(position, event) for event in events]
     shapes = (
@@ -251,16 +265,10 @@ def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> 
 
 
 def text(position: Position, seat: int | None) -> str:
-    """Draw the game for a terminal.
-
-    Args:
-        position: The game.
-        seat: The viewer. None is an onlooker who sees everything.
-
-    Returns:
-        Lines of text.
-    """
-    size, near, sight = game_of(position).size, seat or 0, _sight(position, seat)
+    """Draw the game as `seat` sees it, in lines of text for a terminal."""
+    size = game_of(position).size
+    near = seat or 0
+    sight = _sight(position, seat)
     centre = position.game.rules["centre"][0]
     marks = {
         (rank, file): "~" if not _holds(sight, rank, file) else "+" if _holds(centre, rank, file) else "."

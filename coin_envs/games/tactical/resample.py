@@ -1,9 +1,9 @@
-"""Draws a whole Tactical Game from what the seat to act knows."""
+"""Samples a complete Tactical Game that is consistent with what the seat to act knows (a determinization)."""
 
 from ...core.bits import holds
 from ...core.jit.compiling import Record, compiled
 from ...core.streams import below
-from .board import is_setting_up, look_around, put, rank_of, sight_of, turned
+from .board import is_setting_up, put, rank_of, sight_of, turned, update_sight
 from .layouts import COINS
 from .rules import await_placement, list_actions, place_on_free_file, start
 from .state import NONE, PACE
@@ -18,11 +18,17 @@ def resample(state: Record, rules: Record, seat: int, stream: Record, drawn: Rec
         for number in range(COINS if seat == 1 else 0):
             place_on_free_file(drawn, rules, below(stream, rules.size - number))
     for number in range(COINS):
-        own, enemy = state.coins[seat, number], state.coins[1 - seat, number]
-        own_copy, enemy_copy = drawn.coins[seat, number], drawn.coins[1 - seat, number]
+        own = state.coins[seat, number]
+        enemy = state.coins[1 - seat, number]
+        own_copy = drawn.coins[seat, number]
+        enemy_copy = drawn.coins[1 - seat, number]
         put(drawn, rules, seat, number, own.square)
-        own_copy.gone, own_copy.may_move, own_copy.attacks_left = own.gone, own.may_move, own.attacks_left
-        enemy_copy.gone, enemy_copy.seen_square, enemy_copy.seen_turn = enemy.gone, enemy.seen_square, enemy.seen_turn
+        own_copy.gone = own.gone
+        own_copy.may_move = own.may_move
+        own_copy.attacks_left = own.attacks_left
+        enemy_copy.gone = enemy.gone
+        enemy_copy.seen_square = enemy.seen_square
+        enemy_copy.seen_turn = enemy.seen_turn
         if enemy.visible:
             put(drawn, rules, 1 - seat, number, turned(rules, enemy.seen_square))
     drawn.placed = state.placed
@@ -31,18 +37,25 @@ def resample(state: Record, rules: Record, seat: int, stream: Record, drawn: Rec
         return
 
     drawn.held_centre = state.held_centre
-    drawn.status.first, drawn.status.turn = state.status.first, state.status.turn
+    drawn.status.first = state.status.first
+    drawn.status.turn = state.status.turn
     for attempt in range(_ATTEMPTS + 1):
-        # Coins drawn first can take all of a later one's squares. The last attempt lets any coin go any distance.
-        if _scatter(state, rules, seat, stream, drawn, attempt < _ATTEMPTS):
+        # The coins that are placed first can take all the squares that a later coin could have reached, so this may
+        # need several attempts. The last attempt ignores how far a coin could have moved.
+        if _place_hidden_coins(state, rules, seat, stream, drawn, attempt < _ATTEMPTS):
             break
-    look_around(drawn, rules)  # The opponent is taken to remember only what it now sees
+    update_sight(drawn, rules)  # The sample assumes that the opponent remembers only the coins that it can see now.
     list_actions(drawn, rules)
 
 
 @compiled
-def _scatter(state: Record, rules: Record, seat: int, stream: Record, drawn: Record, within_reach: bool) -> bool:
-    """Put each unseen enemy coin on a square out of sight that it has had time to get to."""
+def _place_hidden_coins(
+    state: Record, rules: Record, seat: int, stream: Record, drawn: Record, within_reach: bool
+) -> bool:
+    """Put each unseen enemy coin on a random hidden square, and return whether all of them found one.
+
+    With `within_reach`, a coin only goes to a square that it has had time to reach since it was last seen.
+    """
     for number in range(COINS):
         if not state.coins[1 - seat, number].visible:
             put(drawn, rules, 1 - seat, number, NONE)
@@ -51,9 +64,10 @@ def _scatter(state: Record, rules: Record, seat: int, stream: Record, drawn: Rec
         if enemy.visible or enemy.gone:
             continue
         hidden = rules.board & ~sight_of(drawn, rules, seat) & ~drawn.occupied[seat]
-        # This turn is the seat's own, so the enemy has had every other one before it.
+        # The current turn is the seat's own, so the enemy has had every second turn before it.
         steps = PACE * ((state.status.turn - enemy.seen_turn + 1) // 2)
-        chosen, candidates = NONE, 0
+        chosen = NONE
+        candidates = 0
         for square in range(rules.last_square + 1):
             if not holds(hidden, square) or holds(rules.far_row, turned(rules, square)):
                 continue
@@ -63,6 +77,7 @@ def _scatter(state: Record, rules: Record, seat: int, stream: Record, drawn: Rec
                 distance = rules.distances[enemy.seen_square, square]
             if distance <= steps or not within_reach:
                 candidates += 1
+                # Reservoir sampling picks uniformly among the candidates without storing them.
                 if below(stream, candidates) == 0:
                     chosen = square
         if chosen == NONE:

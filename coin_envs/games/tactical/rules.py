@@ -1,4 +1,7 @@
-"""The rules of the Tactical Game."""
+"""The rules of the Tactical Game.
+
+The helpers that can end the game (`_end_turn`, `_move_coin`, `_resolve_attack` and `_finish`) return whether they did.
+"""
 
 from ...core.bits import EMPTY, holds, in_each_byte, lowest, size, store_bytes, without_lowest
 from ...core.jit.compiling import Record, compiled
@@ -6,15 +9,15 @@ from ...core.status import DIE, FIRST, NOBODY, TURN_LIMIT, allow, await_chance, 
 from .board import (
     controls_centre,
     file_of,
-    files_round,
+    files_around,
     is_setting_up,
     kind_of,
-    look_around,
     partner_of,
     put,
     rank_of,
     reach,
     turned,
+    update_sight,
 )
 from .layouts import COINS, STRIDE
 from .state import (
@@ -27,7 +30,7 @@ from .state import (
     FIRST_ATTACK,
     FIRST_MOVE,
     FIRST_PUSH,
-    MOST_ATTACKS,
+    MAX_ATTACKS,
     NEAR_HIT,
     NICKEL,
     NONE,
@@ -74,15 +77,17 @@ def apply_action(state: Record, rules: Record, action: int) -> None:
     if action < FIRST_MOVE:
         _place(state, rules, action)
         return
-    seat, parts = mover(status), rules.actions[action]
+    seat = mover(status)
+    parts = rules.actions[action]
     if action == END_TURN:
         if not _end_turn(state, rules):
             _await_action(state, rules)
         return
     coin = state.coins[seat, parts.coin]
     if action < FIRST_ATTACK:
-        coin.may_move, coin.attacks_left = False, 0
-        if not _shift(state, rules, seat, parts.coin, coin.square + parts.shift):
+        coin.may_move = False
+        coin.attacks_left = 0
+        if not _move_coin(state, rules, seat, parts.coin, coin.square + parts.shift):
             _await_action(state, rules)
     else:
         coin.may_move = coin.may_move and kind_of(parts.coin) == NICKEL
@@ -93,9 +98,10 @@ def apply_action(state: Record, rules: Record, action: int) -> None:
 
 @compiled
 def await_placement(state: Record, rules: Record) -> None:
+    """Ask for the next coin's placement or, once all coins are placed, for the roll that decides who starts."""
     seat, number = divmod(state.placed, COINS)
     if not is_setting_up(state):
-        look_around(state, rules)
+        update_sight(state, rules)
         await_chance(state.status, FIRST, 2)
     elif rules.random_setup:
         await_chance(state.status, PLACEMENT, rules.size - number)
@@ -116,6 +122,7 @@ def _place(state: Record, rules: Record, file: int) -> None:
 
 @compiled
 def place_on_free_file(state: Record, rules: Record, index: int) -> None:
+    """Place the next coin on the `index`-th free square of its seat's back row."""
     free = ~state.own[state.placed // COINS]
     for _ in range(index):
         free = without_lowest(free)
@@ -124,7 +131,7 @@ def place_on_free_file(state: Record, rules: Record, index: int) -> None:
 
 @compiled
 def attacks_per_turn(number: int) -> int:
-    return MOST_ATTACKS if kind_of(number) == DIME else 1
+    return MAX_ATTACKS if kind_of(number) == DIME else 1
 
 
 @compiled
@@ -139,7 +146,7 @@ def _begin_turn(state: Record, rules: Record) -> None:
 
 @compiled
 def _end_turn(state: Record, rules: Record) -> bool:
-    """Like the other steps that can end the game, this returns whether it did."""
+    """End the turn, check for a win by the centre and for the turn limit, and otherwise begin the next turn."""
     status = state.status
     seat = mover(status)
     if state.held_centre and controls_centre(state, rules, seat):
@@ -159,7 +166,7 @@ def _close_turn(state: Record, rules: Record) -> None:
         state.coins[seat, number].attacks_left = 0
     state.held_centre = False
     state.status.turn += 1
-    look_around(state, rules)
+    update_sight(state, rules)
 
 
 @compiled
@@ -170,13 +177,13 @@ def _finish(state: Record, rules: Record, winner: int, reason: int) -> bool:
 
 
 @compiled
-def _shift(state: Record, rules: Record, seat: int, number: int, square: int) -> bool:
-    """A coin moves, or is pushed."""
+def _move_coin(state: Record, rules: Record, seat: int, number: int, square: int) -> bool:
+    """Put a coin that moves or is pushed on its new square, and check whether it has reached the far row."""
     put(state, rules, seat, number, square)
     if holds(rules.far_row, square):
         return _finish(state, rules, seat, FAR_ROW)
     if rules.fog:
-        look_around(state, rules)
+        update_sight(state, rules)
     else:
         state.coins[seat, number].seen_square = turned(rules, square)
     return False
@@ -184,24 +191,26 @@ def _shift(state: Record, rules: Record, seat: int, number: int, square: int) ->
 
 @compiled
 def _resolve_attack(state: Record, rules: Record, roll: int) -> bool:
-    seat, parts = mover(state.status), rules.actions[state.attack]
-    attacker, target = state.coins[seat, parts.coin], state.coins[1 - seat, parts.target]
+    seat = mover(state.status)
+    parts = rules.actions[state.attack]
+    attacker = state.coins[seat, parts.coin]
+    target = state.coins[1 - seat, parts.target]
     if roll < (NEAR_HIT if rules.distances[attacker.square, target.seen_square] == 1 else FAR_HIT):
         return False
     if state.attack >= FIRST_PUSH:
         behind = _push_square(state, rules, seat, attacker.square, target.seen_square)
-        return _shift(state, rules, 1 - seat, parts.target, turned(rules, behind))
+        return _move_coin(state, rules, 1 - seat, parts.target, turned(rules, behind))
     put(state, rules, 1 - seat, parts.target, NONE)
     target.gone = True
     if state.coins[1 - seat, partner_of(parts.target)].gone:
         return _finish(state, rules, seat, PAIR)
-    look_around(state, rules)
+    update_sight(state, rules)
     return False
 
 
 @compiled
 def _push_square(state: Record, rules: Record, seat: int, penny: int, target: int) -> int:
-    """The square that a push would send the target to, or NONE if there can be no push."""
+    """Return the square that a push would send the target to, or NONE if the push is not possible."""
     rank, file = 2 * rank_of(target) - rank_of(penny), 2 * file_of(target) - file_of(penny)
     if rules.distances[penny, target] != 1 or not (0 <= rank < rules.size and 0 <= file < rules.size):
         return NONE
@@ -211,6 +220,7 @@ def _push_square(state: Record, rules: Record, seat: int, penny: int, target: in
 
 @compiled
 def _await_action(state: Record, rules: Record) -> None:
+    """List the mover's legal actions, automatically ending any turn in which that is the only legal action."""
     list_actions(state, rules)
     while state.status.legal_count == 1 and not _end_turn(state, rules):
         list_actions(state, rules)
@@ -218,17 +228,20 @@ def _await_action(state: Record, rules: Record) -> None:
 
 @compiled
 def list_actions(state: Record, rules: Record) -> None:
+    """Write the mover's legal actions into the status, in ascending order."""
     status = state.status
     seat = mover(status)
     await_seat(status, seat)
     empty = rules.board & ~state.occupied[seat]
-    count = 0  # Kept in a register: `allow` would go through memory for each of some sixty moves
+    count = 0  # A local count stays in a register, whereas `allow` would write to memory for each of some sixty moves.
     for number in range(COINS):
         coin = state.coins[seat, number]
         if coin.may_move:
-            squares, first_action = reach(coin.square, empty), in_each_byte(FIRST_MOVE + OFFSET_COUNT * number)
-            for rank in range(SPAN):  # A rank's moves at once; the next rank overwrites the bytes to spare
-                files = files_round(coin.square, squares, rank)
+            squares = reach(coin.square, empty)
+            first_action = in_each_byte(FIRST_MOVE + OFFSET_COUNT * number)
+            # One 8-byte store writes all moves to a rank. The next store overwrites the bytes that weren't needed.
+            for rank in range(SPAN):
+                files = files_around(coin.square, squares, rank)
                 store_bytes(status.legal, count, first_action + rules.offset_bytes[rank, files])
                 count += size(files)
     moves = count
@@ -236,8 +249,10 @@ def list_actions(state: Record, rules: Record) -> None:
     for number in range(COINS):
         coin = state.coins[seat, number]
         if coin.attacks_left > 0:
-            distances, longest = rules.distances[coin.square], rules.ranges[kind_of(number)]
-            for target in range(COINS):  # With no branch for the CPU to guess wrong
+            distances = rules.distances[coin.square]
+            longest = rules.ranges[kind_of(number)]
+            # Every attack is written, but only legal ones are counted, which avoids branch mispredictions.
+            for target in range(COINS):
                 enemy = state.coins[1 - seat, target]
                 status.legal[count] = FIRST_ATTACK + COINS * number + target
                 count += enemy.visible & (distances[enemy.seen_square] <= longest)
@@ -245,7 +260,8 @@ def list_actions(state: Record, rules: Record) -> None:
     for index in range(moves, count):
         parts = rules.actions[status.legal[index]]
         if kind_of(parts.coin) == PENNY:
-            penny, enemy = state.coins[seat, parts.coin], state.coins[1 - seat, parts.target]
+            penny = state.coins[seat, parts.coin]
+            enemy = state.coins[1 - seat, parts.target]
             if _push_square(state, rules, seat, penny.square, enemy.seen_square) != NONE:
                 allow(status, FIRST_PUSH + COINS * parts.coin + parts.target)
     allow(status, END_TURN)

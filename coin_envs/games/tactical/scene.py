@@ -1,4 +1,7 @@
-"""A `coins` observation read back as bitboards, for `features.py`. All is in the frame of the seat that sees it."""
+"""Decodes a `coins` observation into bitboards (a "scene"), from which `features.py` computes its features.
+
+All squares are in the frame of the observing seat. A "side" is OWN or ENEMY, relative to that seat.
+"""
 
 import numpy as np
 
@@ -6,35 +9,37 @@ from ...core.bits import EMPTY, bit, holds, size
 from ...core.jit.compiling import Array, Record, compiled, record
 from .board import file_of, kind_of, partner_of, rank_of, reach
 from .layouts import COINS, STRIDE
-from .state import DIME, KINDS, MOST_ATTACKS, NICKEL, NONE, PACE, PENNY, SQUARES
+from .state import DIME, KINDS, MAX_ATTACKS, NICKEL, NONE, PACE, PENNY, SQUARES
 
 OWN, ENEMY = range(2)
-MOST_SHOTS = COINS + 2  # In a turn: each dime has a second
+MAX_SHOTS = COINS + 2  # The most shots that a side has in one turn: one for each coin, and a second for each dime.
 
 GEOMETRY = record(
-    goals=(np.uint64, 2),  # The row that each side runs for
-    within=(np.uint64, (STRIDE, SQUARES)),  # By distance: the squares that are at most so far from each
-    home=(np.uint64, STRIDE),  # By distance: the squares that are at most so far from the enemy's back row
-    danger=(np.float32, (MOST_SHOTS + 1, MOST_SHOTS + 1)),  # The chance of a hit, by adjacent and by farther shots
+    goals=(np.uint64, 2),  # The row that each side must reach to win.
+    within=(np.uint64, (STRIDE, SQUARES)),  # `within[d, s]` is the set of squares at most `d` steps from square `s`.
+    home=(np.uint64, STRIDE),  # `home[d]` is the set of squares at most `d` steps from the enemy's back row.
+    # The probability of at least one hit, indexed by the numbers of adjacent and of distant shots.
+    danger=(np.float32, (MAX_SHOTS + 1, MAX_SHOTS + 1)),
 )
 
 SCENE = record(
-    squares=(np.int8, (2, COINS)),  # Where each coin was last seen, or NONE
+    squares=(np.int8, (2, COINS)),  # The square where each coin was last seen, or NONE.
     alive=(np.int8, (2, COINS)),
     visible=(np.int8, (2, COINS)),
-    kinds=(np.uint64, (2, len(KINDS))),  # The visible coins of each kind, as are the next four
+    # The fields from `kinds` to `under_fire` are sets of the squares of visible coins, for each side.
+    kinds=(np.uint64, (2, len(KINDS))),
     coins=(np.uint64, 2),
-    last_of_kind=(np.uint64, 2),
-    runners=(np.uint64, 2),  # Those that one move takes to their goal
-    engaged=(np.uint64, 2),  # Those that have a target
-    under_fire=(np.uint64, 2),
+    last_of_kind=(np.uint64, 2),  # Coins whose partner is gone.
+    runners=(np.uint64, 2),  # Coins that can reach their goal row in one move.
+    engaged=(np.uint64, 2),  # Coins that have an enemy in range.
+    under_fire=(np.uint64, 2),  # Coins that are in an enemy's range.
     empty=np.uint64,
-    hiding_places=(np.uint64, COINS),  # Where each unseen enemy may be
-    hiding_shots=(np.float32, COINS),  # Its shots, shared among those squares
+    hiding_places=(np.uint64, COINS),  # The squares where each unseen enemy may be.
+    hiding_shots=(np.float32, COINS),  # Each unseen enemy's shots per turn, divided by the number of those squares.
     has_unseen=np.bool_,
     attacks_left=(np.int8, COINS),
-    survival=(np.float32, COINS),  # Each enemy's chance to outlast all of the shots that the seat has left
-    is_mirrored=np.bool_,  # Left and right are exchanged so that most own coins stand on the left
+    survival=(np.float32, COINS),  # The probability that each enemy survives all of the seat's remaining shots.
+    is_mirrored=np.bool_,  # Whether the features mirror the board, so that the seat's coins stand mostly on the left.
 )
 
 
@@ -46,7 +51,7 @@ def in_range(rules: Record, geometry: Record, kind: int, square: int) -> np.uint
 
 @compiled
 def shooters(scene: Record, rules: Record, geometry: Record, side: int, square: int) -> np.uint64:
-    """The side's visible coins that have a square in range."""
+    """Return the side's visible coins that have `square` in range."""
     found = EMPTY
     for kind in (PENNY, NICKEL, DIME):
         found |= scene.kinds[side, kind] & in_range(rules, geometry, kind, square)
@@ -55,14 +60,16 @@ def shooters(scene: Record, rules: Record, geometry: Record, side: int, square: 
 
 @compiled
 def danger_from(scene: Record, geometry: Record, side: int, attackers: np.uint64, square: int) -> float:
-    """The chance that a coin on the square is hit, if all these coins of the side shoot at it."""
-    near, dimes = attackers & geometry.within[1, square], scene.kinds[side, DIME]
+    """Return the probability that a coin on `square` is hit if all of `attackers`, which belong to `side`, shoot."""
+    near = attackers & geometry.within[1, square]
+    dimes = scene.kinds[side, DIME]
     far = attackers & ~near
     return float(geometry.danger[size(near) + size(near & dimes), size(far) + size(far & dimes)])
 
 
 @compiled
 def runners(scene: Record, geometry: Record, side: int, empty: np.uint64) -> np.uint64:
+    """Return the side's visible coins that can reach their goal row in one move."""
     found = EMPTY
     for number in range(COINS):
         square = scene.squares[side, number]
@@ -79,7 +86,10 @@ def can_run(geometry: Record, side: int, square: int, empty: np.uint64) -> bool:
 
 @compiled
 def bounded(value: float, most: int) -> int:
-    """The nearest whole number from 0 to `most`, whatever the value: it may come from a user, and be an index."""
+    """Round a value to the nearest whole number from 0 to `most`. NaN becomes 0.
+
+    Observations may come from users and the result is used as an index, so it must be in range for any input.
+    """
     return int(value + 0.5) if 0 < value < most else most if value >= most else 0
 
 
@@ -109,7 +119,9 @@ def read_scene(scene: Record, rules: Record, geometry: Record, observation: Arra
 
 @compiled
 def _read_coins(scene: Record, rules: Record, observation: Array) -> None:
-    at, last, lean = rules.at, rules.size - 1, 0
+    at = rules.at
+    last = rules.size - 1
+    lean = 0
     for side in range(2):
         scene.coins[side] = EMPTY
         for kind in (PENNY, NICKEL, DIME):
@@ -120,13 +132,14 @@ def _read_coins(scene: Record, rules: Record, observation: Array) -> None:
             square = rank * STRIDE + bounded(observation[at.position + 2 * index + 1] * last, last)
             is_visible = observation[at.visible + index] > 0
             scene.squares[side, number] = square if is_visible or observation[at.recency + index] > 0 else NONE
-            scene.alive[side, number], scene.visible[side, number] = observation[at.alive + index] > 0, is_visible
+            scene.alive[side, number] = observation[at.alive + index] > 0
+            scene.visible[side, number] = is_visible
             if is_visible:
                 scene.kinds[side, kind_of(number)] |= bit(square)
                 scene.coins[side] |= bit(square)
                 lean += 2 * file_of(square) - last if side == OWN else 0
     for number in range(COINS):
-        attacks = bounded(observation[at.attacks_left + number] * MOST_ATTACKS, MOST_ATTACKS)
+        attacks = bounded(observation[at.attacks_left + number] * MAX_ATTACKS, MAX_ATTACKS)
         scene.attacks_left[number] = attacks * scene.visible[OWN, number]
     scene.empty = rules.board & ~(scene.coins[OWN] | scene.coins[ENEMY])
     scene.is_mirrored = lean > 0
@@ -134,14 +147,15 @@ def _read_coins(scene: Record, rules: Record, observation: Array) -> None:
 
 @compiled
 def _place_unseen(scene: Record, rules: Record, geometry: Record, observation: Array) -> None:
-    """An unseen enemy may be on any square out of sight that it has had time to reach."""
+    """Find where each unseen enemy may be: on any square out of sight that it has had time to reach."""
     hidden = rules.board & ~geometry.goals[ENEMY]
     for number in range(COINS):
         if scene.visible[OWN, number]:
             hidden &= ~rules.sight[scene.squares[OWN, number]]
     scene.has_unseen = False
     for number in range(COINS):
-        places, square = EMPTY, scene.squares[ENEMY, number]
+        places = EMPTY
+        square = scene.squares[ENEMY, number]
         if scene.alive[ENEMY, number] and not scene.visible[ENEMY, number]:
             if square == NONE:
                 turns = bounded(observation[rules.at.turn] * rules.max_turns, STRIDE)
@@ -150,13 +164,13 @@ def _place_unseen(scene: Record, rules: Record, geometry: Record, observation: A
             steps = min(PACE * ((turns + 1) // 2), STRIDE - 1)
             places = hidden & (geometry.home[steps] if square == NONE else geometry.within[steps, square])
         scene.hiding_places[number] = places
-        scene.hiding_shots[number] = (MOST_ATTACKS if kind_of(number) == DIME else 1) / max(size(places), 1)
+        scene.hiding_shots[number] = (MAX_ATTACKS if kind_of(number) == DIME else 1) / max(size(places), 1)
         scene.has_unseen |= places != EMPTY
 
 
 @compiled
 def mirrored(scene: Record, rules: Record, square: int) -> int:
-    """The square as the network sees it. A smaller board lies in the middle files of the largest."""
+    """Return the square as the network sees it: centred in the files of an 8x8 board, and mirrored if need be."""
     file = file_of(square) + (STRIDE - rules.size) // 2
     return int(rank_of(square) * STRIDE + (STRIDE - 1 - file if scene.is_mirrored else file))
 

@@ -1,4 +1,7 @@
-"""The Tactical Game in words. A `seat` of None is an onlooker who sees everything, in seat 0's frame."""
+"""Describes the Tactical Game's actions, events and rules in words. This module implements `GameText`.
+
+A `seat` is the viewer. None is an onlooker who sees everything, in seat 0's frame.
+"""
 
 from typing import Any, cast
 
@@ -19,65 +22,27 @@ _PLURALS = ("pennies", "nickels", "dimes")
 
 
 def game_of(position: Position) -> Tactical:
-    """Get a position's rules, with this game's own attributes typed.
-
-    Args:
-        position: The game.
-
-    Returns:
-        The rules.
-    """
+    """Return the position's game, typed as `Tactical` for the type checker."""
     return cast(Tactical, position.game)
 
 
 def coin_name(coin: int) -> str:
-    """Name a coin.
-
-    Args:
-        coin: Its number, from 0 to 5.
-
-    Returns:
-        Such as "penny 0".
-    """
+    """Return the name of coin 0 to 5, such as "penny 0"."""
     return f"{KINDS[coin // 2]} {coin}"
 
 
 def square_name(square: Square) -> str:
-    """Name a square.
-
-    Args:
-        square: Its rank and file.
-
-    Returns:
-        Such as "a1".
-    """
+    """Return a square's name, such as "a1"."""
     return f"{FILES[square[1]]}{square[0] + 1}"
 
 
 def is_setting_up(position: Position) -> bool:
-    """Find whether coins are still being placed.
-
-    Args:
-        position: The game.
-
-    Returns:
-        True until all twelve stand.
-    """
+    """Return whether some of the twelve coins are still to be placed."""
     return bool(position.state["placed"] < 2 * COINS)
 
 
 def square_seen(position: Position, owner: int, coin: int, seat: int | None) -> Square | None:
-    """Find where a viewer sees a coin.
-
-    Args:
-        position: The game.
-        owner: The coin's seat.
-        coin: Its number, from 0 to 5.
-        seat: The viewer. None is an onlooker who sees everything.
-
-    Returns:
-        The square, in the viewer's frame; None if the coin is off the board or out of sight.
-    """
+    """Return the square on which `seat` sees one of `owner`'s coins, or None if it is off the board or hidden."""
     record = position.state["coins"][owner, coin]
     square = int(record["square"])
     if square == NONE or not (seat in (None, owner) or record["visible"]):
@@ -86,16 +51,7 @@ def square_seen(position: Position, owner: int, coin: int, seat: int | None) -> 
 
 
 def holds_centre(position: Position, owner: int, seat: int | None) -> bool:
-    """Find whether a viewer sees a seat in control of the centre now.
-
-    Args:
-        position: The game.
-        owner: The seat that is spoken of.
-        seat: The viewer. None is an onlooker who sees everything.
-
-    Returns:
-        False also if the coins that control it are hidden in fog.
-    """
+    """Return whether `seat` sees `owner` in control of the centre. Coins that are hidden in fog don't count."""
     centre = int(position.game.rules["centre"][0])
 
     def is_there(player: int) -> bool:
@@ -106,15 +62,7 @@ def holds_centre(position: Position, owner: int, seat: int | None) -> bool:
 
 
 def action_parts(game: Tactical, action: int) -> dict[str, Any]:
-    """Take an action apart.
-
-    Args:
-        game: The rules.
-        action: An action's number.
-
-    Returns:
-        Its `type` and its other parts, as JSON values.
-    """
+    """Return an action's `type` and its parameters, as JSON values."""
     if action < FIRST_MOVE:
         return {"type": "place", "file": action}
     if action < FIRST_ATTACK:
@@ -127,15 +75,7 @@ def action_parts(game: Tactical, action: int) -> dict[str, Any]:
 
 
 def action_words(game: Tactical, action: int) -> str:
-    """Name an action, in words that hold in any position.
-
-    Args:
-        game: The rules.
-        action: An action's number.
-
-    Returns:
-        The words, in lower case.
-    """
+    """Return a lower-case name for an action, which doesn't depend on the position."""
     parts = action_parts(game, action)
     if parts["type"] == "place":
         return f"place on file {FILES[parts['file']]}"
@@ -148,16 +88,9 @@ def action_words(game: Tactical, action: int) -> str:
 
 
 def destination(position: Position, action: int) -> Square:
-    """Find where a legal placement or move goes, or where an attack is aimed.
-
-    Args:
-        position: The game.
-        action: An action's number.
-
-    Returns:
-        The square, in the frame of the seat to act.
-    """
-    parts, seat = action_parts(game_of(position), action), position.seat
+    """Return the square that a legal placement, move or attack aims at, in the frame of the seat to act."""
+    parts = action_parts(game_of(position), action)
+    seat = position.seat
     if parts["type"] == "place":
         return [0, parts["file"]]
     owner, coin = (seat, parts["coin"]) if parts["type"] == "move" else (1 - seat, parts["target"])
@@ -167,15 +100,7 @@ def destination(position: Position, action: int) -> Square:
 
 
 def action_here(position: Position, action: int) -> str:
-    """Name a legal action, as the player would say it in this position.
-
-    Args:
-        position: The game.
-        action: An action's number.
-
-    Returns:
-        The words, in lower case.
-    """
+    """Return a lower-case name for a legal action, which names the destination square of a placement or move."""
     parts = action_parts(game_of(position), action)
     if parts["type"] == "place":
         return f"place {coin_name(int(position.state['placed']) % COINS)} on {square_name([0, parts['file']])}"
@@ -185,17 +110,11 @@ def action_here(position: Position, action: int) -> str:
 
 
 def prompt(position: Position) -> str:
-    """Ask the seat to act for its decision.
-
-    Args:
-        position: The game.
-
-    Returns:
-        A sentence or two, made only from what that seat knows.
-    """
+    """Return the text that asks the seat to act for its decision. It reveals nothing hidden from that seat."""
     if is_setting_up(position):
         return f"Place {coin_name(int(position.state['placed']) % COINS)} on your back row."
-    holds, held = holds_centre(position, position.seat, position.seat), position.state["held_centre"]
+    holds = holds_centre(position, position.seat, position.seat)
+    held = position.state["held_centre"]
     is_contested = position.game.options["centre"] == "contested"
     if held and holds:
         return "You hold the centre: end your turn still holding it, and you win."
@@ -208,13 +127,9 @@ def prompt(position: Position) -> str:
 
 
 def is_urgent(position: Position) -> bool:
-    """Find whether the prompt is a warning, which the page then makes stand out.
+    """Return whether the seat to act sees that the opponent could win by the centre on its next turn.
 
-    Args:
-        position: The game.
-
-    Returns:
-        True if the seat to act sees that the opponent could win by the centre on its next turn.
+    The prompt is then a warning, which the web page highlights.
     """
     seat = position.seat
     can_win_now = position.state["held_centre"] and holds_centre(position, seat, seat)
@@ -222,29 +137,21 @@ def is_urgent(position: Position) -> bool:
 
 
 def events(before: Position, step: int, after: Position, seat: int | None) -> list[Event]:
-    """Tell what a viewer saw of one step.
-
-    Args:
-        before: The game before the step.
-        step: An action or a chance outcome.
-        after: The game after it.
-        seat: The viewer. None is an onlooker who sees everything.
-
-    Returns:
-        The events, which may be none.
-    """
+    """Return the events that `seat` sees when `step`, an action or a chance outcome, leads from `before` to `after`."""
     if is_setting_up(before):
         return _setup_events(before, after, seat)
     status = before.state["status"]
     if before.is_chance and status["chance"] == FIRST:
         return [phrases.first_event(step, seat)]
     voice = Voice((int(status["first"]) + before.turn) % 2, seat)
-    parts, seen = action_parts(game_of(before), step), []
+    parts = action_parts(game_of(before), step)
+    seen = []
     if before.is_chance and status["chance"] == DIE:
         seen = [_attack_event(before, before.game.die[step], after, voice), *_sight_events(before, after, seat)]
     elif parts["type"] == "move":
         seen = _move_events(before, parts["coin"], after, voice)
-    # Told alike whether a turn was ended or ran out of actions, which in fog is a secret.
+    # The event is the same whether the mover ended its turn or ran out of actions, because in fog the difference would
+    # reveal hidden actions.
     for turn in range(before.turn, after.turn - after.done):
         ender = Voice((int(status["first"]) + turn) % 2, seat)
         seen.append(ender.event("end_turn", f"{ender.whose} turn ends"))
@@ -253,7 +160,8 @@ def events(before: Position, step: int, after: Position, seat: int | None) -> li
 
 def _setup_events(before: Position, after: Position, seat: int | None) -> list[Event]:
     owner, coin = divmod(int(before.state["placed"]), COINS)
-    voice, seen = Voice(owner, seat), []
+    voice = Voice(owner, seat)
+    seen = []
     if voice.is_private and (square := square_seen(after, owner, coin, seat)):
         text = f"{voice.does('place')} {coin_name(coin)} on {square_name(square)}"
         seen.append(voice.event("place", text, coin=coin, square=square))
@@ -278,9 +186,12 @@ def _move_events(before: Position, coin: int, after: Position, voice: Voice) -> 
 
 
 def _attack_event(before: Position, roll: int, after: Position, voice: Voice) -> Event:
-    # No range is longer than sight, so both seats see both coins.
-    parts, seat, victim = action_parts(game_of(before), int(before.state["attack"])), voice.listener, 1 - voice.actor
-    coin, target = parts["coin"], parts["target"]
+    # No range is longer than sight, so both seats can see the attacker and the target.
+    parts = action_parts(game_of(before), int(before.state["attack"]))
+    seat = voice.listener
+    victim = 1 - voice.actor
+    coin = parts["coin"]
+    target = parts["target"]
     aim, now = (square_seen(position, victim, target, seat) for position in (before, after))
     result = "removed" if after.state["coins"][victim, target]["gone"] else "missed" if now == aim else "pushed"
     told = "a miss" if result == "missed" else f"a hit, pushed to {square_name(now)}" if now else "a hit, removed"
@@ -301,10 +212,11 @@ def _attack_event(before: Position, roll: int, after: Position, voice: Voice) ->
 
 
 def _sight_events(before: Position, after: Position, seat: int | None) -> list[Event]:
-    """Enemy coins that stood still, but came into or went out of sight as the seat's own moved or fell."""
+    """Report the enemy coins that came into or went out of sight because one of the seat's own moved or was removed."""
     if seat is None or not game_of(before).fog:
         return []
-    enemy, seen = Voice(1 - seat, seat), []
+    enemy = Voice(1 - seat, seat)
+    seen = []
     for coin in range(COINS):
         was, now = (square_seen(position, enemy.actor, coin, seat) for position in (before, after))
         name = f"{enemy.whose} {coin_name(coin)}"
@@ -317,15 +229,7 @@ def _sight_events(before: Position, after: Position, seat: int | None) -> list[E
 
 
 def ending(position: Position, seat: int | None) -> str:
-    """Say why a game ended.
-
-    Args:
-        position: A finished game.
-        seat: The viewer. None is an onlooker who sees everything.
-
-    Returns:
-        A sentence.
-    """
+    """Return a sentence that tells `seat` who won a finished game, and why."""
 
     def reason(winner: Voice, loser: Voice) -> str:
         if position.reason == "far_row":
@@ -339,27 +243,12 @@ def ending(position: Position, seat: int | None) -> str:
 
 
 def hints(position: Position, seat: int) -> dict[str, dict[str, float]]:
-    """Work out the odds that go with a hint.
-
-    Args:
-        position: The game.
-        seat: The seat that asks.
-
-    Returns:
-        Nothing, since this game's odds are on the board.
-    """
+    """Return no tables, since the picture already shows this game's hit probabilities."""
     return {}
 
 
 def summary(game: Tactical) -> str:
-    """Describe the game for the page's menu.
-
-    Args:
-        game: The rules.
-
-    Returns:
-        One line.
-    """
+    """Return a one-line description of the game for the web page's menu."""
     if game.fog:
         return "You see only the enemy coins that are near your own."
     if game.size < STRIDE:
@@ -368,14 +257,7 @@ def summary(game: Tactical) -> str:
 
 
 def rules(game: Tactical) -> list[str]:
-    """Explain the rules and the picture to a player.
-
-    Args:
-        game: The rules.
-
-    Returns:
-        Short paragraphs.
-    """
+    """Return short paragraphs that explain the rules and the picture to a player."""
     ranges = listed(f"{kind} {longest}" for kind, longest in zip(KINDS, game.options["ranges"], strict=True))
     control = "a coin of yours there and no enemy" if game.options["centre"] == "contested" else "a coin of yours there"
     placing = "you place in secret" if game.options["setup"] == "choose" else "start at random"
