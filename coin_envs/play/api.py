@@ -1,4 +1,7 @@
-"""What the page can ask for. Until a game is over, every answer about it is made from seat 0's view alone."""
+"""The handlers of the web page's `/api` routes.
+
+Until a game is over, every response about it is built only from what seat 0, the human player, can see.
+"""
 
 import random
 import secrets
@@ -19,88 +22,88 @@ from .menu import Menu, Offer
 from .review import Json, Review, about, log, without_controls
 from .series import BEST_OF, PERSON, Series, play_out
 
-MAX_KEPT = 64
+MAX_KEPT = 64  # The server keeps at most this many matches, and as many reviews.
 _PREVIEW_TURNS = 2
 
 Query = Mapping[str, str]
-_Kept = TypeVar("_Kept")
+_Item = TypeVar("_Item")
 
 
 class _Body(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
 
-class _Start(_Body):
+class _StartBody(_Body):
     id: str
     opponent: str
     first: int | None = None
 
 
-class _Watch(_Body):
+class _WatchBody(_Body):
     id: str
     agents: Annotated[list[str], Field(min_length=2, max_length=2)]
     first: int | None = None
 
 
-class _Next(_Body):
+class _NextBody(_Body):
     version: int
 
 
-class _Play(_Next):
+class _PlayBody(_NextBody):
     action: int
 
 
-class _Earlier(_Body):
+class _EarlierGameBody(_Body):
     game: int
 
 
-class _Shelf(Generic[_Kept]):
-    """Keeps the most recently used things under keys that can't be guessed."""
+class _Store(Generic[_Item]):
+    """A least-recently-used store whose keys are random tokens, so that they can't be guessed."""
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[str, _Kept] = OrderedDict()
+        self._items: OrderedDict[str, _Item] = OrderedDict()
 
-    def add(self, thing: _Kept) -> str:
-        self._kept[key := secrets.token_urlsafe(16)] = thing
-        while len(self._kept) > MAX_KEPT:
-            self._kept.popitem(last=False)
+    def add(self, item: _Item) -> str:
+        self._items[key := secrets.token_urlsafe(16)] = item
+        while len(self._items) > MAX_KEPT:
+            self._items.popitem(last=False)
         return key
 
-    def key_of(self, is_wanted: Callable[[_Kept], bool]) -> str | None:
-        return next((key for key, thing in self._kept.items() if is_wanted(thing)), None)
+    def key_of(self, is_wanted: Callable[[_Item], bool]) -> str | None:
+        return next((key for key, item in self._items.items() if is_wanted(item)), None)
 
-    def __getitem__(self, key: str) -> _Kept:
-        if key not in self._kept:
+    def __getitem__(self, key: str) -> _Item:
+        if key not in self._items:
             raise HTTPException(404, "the server no longer has this game")
-        self._kept.move_to_end(key)
-        return self._kept[key]
+        self._items.move_to_end(key)
+        return self._items[key]
 
     def __delitem__(self, key: str) -> None:
-        del self._kept[key]
+        del self._items[key]
 
 
 class Api:
-    """The answers to the routes in `server.py`. The page names games and agents only from the menu.
+    """Handles the routes that `server.py` defines. A request can name only games and agents that are on the menu.
+
+    In the handlers, `key` identifies a match or a review, `body` is a POST request's JSON, and `query` holds a GET
+    request's parameters. A handler that changes a match returns its new state, with the scenes that the change added.
 
     Args:
-        menu: The games and agents on offer.
-        seed: If given, every match starts alike, and the games watched follow from it.
-        first: The seat that the page offers to start; None rolls for it.
+        menu: The games and agents that the page may choose from.
+        seed: If given, every match starts from this seed, and the seeds of watched games are derived from it.
+        first: The starting seat that the page selects by default, or None for a fair roll.
     """
 
     def __init__(self, menu: Menu, seed: int | None = None, first: int | None = None) -> None:
-        self._menu, self._first = menu, checks.first_seat(first)
+        self._menu = menu
+        self._first = checks.first_seat(first)
         self._seed = None if seed is None else checks.seed_or_entropy(seed)
         self._watch_seeds = random.Random(self._seed)
-        self._matches: _Shelf[Series] = _Shelf()
-        self._reviews: _Shelf[Review] = _Shelf()
+        self._matches: _Store[Series] = _Store()
+        self._reviews: _Store[Review] = _Store()
 
     def games(self) -> Json:
-        """List the menu.
-
-        Returns:
-            The `games` with their agents, and the `id` and `first` seat to offer.
-        """
+        """Return the menu: the `games` with their agents, and the default `id` and `first` seat."""
         games = [
             {
                 "id": id,
@@ -115,213 +118,105 @@ class Api:
         return {"games": games, "id": self._menu.default_id, "first": self._first}
 
     def preview(self, id: str) -> Json:
-        """Draw a game for the menu.
-
-        Args:
-            id: An id on the menu.
-
-        Returns:
-            A picture of a made-up opening.
-        """
-        position, rng = Position(self._offer(id).game), random.Random(0)
+        """Return a picture of a game after a few random moves, for its card in the menu."""
+        position = Position(self._offer(id).game)
+        rng = random.Random(0)
         while position.turn < _PREVIEW_TURNS and not position.done:
             position.advance(rng.choice(position.legal_actions()))
         return without_controls(position.game.picture.draw(position, PERSON))
 
     def start(self, body: Any) -> Json:
-        """Start a match.
-
-        Args:
-            body: The `id`, the `opponent`'s name, and optionally the `first` seat.
-
-        Returns:
-            The match as it stands, with the scenes that are new.
-        """
-        asked = formats.validate(_Start, body)
+        """Start a match. The body has the `id`, the `opponent`'s name and, optionally, the `first` seat."""
+        asked = formats.validate(_StartBody, body)
         offer = self._offer(asked.id)
         opponent = offer.opponents[checks.one_of("the opponent", asked.opponent, offer.opponents)]
         series = Series(offer.game, opponent, asked.first, self._seed)
         return self._state(self._matches.add(series), series.story.scenes[1:])
 
     def look(self, key: str) -> Json:
-        """Show a match.
-
-        Args:
-            key: The match's key.
-
-        Returns:
-            The match as it stands.
-        """
+        """Return the current state of a match."""
         return self._state(key, [])
 
     def play(self, key: str, body: Any) -> Json:
-        """Play the person's action.
-
-        Args:
-            key: The match's key.
-            body: The `action`, and the `version` of the match that it answers.
-
-        Returns:
-            The match as it stands, with the scenes that are new.
-        """
-        asked = formats.validate(_Play, body)
+        """Play the player's action. The body has the `action`, and the `version` of the match that the page shows."""
+        asked = formats.validate(_PlayBody, body)
         return self._change(key, asked.version, asked.action)
 
     def next_game(self, key: str, body: Any) -> Json:
-        """Deal a match's next game.
-
-        Args:
-            key: The match's key.
-            body: The `version` of the match that the page shows.
-
-        Returns:
-            The match as it stands, with the scenes that are new.
-        """
-        return self._change(key, formats.validate(_Next, body).version, None)
+        """Start a match's next game. The body has the `version` of the match that the page shows."""
+        return self._change(key, formats.validate(_NextBody, body).version, None)
 
     def hint(self, key: str, query: Query) -> Json:
-        """Give a hint.
-
-        Args:
-            key: The match's key.
-            query: `agent` names the adviser, the first on offer if left out.
-
-        Returns:
-            The hint, as `hints.hint` gives it.
-        """
+        """Return a hint, as `hints.hint` builds it. The query's `agent` names the adviser; the default is the first."""
         series = self._matches[key]
         advisers = self._offer(series.game.id).advisers
         return series.hint(advisers[checks.one_of("the agent", query.get("agent", next(iter(advisers))), advisers)])
 
     def record(self, key: str) -> GameRecord:
-        """Hand over a match's latest game, once it is over.
-
-        Args:
-            key: The match's key.
-
-        Returns:
-            Its record.
-        """
+        """Return the record of a match's latest game, which must be over."""
         series = self._matches[key]
         if not series.position.done:
-            raise HTTPException(409, "a record holds secrets, so it waits for the game's end")
+            raise HTTPException(
+                409, "the record shows hidden information, so it is available only after the game's end"
+            )
         return series.finished[-1]
 
     def review(self, key: str, query: Query) -> Json:
-        """Show a scene of a match's latest game, once it is over.
-
-        Args:
-            key: The match's key.
-            query: As for `Review.scene`.
-
-        Returns:
-            The scene.
-        """
+        """Return a scene of a match's latest game, which must be over. The query is that of `Review.scene`."""
         return self.review_scene(self.open(self.record(key))["key"], query)
 
     def open_earlier(self, key: str, body: Any) -> Json:
-        """Open a review of any finished game of a match, even while the next is in play.
-
-        Args:
-            key: The match's key.
-            body: The `game`'s number in the match, from 0.
-
-        Returns:
-            The review's `key` and outline.
-        """
-        finished, number = self._matches[key].finished, formats.validate(_Earlier, body).game
+        """Open a review of any finished game of a match, and return its outline. The body's `game` counts from 0."""
+        finished = self._matches[key].finished
+        number = formats.validate(_EarlierGameBody, body).game
         if not 0 <= number < len(finished):
             raise HTTPException(409, "only a finished game of this match can be reviewed")
         return self.open(finished[number])
 
     def open_upload(self, body: Any) -> Json:
-        """Open a review of a record that the page has sent.
-
-        Args:
-            body: The file's JSON.
-
-        Returns:
-            The review's `key` and outline.
-        """
+        """Open a review of the record file whose JSON is the body, and return its outline."""
         return self.open(GameRecord.from_data(body))
 
     def watch(self, body: Any) -> Json:
-        """Let two agents play a game, and open it to be watched.
+        """Let two agents play a game, open a review of it, and return the review's outline.
 
-        Args:
-            body: The `id`, the two `agents`' names, and optionally the `first` seat.
-
-        Returns:
-            The review's `key` and outline.
+        The body has the `id`, the two `agents`' names and, optionally, the `first` seat.
         """
-        asked = formats.validate(_Watch, body)
+        asked = formats.validate(_WatchBody, body)
         offer = self._offer(asked.id)
         agents = [offer.opponents[checks.one_of("each agent", name, offer.opponents)] for name in asked.agents]
         record = play_out(offer.game, agents, asked.first, self._watch_seeds.getrandbits(63))
         return self.review_outline(self._reviews.add(Review(record, offer, is_watched=True, first=asked.first)))
 
     def open(self, record: GameRecord) -> Json:
-        """Open a review of a game, or find the one that is open.
-
-        Args:
-            record: The game.
-
-        Returns:
-            The review's `key` and outline.
-        """
+        """Open a review of a game, unless one is open already, and return its outline."""
         key = self._reviews.key_of(lambda review: review.record is record)
         return self.review_outline(key or self._reviews.add(Review(record, self._menu.offer_for(record.game))))
 
     def review_outline(self, key: str) -> Json:
-        """Describe a review.
-
-        Args:
-            key: The review's key.
-
-        Returns:
-            The review's `key` and outline.
-        """
+        """Return a review's `key`, together with the fields of `Review.outline`."""
         return {"key": key, **self._reviews[key].outline()}
 
     def review_scene(self, key: str, query: Query) -> Json:
-        """Show a scene of a review.
-
-        Args:
-            key: The review's key.
-            query: As for `Review.scene`.
-
-        Returns:
-            The scene.
-        """
+        """Return a scene of a review. The query is that of `Review.scene`."""
         return self._reviews[key].scene(query)
 
     def review_analysis(self, key: str, query: Query) -> Json:
-        """Take a review's analysis a little further.
+        """Analyse a few more decisions of a review, and return the analysis so far.
 
-        Args:
-            key: The review's key.
-            query: As for `Review.analysis`.
-
-        Returns:
-            The analysis so far, as `Analysis.work` gives it.
+        The query is that of `Review.analysis`.
         """
         return self._reviews[key].analysis(query).work()
 
     def review_record(self, key: str) -> GameRecord:
-        """Hand over a review's game.
-
-        Args:
-            key: The review's key.
-
-        Returns:
-            Its record.
-        """
+        """Return the record of the game under review."""
         return self._reviews[key].record
 
     def _offer(self, id: str) -> Offer:
         return self._menu.offers[checks.one_of("the id", id, self._menu.offers)]
 
     def _change(self, key: str, version: int, action: int | None) -> Json:
+        """Play `action`, or start the next game if it is None. A request for an outdated `version` is refused."""
         series = self._matches[key]
         if version != series.version:
             raise HTTPException(409, "the game has moved on since that click")
@@ -334,7 +229,8 @@ class Api:
 
     def _state(self, key: str, scenes: list[Scene]) -> Json:
         series = self._matches[key]
-        text, now = series.game.text, series.now
+        text = series.game.text
+        now = series.now
         is_over = now.position.done
         return {
             "key": key,

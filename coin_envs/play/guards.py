@@ -1,4 +1,4 @@
-"""Keeps other sites, and requests of any great size, away from the local server."""
+"""Protects the local server from requests by other websites, and from oversized requests."""
 
 import re
 from typing import Any
@@ -22,11 +22,7 @@ _RESPONSE_HEADERS = {
 
 
 class OwnPageOnly:
-    """Middleware that refuses other sites. Its Host check stops DNS rebinding.
-
-    Args:
-        app: The application to guard.
-    """
+    """ASGI middleware that refuses requests from other sites. Its check of the Host header stops DNS rebinding."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -43,6 +39,7 @@ class OwnPageOnly:
 
 
 def _fault(headers: Headers, path: str) -> str | None:
+    """Return the reason to refuse a request, or None if it is allowed."""
     host = headers.get("host", "")
     if not _LOOPBACK_HOST.fullmatch(host):
         return "the Host must be 127.0.0.1 or localhost"
@@ -53,15 +50,7 @@ def _fault(headers: Headers, path: str) -> str | None:
 
 
 async def read_json(request: Request, limit: int) -> Any:
-    """Read a request's body, no further than a limit.
-
-    Args:
-        request: A POST request.
-        limit: In bytes.
-
-    Returns:
-        Its JSON values.
-    """
+    """Parse the JSON body of a POST request. Reading stops with an error as soon as it exceeds `limit` bytes."""
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(415, "the body must be application/json")
     body = bytearray()

@@ -1,4 +1,7 @@
-"""The games and agents on offer. They are fixed before play begins, so the page can only pick among them by name."""
+"""The games and agents that a player can choose from.
+
+They are fixed before the server starts, so a request can only pick one by name, and can never load a file or code.
+"""
 
 import contextlib
 import warnings
@@ -17,14 +20,14 @@ DEFAULT_OPPONENT = "greedy"
 
 @dataclass(frozen=True)
 class Offer:
-    """One game, and the agents that fit it.
+    """One game on the menu, with the agents that can play it.
 
     Args:
         game: The rules.
-        opponents: By name: the built-in agents that the game has, and the user's.
-        advisers: Those that give probabilities, and so can give hints. The bots come last.
-        default_opponent: The name to offer first.
-        default_adviser: The user's choice, or else the strongest that is built in.
+        opponents: The game's built-in agents and the user's own, by name.
+        advisers: The opponents that can give hints, because they give action probabilities. The bots come last.
+        default_opponent: The name of the opponent that is selected at first.
+        default_adviser: The name of the adviser that the user chose, or else of the strongest built-in one.
     """
 
     game: Game
@@ -35,13 +38,13 @@ class Offer:
 
 
 class Menu:
-    """An offer for every registered id.
+    """An `Offer` for every registered id.
 
     Args:
-        id: The id to offer first. If None, the first agent's own.
-        opponents: Specs of the user's agents, from Python or the command line. Each is offered where it fits.
-        options: Rule options, for `id` alone.
-        adviser: The spec of the agent to ask first for hints, or None.
+        id: The id that is selected at first. The default is the id that the first agent was trained on.
+        opponents: Specs of the user's agents. Each is offered in every game that it can play.
+        options: Rule options, which apply only to `id`.
+        adviser: The spec of the default agent for hints, or None.
     """
 
     def __init__(
@@ -56,9 +59,9 @@ class Menu:
         self._opponents = [read_agent(spec) for spec in opponents]
         self._advisers = [] if adviser is None else [read_agent(adviser)]
         named = self._opponents + self._advisers
-        chosen = make_game(id or _home_of(named), **(options or {}))
+        chosen = make_game(id or _default_id(named), **(options or {}))
         for agent in named if id else named[:1]:
-            agent_for(agent, chosen, in_game_mode=True)  # For its error, or its warning
+            agent_for(agent, chosen, in_game_mode=True)  # This call raises or warns if the agent doesn't fit the game.
         for agent in self._advisers:
             if not agent.gives_probabilities:
                 raise agent.unknown_probabilities()
@@ -66,19 +69,13 @@ class Menu:
         self.offers = {game.id: self._offer(chosen if game.id == chosen.id else game) for game in _games()}
 
     def offer_for(self, game: Game) -> Offer:
-        """Find the agents for a game that may have rule options of its own, as a record's does.
-
-        Args:
-            game: The rules.
-
-        Returns:
-            The offer.
-        """
+        """Return the offer for a game whose rule options may differ from the menu's, as those of a record can."""
         listed = self.offers.get(game.id)
         return listed if listed and listed.game.key == game.key else self._offer(game)
 
     def _offer(self, game: Game) -> Offer:
-        named, preferred = _fitting(self._opponents, game), _fitting(self._advisers, game)
+        named = _fitting(self._opponents, game)
+        preferred = _fitting(self._advisers, game)
         opponents = _fitting([name for name in BUILT_IN if ":" not in name], game) | named | preferred
         able = [name for name, agent in opponents.items() if agent.gives_probabilities]
         able.sort(key=lambda name: (opponents[name].bot != NO_BOT, name == DEFAULT_OPPONENT))
@@ -88,7 +85,7 @@ class Menu:
 
 
 def _games() -> list[Game]:
-    """Every registered game, with its default options. One from another package that is broken is left out."""
+    """Return every registered game with its default options. A broken game from another package is left out."""
     games = []
     for id in registered_ids():
         try:
@@ -99,6 +96,7 @@ def _games() -> list[Game]:
 
 
 def _fitting(specs: Sequence[Any], game: Game) -> dict[str, Agent]:
+    """Return the agents, by name, of those specs that can play the game."""
     agents = {}
     for spec in specs:
         with contextlib.suppress(ValueError, OSError), warnings.catch_warnings(action="ignore"):
@@ -107,8 +105,11 @@ def _fitting(specs: Sequence[Any], game: Game) -> dict[str, Agent]:
     return agents
 
 
-def _home_of(agents: Sequence[Agent]) -> str:
-    """The id that the first agent was trained on, or else the first that it fits. Each agent must fit some id."""
+def _default_id(agents: Sequence[Agent]) -> str:
+    """Return the id that the first agent was trained on, or else the first id that it can play.
+
+    This raises ValueError if any of the agents can play no id at all.
+    """
     homes = []
     for given in agents:
         fits = {game.id: agent for game in _games() for agent in _fitting([given], game).values()}

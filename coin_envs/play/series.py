@@ -1,4 +1,4 @@
-"""Games to show: a person's match against an agent, for the page and the terminal, and a game between two agents."""
+"""Runs a human player's match against an agent, for the web page and the terminal, and games between two agents."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,23 +18,24 @@ PERSON = 0
 
 
 class Series:
-    """A person in seat 0 against an agent, in one best-of-three match after another.
+    """A human player in seat 0 against an agent, in one best-of-three match after another.
 
     Args:
         game: The rules.
-        opponent: An agent that is bound to them.
-        first: The seat that starts every game; None rolls for it.
-        seed: Fixes the deals, the dice and the opponent's choices.
+        opponent: An agent that has been loaded for this game.
+        first: The seat that starts every game, or None for a fair roll.
+        seed: The seed for the deals, the dice and the opponent's choices.
 
     Attributes:
-        story: The game in play, as the person sees it.
+        story: The current game, as the player sees it.
         finished: The records of this match's finished games.
-        outcomes: The person's in those games: "win", "loss" or "unfinished".
-        version: Counts the person's own choices, so that the server can refuse a stale click.
+        outcomes: The player's outcome in each of those games: "win", "loss" or "unfinished".
+        version: The number of changes that the player has made, which lets the server refuse an outdated click.
     """
 
     def __init__(self, game: Game, opponent: Agent, first: int | None = None, seed: int | None = None) -> None:
-        self.game, self.opponent = game, opponent
+        self.game = game
+        self.opponent = opponent
         self.finished: list[GameRecord] = []
         self.outcomes: list[str] = []
         self.version = 0
@@ -43,18 +44,18 @@ class Series:
 
     @property
     def position(self) -> Position:
-        """The true game, secrets included."""
+        """The true state of the current game, including its hidden information."""
         return Position.at(self._games, 0)
 
     @property
     def now(self) -> Scene:
-        """The game as it stands, with the person's latest events."""
+        """The current scene, with the latest events that the player saw."""
         latest = self.story.scenes[-1]
         return Scene(self.position, PERSON, latest.events, latest.step)
 
     @property
     def points(self) -> tuple[float, float]:
-        """The person's and the opponent's; a game that nobody wins is half a point each."""
+        """The player's and the opponent's points. A game without a winner gives each half a point."""
         own = self.outcomes.count("win") + self.outcomes.count("unfinished") / 2
         return own, len(self.outcomes) - own
 
@@ -64,21 +65,13 @@ class Series:
         return max(self.points) > BEST_OF / 2 or len(self.outcomes) == BEST_OF
 
     def record(self) -> GameRecord:
-        """Record the latest game.
-
-        Returns:
-            The game so far, secrets included.
-        """
+        """Return the record of the current game so far, including its hidden information."""
         return GameRecord.from_batch(self._games, 0, names=("human", self.opponent.name))
 
     def play(self, action: Any) -> list[Scene]:
-        """Play the person's action, and the opponent's reply.
+        """Play the player's action and the opponent's reply, and return the new scenes.
 
-        Args:
-            action: Its number. An illegal one raises ValueError and changes nothing.
-
-        Returns:
-            The new scenes.
+        An illegal action raises ValueError, and changes nothing.
         """
         action = action_number(action, self.game.action_count)
         if self.position.seat != PERSON or not self._games.play_action(0, action):
@@ -87,27 +80,17 @@ class Series:
         return self._reply()
 
     def next_game(self) -> list[Scene]:
-        """Deal again, once the game is over.
-
-        Returns:
-            The new game's scenes, up to the person's first decision.
-        """
+        """Start the next game once the current one is over, and return its scenes up to the player's first decision."""
         if not self.position.done:
             raise ValueError("this game is not over")
         if self.match_is_over:
-            self.finished, self.outcomes = [], []
+            self.finished = []
+            self.outcomes = []
         self.version += 1
         return self._deal()
 
     def hint(self, adviser: Agent) -> dict[str, Any]:
-        """Ask an agent what it would do in the person's place.
-
-        Args:
-            adviser: An agent that gives probabilities.
-
-        Returns:
-            The hint, as `hints.hint` gives it.
-        """
+        """Ask an agent that gives probabilities what it would do in the player's place. See `hints.hint`."""
         if self.position.seat != PERSON:
             raise ValueError("there is no move to give a hint for")
         return hints.hint(adviser, self.record())
@@ -120,7 +103,8 @@ class Series:
     def _reply(self) -> list[Scene]:
         seen = len(self.story.scenes)
         self.opponent.play(self._games, self._games.rows, 1 - PERSON)
-        record, position = self.record(), self.position
+        record = self.record()
+        position = self.position
         self.story.catch_up(record)
         if position.done:
             self.finished.append(record)
@@ -129,16 +113,10 @@ class Series:
 
 
 def play_out(game: Game, agents: Sequence[Agent], first: int | None = None, seed: int | None = None) -> GameRecord:
-    """Let two agents play one game.
+    """Let two agents play one game, and return its record.
 
-    Args:
-        game: The rules.
-        agents: Seat 0's and seat 1's, bound to the rules. They may be the same agent.
-        first: The seat that starts; None rolls for it.
-        seed: Fixes the deal, the dice and the agents' choices.
-
-    Returns:
-        The finished game.
+    `agents` are the players of seats 0 and 1, loaded for this game, and may be the same object. `first` and `seed` are
+    as for `Series`.
     """
     games = _one_game(game, first, seed)
     games.deal(games.rows)

@@ -1,4 +1,4 @@
-"""The local web server: routes, and a socket on loopback."""
+"""The local web server: its routes, and its socket, which listens only on the loopback interface."""
 
 import contextlib
 import inspect
@@ -34,21 +34,14 @@ _HIGHEST_PORT = 65_535
 
 
 def make_app(api: Api) -> Starlette:
-    """Put the page and its routes together.
-
-    Args:
-        api: What answers the routes.
-
-    Returns:
-        The ASGI application.
-    """
-    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which browsers won't run
-    lock = threading.Lock()  # Agents share scratch arrays, so one request runs at a time
+    """Build the ASGI application that serves the page's files and routes its `/api` requests to `api`."""
+    mimetypes.add_type("text/javascript", ".js")  # Windows may map .js to text/plain, which browsers refuse to run.
+    lock = threading.Lock()  # Agents reuse scratch arrays, so only one request may run at a time.
 
     def route(
         method: str, path: str, answer: Callable[..., Json | GameRecord], limit: int = MAX_REQUEST_BYTES
     ) -> Route:
-        """`answer` is given the path's values, and the JSON `body` or the `query` if it has such a parameter."""
+        """Make a route that calls `answer` with the path's parameters, and with `body` or `query` if it takes one."""
         takes_query = "query" in inspect.signature(answer).parameters
 
         def respond(given: Json) -> Response:
@@ -71,7 +64,7 @@ def make_app(api: Api) -> Starlette:
         Mount("/static", StaticFiles(directory=_STATIC)),
         route("GET", "/games", api.games),
         route("GET", "/games/{id}/preview", api.preview),
-        # A sitting is a person's match.
+        # The routes call a human player's match a "sitting".
         route("POST", "/sittings", api.start),
         route("GET", "/sittings/{key}", api.look),
         route("POST", "/sittings/{key}/play", api.play),
@@ -79,7 +72,7 @@ def make_app(api: Api) -> Starlette:
         route("GET", "/sittings/{key}/hint", api.hint),
         route("GET", "/sittings/{key}/record", api.record),
         route("GET", "/sittings/{key}/review", api.review),
-        # These three open a review.
+        # Each of the next three routes opens a review.
         route("POST", "/sittings/{key}/reviews", api.open_earlier),
         route("POST", "/records", api.open_upload, MAX_RECORD_BYTES),
         route("POST", "/watch", api.watch),
@@ -93,7 +86,7 @@ def make_app(api: Api) -> Starlette:
 
 
 def _json(content: Json, status: int = 200) -> Response:
-    # Escaped to ASCII, since a file name may hold characters that UTF-8 can't.
+    # `json.dumps` escapes to ASCII, which matters because a file name may contain surrogates that UTF-8 can't encode.
     return Response(json.dumps(content), status, media_type="application/json")
 
 
@@ -109,14 +102,7 @@ def _refusal(_request: Request, error: Exception) -> Response:
 
 
 def listen(port: int) -> socket.socket:
-    """Open a socket on loopback.
-
-    Args:
-        port: 0 takes any that is free.
-
-    Returns:
-        The listening socket.
-    """
+    """Open a listening socket on the loopback interface. Port 0 takes any free port."""
     try:
         return socket.create_server((LOOPBACK, checks.whole_number("the port", port, 0, _HIGHEST_PORT)))
     except OSError as error:
@@ -124,30 +110,19 @@ def listen(port: int) -> socket.socket:
 
 
 def make_server(api: Api) -> uvicorn.Server:
-    """Make a server that has not started yet.
-
-    Args:
-        api: What answers the routes.
-
-    Returns:
-        The server. Start it with `run([listener])`.
-    """
+    """Make a server that has not started yet. Start it with `run([listener])`."""
     return uvicorn.Server(uvicorn.Config(make_app(api), log_level="warning", ws="none", lifespan="off"))
 
 
 def serve(api: Api, port: int, opens_browser: bool, fragment: str = "") -> None:
-    """Print the page's address, and serve it until Ctrl-C.
+    """Print the page's address, and serve the page until Ctrl-C.
 
-    Args:
-        api: What answers the routes.
-        port: 0 takes any that is free.
-        opens_browser: Whether to open the address in the user's browser.
-        fragment: Added to the address, such as "#review=KEY".
+    Port 0 takes any free port. `fragment`, such as "#review=KEY", is appended to the address.
     """
     with listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
         address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{fragment}"
         print(address, flush=True)
         print("The page is at that address. Ctrl-C stops the server.", file=sys.stderr)
-        if opens_browser:  # In a thread, since opening some browsers waits until they close
+        if opens_browser:  # A thread is needed because, with some browsers, `open` blocks until the browser closes.
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         make_server(api).run([listener])

@@ -19,12 +19,9 @@ _REPLAY_HELP = "Enter: next, b: back, 0 or 1: that seat's view, all: everything,
 
 
 def play(series: Series, adviser: Agent, keep: Callable[[GameRecord], None]) -> None:
-    """Play until the person quits or the input ends.
+    """Play a series until the player quits or the input ends.
 
-    Args:
-        series: The match.
-        adviser: Gives the hints.
-        keep: Called with each game's record, finished or not.
+    `adviser` gives the hints. `keep` is called with each game's record, whether the game was finished or not.
     """
     print(_HELP)
     scenes = series.story.scenes
@@ -56,7 +53,8 @@ def _ask(question: str) -> str:
 
 
 def _ask_for_action(series: Series, adviser: Agent) -> int | None:
-    position, words = series.position, series.game.text
+    position = series.position
+    words = series.game.text
     labels = {action: words.action_here(position, action) for action in position.legal_actions()}
     print(words.prompt(position), _listing(labels.values()), sep="\n")
     while (typed := _ask("> ")) not in ("quit", "q", "exit"):
@@ -66,7 +64,7 @@ def _ask_for_action(series: Series, adviser: Agent) -> int | None:
             print(*(textwrap.fill(rule, _WIDTH) for rule in words.rules(series.game)), sep="\n")
         elif typed == "hint":
             _print_hint(series, adviser)
-        elif len(meant := _meanings(typed, position, labels)) == 1:
+        elif len(meant := _matching_actions(typed, position, labels)) == 1:
             return meant[0]
         elif meant:
             print("That could be any of these:", _listing(labels[action] for action in meant), sep="\n")
@@ -75,8 +73,11 @@ def _ask_for_action(series: Series, adviser: Agent) -> int | None:
     return None
 
 
-def _meanings(typed: str, position: Position, labels: dict[int, str]) -> list[int]:
-    """The legal actions whose words hold the typed ones in order; the two sides of an "and" may change places."""
+def _matching_actions(typed: str, position: Position, labels: dict[int, str]) -> list[int]:
+    """Return the legal actions whose label contains the typed words in order.
+
+    The words on the two sides of an "and" may be typed in either order.
+    """
     wanted = re.findall(r"[^\s,.]+", typed)
 
     def fits(label: str) -> bool:
@@ -93,7 +94,7 @@ def _meanings(typed: str, position: Position, labels: dict[int, str]) -> list[in
 
 
 def _listing(labels: Iterable[str]) -> str:
-    """One line for each run of moves that differ only in their last word."""
+    """List the moves, with one line for each group of consecutive moves that differ only in their last word."""
     groups = itertools.groupby((label.rpartition(" ") for label in labels), key=lambda parts: parts[0])
     lines = (f"{start} {' | '.join(parts[2] for parts in group)}".strip() for start, group in groups)
     return "\n".join(textwrap.fill(line, _WIDTH, initial_indent="  ", subsequent_indent="      ") for line in lines)
@@ -117,30 +118,23 @@ def _print_scene(scenes: list[Scene], number: int) -> None:
 
 
 def print_story(story: Story) -> None:
-    """Print every scene of a game.
-
-    Args:
-        story: The game, from one view.
-    """
+    """Print every scene of a game."""
     for number in range(len(story.scenes)):
         _print_scene(story.scenes, number)
 
 
 def step_through(record: GameRecord, seat: int | None) -> None:
-    """Show a game one scene at a time, with the keys to go back and change the view.
-
-    Args:
-        record: The game.
-        seat: The view to begin with; None shows everything.
-    """
-    story, number = Story.of(record, seat), 0
+    """Show a game one scene at a time, with keys to go back and to change the view. `seat` is the first view."""
+    story = Story.of(record, seat)
+    number = 0
     while number < len(story.scenes):
         _print_scene(story.scenes, number)
         typed = _ask(f"{_REPLAY_HELP} > ")
         if typed in ("quit", "q"):
             return
         if typed in VIEWS:
-            step, story = story.scenes[number].step, Story.of(record, VIEWS[typed])
+            step = story.scenes[number].step
+            story = Story.of(record, VIEWS[typed])
             number = story.scene_at(step)
         elif typed in ("", "b"):
             number = max(number - 1, 0) if typed else number + 1

@@ -1,4 +1,4 @@
-// Shows a drawing and offers its controls. It knows no game's rules.
+// Shows a drawing from the server, and lets the user operate its controls. This file knows no game's rules.
 
 import { byId, capitalised, element } from "./page.js";
 import { paintDrawing, shape, svg } from "./shapes.js";
@@ -13,7 +13,7 @@ const least = (items, cost) => items.reduce((best, item) => (cost(item) < cost(b
 class Board {
   /** Called with the action that the user has chosen. */
   onAction = () => {};
-  /** Called with a control's warning while the user is asked to confirm it, and otherwise with null. */
+  /** Called with a control's warning when the user must confirm it, and with null when there is nothing to confirm. */
   onWarning = () => {};
 
   #canvas;
@@ -48,19 +48,19 @@ class Board {
     this.#select(null);
   }
 
-  /** Lay an adviser's shapes over the picture, until it changes. */
+  /** Draw an adviser's marks over the picture. They are removed when the picture changes. */
   mark(shapes) {
     this.#advice.replaceChildren(...shapes.map(shape));
   }
 
-  /** Take an action as if its control had been clicked, warning and all. */
+  /** Take an action as if its control had been clicked, which includes asking to confirm its warning. */
   choose(action) {
     const control = this.#controls.find((each) => each.action === action);
     if (control?.warning) this.#select(control.after, control);
     else this.onAction(action);
   }
 
-  /** Give the keyboard to the choice nearest to the last one made, or to Cancel if there is a warning. */
+  /** Move the keyboard focus to the control nearest the last one used, or to Cancel if a warning is showing. */
   focus() {
     const wanted = this.#offered.filter(({ control }) => control.area && control.after === this.#selected);
     const distance = ({ control }) => Math.hypot(...centre(control.area).map((at, axis) => at - this.#lastPoint[axis]));
@@ -69,6 +69,7 @@ class Board {
   }
 
   letGo() {
+    // Cancel a pending confirmation or, if there is none, the selection.
     if (this.#selected === null && this.#confirming === null) return;
     this.#select(this.#confirming ? this.#selected : null);
     this.focus();
@@ -101,7 +102,7 @@ class Board {
     this.onWarning(confirming?.warning ?? null);
   }
 
-  /** The buttons that answer a warning. They come after the others, and so take no other's place. */
+  /** Make the buttons that confirm or cancel a warning. They go last, so that no other button moves. */
   #question() {
     const control = this.#confirming;
     if (control === null) return [];
@@ -156,13 +157,13 @@ class Board {
     }
   }
 
-  /** Go to the nearest choice in a direction, on the board or among the buttons. */
+  /** Move the focus to the nearest control in a direction, on the board or among the buttons. */
   #moveFocus(from, [right, down]) {
     const [x, y] = onScreen(from);
     const ahead = [...this.#offered.map(({ node }) => node), ...this.#buttons.children].flatMap((node) => {
       const [across, below] = onScreen(node).map((at, axis) => at - [x, y][axis]);
       const [along, aside] = [across * right + below * down, Math.abs(across * down + below * right)];
-      // A button is reached only when no more choices on the board lie that way.
+      // Moving between the board and the buttons costs extra, so it happens only when nothing nearer lies that way.
       const crossing = node.parentNode === from.parentNode ? 0 : innerWidth + innerHeight;
       return along > 1 ? [{ node, cost: along + 3 * aside + 4 * crossing }] : [];
     });

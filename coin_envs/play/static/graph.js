@@ -1,4 +1,4 @@
-// The review's graph of winning chances, and the list of the moments that it marks.
+// The review's graph of the winning chance, and the list of costly decisions and swings of luck that it marks.
 
 import { byId, element, percent } from "./page.js";
 import { svg } from "./shapes.js";
@@ -12,7 +12,7 @@ const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
 export const costInWords = ({ cost }) => (points(cost) ? `, at a cost of ${points(cost)} point${points(cost) > 1 ? "s" : ""}` : "");
 
-/** The marked decisions and swings of luck, up to a step. A swing shows once the next point does. */
+/** Find the costly decisions and swings of luck. A swing is listed only once the point after it is visible. */
 function moments(line) {
   return line.flatMap((point, index) => {
     const found = [];
@@ -41,7 +41,7 @@ function draw(line, marked, steps, current) {
     const [tag, place] = kind === "costly" ? ["circle", { cx: across, cy: down, r: 4.5 }] : ["polygon", { points: diamond }];
     return svg(tag, { class: kind, ...place }, [svg("title", {}, [words])]);
   });
-  markers.sort((one, other) => other.tagName.localeCompare(one.tagName)); // Circles over diamonds
+  markers.sort((one, other) => other.tagName.localeCompare(one.tagName)); // Circles are drawn last, on top of diamonds.
   byId("graph").replaceChildren(
     ...grid,
     svg("line", { class: "now", x1: x(current), x2: x(current), y1: 0, y2: HEIGHT }),
@@ -52,7 +52,7 @@ function draw(line, marked, steps, current) {
 
 let listed = "";
 
-/** Show an analysis, or with null none, as far as the step `reach`. `go` is called with a step that is clicked. */
+/** Show an analysis up to the step `reach`, or clear it if it is null. Clicking a point calls `go` with its step. */
 export function showAnalysis(analysis, current, reach, go) {
   const { points: judged = [], steps = 0, score = null, decisions, is_done: isDone } = analysis ?? {};
   const end = isDone && score !== null ? [{ step: steps, chance: score, cost: 0 }] : [];
@@ -71,7 +71,8 @@ export function showAnalysis(analysis, current, reach, go) {
     : `Judging the decisions${analysis ? `: ${judged.length} of ${decisions}` : ""}…`;
   byId("analysis").ariaBusy = String(!isDone);
 
-  // Rebuilt only when it changes, so that a button keeps the focus, and only when whole, so that none shifts.
+  // The list is rebuilt only when it changes, so that its buttons keep the focus. It stays empty until the analysis is
+  // done, so that no button moves under the pointer.
   const rows = isDone ? marked : [];
   if (listed === (listed = JSON.stringify(rows))) return;
   byId("moments").replaceChildren(

@@ -1,11 +1,11 @@
-// Choosing the game, the players and who starts.
+// The lobby: the form on which the user chooses the game, the players and who starts.
 
 import { byId, element, showScreen, usesKeys } from "./page.js";
 import { ask } from "./server.js";
 import { paintDrawing, svg } from "./shapes.js";
 
 const form = byId("lobby");
-const picked = new Set(); // The lists in which the user has made a choice, which then outlasts a change of game
+const picked = new Set(); // The form fields that the user has changed. Their values are kept when the game changes.
 let games = null;
 
 const radio = (name, value, checked) => element("input", { type: "radio", name, value, checked });
@@ -35,7 +35,7 @@ function card(game, isChosen) {
   return element("label", { className: "card game" }, input, svg("svg", { "aria-hidden": true }), words);
 }
 
-/** A picture that fails to come is asked for again at the next visit. */
+/** Draw each game's preview. One that fails to load is requested again the next time the lobby is shown. */
 function drawPreviews() {
   form.querySelectorAll(".game svg").forEach((preview, index) => {
     if (preview.childElementCount) return;
@@ -60,7 +60,7 @@ export async function showLobby(canResume, isWanted) {
   if (usesKeys) form.querySelector(":checked").focus();
 }
 
-/** The body of a request to watch, if it has `agents`, or else to play. */
+/** Read the form into a request's body. The body has `agents` if the user wants to watch, and `opponent` to play. */
 export function choices() {
   const values = new FormData(form);
   const [id, opponent, first] = [values.get("game"), values.get("opponent"), JSON.parse(values.get("first"))];

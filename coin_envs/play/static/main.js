@@ -1,4 +1,4 @@
-// Which screen is shown. A review has an address of its own, so that Back and a reload work.
+// Decides which screen is shown. A review has its own URL fragment, so that Back and reloading work.
 
 import { choices, showLobby } from "./lobby.js";
 import * as match from "./match.js";
@@ -23,7 +23,7 @@ async function toLobby() {
   await showLobby(keptKey() !== null, isWanted).catch((error) => complain(error, () => isWanted() && toLobby()));
 }
 
-/** Show what the address names; without a review, this tab's match, or else the lobby. */
+/** Show the review that the URL names. If it names none, show this tab's match, or else the lobby. */
 async function followAddress() {
   const named = new URLSearchParams(location.hash.slice(1));
   if (!named.has("review")) return keptKey() === null ? toLobby() : match.resume();
@@ -38,7 +38,7 @@ async function followAddress() {
   }
 }
 
-/** Open the review that a request makes. */
+/** Send a request that opens a review, and then show that review. */
 async function toReview(request, options = "") {
   try {
     const { key } = await request();
@@ -49,7 +49,7 @@ async function toReview(request, options = "") {
   }
 }
 
-/** Run one thing at a time from the lobby, and say why if it takes long. */
+/** Run a task from the lobby unless another is running, and show a notice if it takes long. */
 async function starting(task) {
   if (isStarting) return;
   isStarting = true;
@@ -99,7 +99,7 @@ addEventListener("keydown", (event) => {
   const screen = { play: match, review }[currentScreen()];
   if (isTaken || !screen || byId("rules").open) return;
   const key = event.key.toLowerCase();
-  if (key.startsWith("arrow") && event.target.matches("#log")) return; // It scrolls
+  if (key.startsWith("arrow") && event.target.matches("#log")) return; // In the log, the arrow keys scroll.
   if (key === "r") byId("rules").showModal();
   else if (screen.onKey(key)) event.preventDefault();
 });

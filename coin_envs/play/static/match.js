@@ -1,4 +1,4 @@
-// A person's match. The server holds it; this tab holds only its key.
+// The screen of the user's match against an agent. The server holds the match, and this tab only its key.
 
 import { board } from "./board.js";
 import { byId, currentScreen, fillSelect, showRules, showScreen, usesKeys, visit } from "./page.js";
@@ -9,14 +9,14 @@ import { keep, keptKey } from "./tabs.js";
 const HEADLINES = { win: "You win!", loss: "You lose", unfinished: "No winner" };
 const POINTS = { win: 1, loss: 0, unfinished: 0.5 };
 
-/** How to leave for another screen. main.js fills these in. */
+/** The functions that switch to another screen. main.js sets them. */
 export const exits = { lobby: null, review: null };
 
 let state = null;
-let pending = 0; // Requests that change the game, and their scenes
-let skip = null; // Ends the pause between two scenes, and all that follow
-let lastHint = 0; // Only the latest hint that was asked for is shown
-let adviser = null; // The user's choice, once there is one
+let pending = 0; // The number of requests that change the game and are still being sent or animated.
+let skip = null; // While scenes are being animated, calling this skips the rest of them.
+let lastHint = 0; // This counts the hint requests, so that only the answer to the latest is shown.
+let adviser = null; // The adviser that the user has chosen, if any.
 
 const path = (tail = "") => `/sittings/${encodeURIComponent(keptKey())}${tail}`;
 const review = (game) => exits.review(() => ask(path("/reviews"), { game }));
@@ -27,7 +27,7 @@ function say(headline, prompt, mood = "") {
   byId("turn").dataset.mood = mood;
 }
 
-/** Each tool has a place of its own, and stays there while it can't be used: a late click then does nothing. */
+/** Enable the buttons that fit a phase. Disabled ones keep their place, so a late click can't hit another button. */
 function showTools(phase) {
   byId("turn").dataset.phase = phase;
   byId("actions").hidden = phase === "over";
@@ -44,14 +44,14 @@ function showPrompt(warning) {
   if (warning && usesKeys) board.focus();
 }
 
-/** Show the new scenes one by one. The last is the position itself. */
+/** Animate the new scenes one by one, except for the last, which `showPosition` shows. */
 async function playScenes(isWanted) {
   let told = state.log.length - state.scenes.reduce((count, scene) => count + scene.log.length, 0);
   const pace = Number(byId("pace").value);
   for (const scene of pace ? state.scenes.slice(0, -1) : []) {
     told += scene.log.length;
     const [{ text }] = scene.log;
-    // Some events, such as the deal, are nobody's own.
+    // Some events, such as the deal, belong to neither player. They keep the headline of the event before them.
     const own = scene.log[0].own ?? state.log.slice(0, told).findLast((line) => line.own !== null)?.own ?? null;
     showTools("scenes");
     board.show(scene.drawing);
@@ -68,7 +68,8 @@ async function playScenes(isWanted) {
 
 function showPosition() {
   const { outcome, match } = state;
-  const isOnSkip = document.activeElement === byId("skip"); // Left there, so that a late Enter plays nothing
+  // The focus then stays on Skip, so that a late Enter doesn't play a move.
+  const isOnSkip = document.activeElement === byId("skip");
   showTools(outcome === null ? "choice" : "over");
   board.show(state.drawing);
   byId("board-words").textContent = state.words;
@@ -93,14 +94,14 @@ async function enter(next, isWanted) {
   showRules(state);
   showScreen("play", state.title);
   const { outcome, match } = state;
-  // The tally must not give the result away before the scenes do.
+  // The score is shown without this game's result until its scenes have played, so as not to spoil them.
   const points = [match.points[0] - POINTS[outcome], match.points[1] - (1 - POINTS[outcome])];
   showMatch(outcome === null ? match : { ...match, outcomes: match.outcomes.slice(0, -1), points }, review);
   await playScenes(isWanted);
   if (isWanted()) showPosition();
 }
 
-/** Make one request that answers with the match. If it is refused, fall back on what the server has. */
+/** Send a request whose response is the match's new state. If it is refused, fetch the state from the server. */
 async function change(request) {
   const isWanted = visit();
   pending++;
@@ -141,7 +142,7 @@ async function hint() {
     byId("hint").hidden = false;
   } catch (error) {
     complain(error);
-    // The card stays open with its list of advisers, so that another can be tried.
+    // The hint's card stays open with its list of advisers, so that the user can try another one.
     byId("advice").replaceChildren();
     board.mark([]);
     byId("hint").hidden = false;

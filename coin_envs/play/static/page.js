@@ -1,4 +1,4 @@
-// What every part of the page shares. Text always goes in as text, never as markup.
+// Helpers that every part of the page shares. Text is always inserted as text nodes, never as HTML.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -16,7 +16,7 @@ export function fillSelect(select, names, chosen) {
   select.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
 }
 
-/** Whether the latest input came from the keyboard, so that the focus should follow the game. */
+/** Whether the latest input came from the keyboard. If it did, the page moves the focus as the game goes on. */
 export let usesKeys = false;
 addEventListener("pointerdown", () => (usesKeys = false), true);
 addEventListener("keydown", () => (usesKeys = true), true);
@@ -25,13 +25,13 @@ export const currentScreen = () => document.body.dataset.screen;
 
 let visits = 0;
 
-/** Set out for a screen. The result says whether it is still wanted, or the user has since gone elsewhere. */
+/** Begin a change of screen. The returned function tells whether this is still the latest such change. */
 export function visit() {
   const number = ++visits;
   return () => number === visits;
 }
 
-/** Show the elements whose `data-screens` name this one: lobby, play or review. */
+/** Show the elements whose `data-screens` attribute includes `name`, which is lobby, play or review. */
 export function showScreen(name, title) {
   document.title = byId("title").textContent = title;
   if (name === currentScreen()) return;

@@ -10,7 +10,7 @@ const scrollToLatest = () => (log.scrollTop = log.scrollHeight);
 new ResizeObserver(scrollToLatest).observe(log);
 
 export function showLog(entries) {
-  // Lines that stay are left alone, so that a screen reader hears only the new ones.
+  // Unchanged lines are left in place, so that a screen reader announces only the new ones.
   const same = [...log.children].findIndex((line, index) => line.textContent !== entries[index]?.text);
   while (same >= 0 && log.children.length > same) log.lastChild.remove();
   for (const { type, own, text } of entries.slice(log.children.length)) {
@@ -21,7 +21,7 @@ export function showLog(entries) {
   scrollToLatest();
 }
 
-/** Each finished game's pip is a button that calls `review` with the game's number. */
+/** Show the match's score. Each finished game gets a button that calls `review` with the game's number. */
 export function showMatch({ best_of: games, outcomes, points }, review) {
   byId("points").textContent = points.join(" – ");
   const pips = Array.from({ length: games }, (_, index) => {

@@ -1,4 +1,4 @@
-// Stepping through a whole game: one of a match, a saved record, or one that two agents have just played.
+// The review screen, which steps through a match's game, a saved record, or a game that two agents just played.
 
 import { board } from "./board.js";
 import { costInWords, showAnalysis } from "./graph.js";
@@ -8,17 +8,17 @@ import { ask, complain, download } from "./server.js";
 
 const QUICKEST_MS = 60;
 
-let game = null; // The review's outline
+let game = null; // The review's outline, from the server.
 let isWanted = () => false;
-let shown = null; // The scene on the board
-let wanted = 0; // The number of the scene last asked for, which may not have come yet
-let moving = null; // Settles once that scene has come
-let reach = 0; // The furthest step that may be given away
+let shown = null; // The scene that is on the board.
+let wanted = 0; // The number of the scene that was last requested, which may not have arrived yet.
+let moving = null; // A promise that settles once that scene has arrived.
+let reach = 0; // The graph shows the game only up to this step, so as not to spoil a game that is being watched.
 let analysis = null;
 let failedAdviser = null;
 let isPlaying = false;
 let timer = null;
-let lastScene = 0; // Only the latest scene and analysis that were asked for are shown
+let lastScene = 0; // These two count the requests, so that only the answer to the latest of each is shown.
 let lastAnalysis = 0;
 
 const views = byId("views");
@@ -28,7 +28,7 @@ const path = (tail, query = {}) => `/reviews/${game.key}${tail}?${new URLSearchP
 const studied = () => ({ agent: byId("judge").value, seat: byId("studied").value });
 const isOpen = () => isWanted() && currentScreen() === "review";
 
-/** The board and the log say "you" to whichever seat's view they show, so say who that is. */
+/** Show who is who. The board and the log say "you" for whichever seat's view is selected. */
 function showPlayers() {
   const near = view() === "1" ? 1 : 0;
   const roles = view() === "all" ? ["Seat 0", "Seat 1"] : ["You", "Opponent"];
@@ -60,7 +60,7 @@ async function show(where) {
   } catch (error) {
     if (asked !== lastScene || !isOpen()) return;
     if (error.status === 400 && advised.agent) {
-      // An adviser that fails must not cost the replay.
+      // If the adviser fails, the scene is requested again without advice, so that the replay still works.
       failedAdviser = advised.agent;
       complain(error);
       return show(where);
@@ -86,7 +86,7 @@ async function show(where) {
   if (isPlaying) timer = setTimeout(() => isOpen() && step(1), Math.max(Number(byId("pace").value), QUICKEST_MS));
 }
 
-/** The server judges a few decisions at each request. */
+/** Request the analysis repeatedly until it is done. The server analyses a few decisions for each request. */
 async function analyse() {
   const asked = ++lastAnalysis;
   const isLatest = () => asked === lastAnalysis && isOpen();
@@ -134,16 +134,16 @@ function togglePlaying() {
   show({ scene: isPlaying ? following : shown.scene });
 }
 
-/** Ask again for this point of the game, after a change of view, seat or adviser. */
+/** Request the current point of the game again, after a change of view, seat or adviser. */
 async function refresh() {
-  await moving; // Or the move would be lost
+  await moving; // Without this wait, a step to another scene that is still loading would be lost.
   if (!isOpen()) return;
   failedAdviser = null;
   show(shown ? { step: shown.advice?.step ?? shown.step } : { scene: 0 });
   analyse();
 }
 
-/** `startView` is 0, 1 or all. A game opens at its start, or with `atEnd` at its result. */
+/** Open a review in the view `startView` (0, 1 or all), at the game's start or, with `atEnd`, at its result. */
 export async function showReview(key, startView, atEnd, wantedScreen) {
   const outline = await ask(`/reviews/${encodeURIComponent(key)}`);
   if (!wantedScreen()) return;
@@ -167,7 +167,7 @@ export async function showReview(key, startView, atEnd, wantedScreen) {
   if (usesKeys) byId("autoplay").focus({ preventScroll: true });
 }
 
-/** What to ask the server for, to watch the same agents again. */
+/** Return the body of a request to watch the same agents play again. */
 export const rematch = () => ({ id: game.id, agents: game.names, first: game.first });
 
 export function onKey(key) {
@@ -183,7 +183,7 @@ byId("later").onclick = () => stopAndStep(1);
 byId("scene").oninput = () => stopAndShow({ scene: byId("scene").value });
 byId("save-reviewed").onclick = () => download(path("/record"));
 byId("judge").onchange = refresh;
-// One seat's decisions can't be shown in the other's view, so the two choices follow each other.
+// One seat's decisions can't be shown in the other seat's view, so changing either setting updates the other.
 views.onchange = () => {
   if (view() !== "all") byId("studied").value = view();
   refresh();

@@ -1,4 +1,4 @@
-// Requests to the server, and the banner that tells of their failure for as long as it holds.
+// Sends requests to the server, and shows their errors in a banner.
 
 import { byId, capitalised, element } from "./page.js";
 
@@ -17,7 +17,7 @@ export function announce(message) {
   banner.hidden = !message;
 }
 
-/** Show an error. If the server didn't answer, wait until it does, and then take the banner away and call `retry`. */
+/** Show an error. If the server is unreachable, poll it until it answers, then hide the banner and call `retry`. */
 export function complain(error, retry = null) {
   announce(error.message);
   isOffline = Boolean(error.isOffline);
@@ -38,7 +38,7 @@ async function probe() {
   retry?.();
 }
 
-// Any other banner is about the user's last action, so it goes with the next.
+// Unless the server is unreachable, the banner is about the user's last action, so the next action hides it.
 for (const type of ["click", "keydown"]) addEventListener(type, () => isOffline || announce(null), true);
 
 async function send(path, body) {
@@ -55,10 +55,10 @@ async function send(path, body) {
   throw Object.assign(new Error(error ?? "the server failed; its terminal says why"), { status: response.status });
 }
 
-/** GET, or POST if there is a body. A refusal is thrown, with its HTTP `status`. */
+/** Send a GET request, or a POST if there is a body, and return the JSON. A thrown error has the HTTP `status`. */
 export const ask = async (path, body) => (await send(path, body)).json();
 
-/** Save a record under the name that the server gives it. */
+/** Download a game record, under the file name that the server gives it. */
 export async function download(path) {
   try {
     const response = await send(path);

@@ -33,7 +33,7 @@ const MAKERS = {
 
 export const shape = (described) => MAKERS[described.kind](described);
 
-/** Replace all that an <svg> shows. */
+/** Replace the contents of an <svg> element with a drawing. */
 export function paintDrawing(canvas, drawing) {
   canvas.setAttribute("viewBox", `0 0 ${drawing.width} ${drawing.height}`);
   canvas.replaceChildren(svg("g", { "aria-hidden": true }, drawing.shapes.map(shape)));

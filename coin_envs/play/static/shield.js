@@ -1,5 +1,5 @@
-// A click can replace what lies under the pointer. For a moment after it, a small invisible shield covers that
-// point, so that the second half of a double click or tap never reaches a control that it was not aimed at.
+// A click can replace the control under the pointer with another. For a moment after each click, a small invisible
+// element (the shield) covers that point, so that the second click of a double click or tap can't hit the new control.
 
 import { byId } from "./page.js";
 
@@ -12,7 +12,7 @@ function onClick(event) {
   const isFromPointer = event.detail > 0;
   if (!isFromPointer || event.target.closest("[data-repeats]")) return;
   if (event.detail > 1) {
-    // The system's double click can be slower than ours.
+    // The system's double-click time may be longer than the shield lasts, so repeated clicks are dropped here too.
     event.preventDefault();
     event.stopPropagation();
   } else if (event.target.closest("button, .spot")) {
@@ -24,4 +24,4 @@ function onClick(event) {
 }
 
 addEventListener("click", onClick, true);
-shield.addEventListener("mousedown", (event) => event.preventDefault()); // Or it would take the focus away
+shield.addEventListener("mousedown", (event) => event.preventDefault()); // This keeps the shield from taking the focus.

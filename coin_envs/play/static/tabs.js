@@ -1,11 +1,15 @@
-// Which match is this tab's. A duplicated tab gets a copy of the session's storage, so a lock says who has the match.
+// Tracks which match belongs to this tab. A duplicated tab gets a copy of sessionStorage, so a Web Lock decides which
+// of the two tabs owns the match.
 
 const STORED_AS = "match";
-const RETRY_MS = [0, 200, 500]; // The page that this one replaces may hold its lock for a moment
+const RETRY_MS = [0, 200, 500]; // The page that this one replaces may still hold its lock for a moment.
 
 let release = null;
 
-/** Hold a match's lock until `release`. Resolves once it is held, or with `ifAvailable` to false if it is taken. */
+/**
+ * Take a match's lock, and hold it until `release` is called. Resolves to true once it is held or, with the option
+ * `ifAvailable`, to false if another tab has it.
+ */
 function lock(key, options = {}) {
   if (!navigator.locks) return Promise.resolve(true);
   const held = new Promise((end) => (release = end));
@@ -14,11 +18,11 @@ function lock(key, options = {}) {
       resolve(granted !== null);
       return granted && held;
     };
-    navigator.locks.request(key, options, hold).catch(() => resolve(true)); // Locks may be switched off
+    navigator.locks.request(key, options, hold).catch(() => resolve(true)); // The browser may have locks disabled.
   });
 }
 
-/** Make a match this tab's, or with null have none. */
+/** Make the match with this key belong to this tab. With null, give up the current match. */
 export function keep(key) {
   if (key === sessionStorage.getItem(STORED_AS)) return;
   release?.();
@@ -29,11 +33,11 @@ export function keep(key) {
 
 export const keptKey = () => sessionStorage.getItem(STORED_AS);
 
-/** At the page's start. Resolves to false, and lets the match go, if another tab has it. */
+/** Take back this tab's match when the page loads. If another tab has it, forget it and resolve to false. */
 export async function reclaim() {
   if (keptKey() === null) return true;
   if (performance.getEntriesByType("navigation")[0]?.type === "reload") {
-    lock(keptKey()); // The match is surely this tab's, though the old page may not have let go yet
+    lock(keptKey()); // After a reload the match is certainly this tab's, even if the old page still holds the lock.
     return true;
   }
   for (const pause of RETRY_MS) {
