@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .evaluation.tournaments import tournament
     from .records.wrapper import RecordGames
 
-# Imported on first use, so that registering the ids doesn't wait for Numba.
+# The module of each public name. They are imported on first use, so that registering the ids doesn't import Numba.
 _HOMES = {
     "AgentError": "agents.agent",
     "Batch": "envs.batch",

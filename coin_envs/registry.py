@@ -1,4 +1,4 @@
-"""The ids, ours and users' own. This is the only file outside `games/` that names a game."""
+"""The registry of ids, built-in and user-defined. This is the only file outside `games/` that names a game."""
 
 import contextlib
 import functools
@@ -33,7 +33,7 @@ IDS = tuple(_BUILT_IN)
 SOLVABLE_ID = "WhichCoinMini-v0"
 """The id that is small enough for an exact `exploitability`."""
 ENV_OPTIONS = ("opponent", "first", "illegal", "render_mode", "events", "state_in_info", "numeric_info", "threads")
-"""The options of every env that leave its game as it is."""
+"""The options that every env accepts, as opposed to a game's rule options."""
 ENTRY_POINT_GROUP = "coin_envs.ids"
 MODULES_VARIABLE = "COIN_ENVS_MODULES"
 
@@ -45,7 +45,7 @@ _listeners: list[Callable[[str], None]] = []
 
 
 def register_game(id: str, game_class: "type[Game]") -> None:
-    """Give a game of your own an id, and with it every form of env, agent, tool and command.
+    """Register a game of your own, so that every env, agent, tool and command accepts its id.
 
     Args:
         id: A name and a version, such as "Race-v0". Registering one of your ids again replaces its class.
@@ -58,10 +58,10 @@ def register_game(id: str, game_class: "type[Game]") -> None:
 
 
 def registered_ids() -> tuple[str, ...]:
-    """List the ids that can be made.
+    """List all registered ids.
 
     Returns:
-        `IDS`, and then those from installed packages and `register_game`.
+        `IDS`, followed by the ids from installed packages and from `register_game`.
     """
     for module in os.environ.get(MODULES_VARIABLE, "").replace(",", " ").split():
         _import(module)
@@ -69,7 +69,7 @@ def registered_ids() -> tuple[str, ...]:
 
 
 def for_each_id(listener: Callable[[str], None]) -> None:
-    """Call this with every id, now and whenever another is added."""
+    """Call `listener` with every id that is registered now, and with every id that is registered later."""
     ids = registered_ids()
     _listeners.append(listener)
     for id in ids:
@@ -77,13 +77,13 @@ def for_each_id(listener: Callable[[str], None]) -> None:
 
 
 def register_installed_games() -> None:
-    """Add our own ids and those of the entry points, without importing any game."""
+    """Register the built-in ids and those that installed packages declare as entry points, without importing a game."""
     for id, place in _BUILT_IN.items():
         _add(id, f"{__package__}.games.{place}")
     for entry in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP):
         try:
             _check_id(entry.name)
-        except ValueError as error:  # Another package's mistake must not stop this one's import
+        except ValueError as error:  # A mistake in another package must not make importing this one fail.
             warnings.warn(f"the entry point {entry.value} is ignored: {error}", stacklevel=2)
         else:
             _add(entry.name, entry.value)
@@ -112,10 +112,11 @@ def _check_class(id: str, game_class: Any) -> None:
 
 
 def _add(id: str, game_class: "type[Game] | str") -> None:
-    is_new, _games[id] = id not in _games, game_class
+    is_new = id not in _games
+    _games[id] = game_class
     if not is_new:
         return
-    # Gymnasium's usual wrappers would hide `action_masks`, so the env does their jobs itself.
+    # Gymnasium's default wrappers would hide `action_masks`, so they are off and the env does their checks itself.
     gym.register(
         id,
         entry_point="coin_envs.envs.single:CoinEnv",
@@ -126,14 +127,14 @@ def _add(id: str, game_class: "type[Game] | str") -> None:
     )
     if importlib.util.find_spec("pettingzoo") is not None:
         pettingzoo = importlib.import_module("pettingzoo")
-        if hasattr(pettingzoo, "register"):  # Older releases have no registry
+        if hasattr(pettingzoo, "register"):  # Older releases of PettingZoo have no registry.
             pettingzoo.register("aec", id, "coin_envs.envs.aec:CoinAECEnv", kwargs={"game_id": id})
     for listener in _listeners:
         listener(id)
 
 
 def _import(module: str) -> None:
-    """Import a module that registers games. As with `python -m`, it may lie in the current folder."""
+    """Import a module that registers games. As with `python -m`, the module may be in the current folder."""
     if not all(part.isidentifier() for part in module.split(".")):
         raise ValueError(f"{checks.shown(module)} is not the name of a module")
     package = module.partition(".")[0]
@@ -146,7 +147,8 @@ def _import(module: str) -> None:
         raise ValueError(f"the module {module!r}, which should register a game, can't be imported: {error}") from error
 
 
-def _without_module(id: Any) -> Any:
+def _import_module_prefix(id: Any) -> Any:
+    """If an id has the form `module:Id-v0`, import the module and return the rest."""
     if isinstance(id, str) and ":" in id:
         module, _, id = id.partition(":")
         _import(module)
@@ -154,7 +156,10 @@ def _without_module(id: Any) -> Any:
 
 
 def registered_id(id: Any) -> str:
-    """Check an id. This imports nothing that the id names, so it is the way to take one from a file."""
+    """Check that an id is registered, and return it.
+
+    Unlike `game_class`, this never imports a module that the id names, so it is safe for ids read from files.
+    """
     if isinstance(id, str) and (id := id.removeprefix(f"{__package__}:")) in _games:
         return checks.one_of("the id", id, _games)
     try:
@@ -166,8 +171,8 @@ def registered_id(id: Any) -> str:
 
 
 def game_class(id: str) -> "type[Game]":
-    """The class of an id, or of a `module:Id-v0`."""
-    id = registered_id(_without_module(id))
+    """Return the class of an id, importing it if necessary. The id may have the form `module:Id-v0`."""
+    id = registered_id(_import_module_prefix(id))
     found = _games[id]
     if isinstance(found, str):
         try:
@@ -180,12 +185,14 @@ def game_class(id: str) -> "type[Game]":
 
 
 def make_game(id: str, /, observation: str | None = None, **rule_options: Any) -> "Game":
-    id = registered_id(_without_module(id))
+    id = registered_id(_import_module_prefix(id))
     return game_class(id)(id, observation, **rule_options)
 
 
 def id_in_any_case(text: str) -> str:
-    """Read an id as a person typed it. Don't hand it text from a file, since it may import a module.
+    """Resolve an id that a person typed, in any letter case.
+
+    This may import a module, so don't pass it text from a file.
 
     Args:
         text: A registered id in any letter case, or `module:Id-v0` to import the module that registers it.
@@ -193,5 +200,5 @@ def id_in_any_case(text: str) -> str:
     Returns:
         The id as it is registered.
     """
-    text = _without_module(text)
+    text = _import_module_prefix(text)
     return registered_id({id.lower(): id for id in registered_ids()}.get(text.lower(), text))

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 def compare(
     id: console.IdArgument,
     a: Annotated[str, typer.Argument(metavar="A", help="A folder of seeds, from `coin-train run --seeds`.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="Another.")],
-    against: Annotated[str, typer.Option(metavar="AGENT", help="The opponent that scores every run.")] = "greedy",
+    b: Annotated[str, typer.Argument(metavar="B", help="The folder of seeds to compare it with.")],
+    against: Annotated[str, typer.Option(metavar="AGENT", help="The opponent that every run plays.")] = "greedy",
     games: Annotated[
         int, typer.Option(metavar="N", parser=console.count, help="Games of each run against that opponent.")
     ] = DEFAULT_GAMES,
@@ -82,7 +82,8 @@ def _verdict(result: "Comparison") -> str:
     if any(len(method["runs"]) < 2 for method in result.methods):
         return "One run can't show how a method's seeds vary. Train several, with `coin-train run PRESET --seeds 0-4`."
     if result.difference["low"] > 0 or result.difference["high"] < 0:
-        is_a, direct = result.difference["value"] > 0, result.head_to_head
+        is_a = result.difference["value"] > 0
+        direct = result.head_to_head
         loses_directly = direct["high"] < 0.5 if is_a else direct["low"] > 0.5
         doubt = ", but clearly loses when the two methods play each other" if loses_directly else ""
         return f"{'A' if is_a else 'B'} is clearly better against {against}{doubt}."

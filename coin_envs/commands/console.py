@@ -18,14 +18,7 @@ from ..utils.output import safe_standard_streams
 
 
 def count(text: str | int) -> int:
-    """Read a whole number as people type it.
-
-    Args:
-        text: Such as 100000, 100_000 or 1e5.
-
-    Returns:
-        The number.
-    """
+    """Parse a whole number as people type it, such as 100000, 100_000 or 1e5."""
     with contextlib.suppress(ValueError):
         if float(text).is_integer():
             return int(float(text))
@@ -37,8 +30,8 @@ IdArgument = Annotated[str, typer.Argument(metavar="ID", help="An id from `coin-
 Options = Annotated[
     list[str] | None, typer.Option("--set", metavar="OPTION=VALUE", help="Set an option of the game. May be repeated.")
 ]
-Seed = Annotated[int, typer.Option(metavar="N", help="Equal seeds give equal deals, whoever plays.")]
-Deterministic = Annotated[bool, typer.Option("--deterministic", help="Networks take their likeliest action.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same deals to any agents.")]
+Deterministic = Annotated[bool, typer.Option("--deterministic", help="Make networks take their likeliest action.")]
 Jobs = Annotated[int, typer.Option(metavar="N", help="Worker processes. The results are the same for any number.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler (extra 'dask').")
@@ -53,27 +46,17 @@ _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
 def new_app(help: str) -> typer.Typer:
-    """Start a program that has subcommands.
-
-    Args:
-        help: Its line of help.
-
-    Returns:
-        The program, to add commands to and then pass to `run`.
-    """
+    """Create a Typer program with subcommands. Add the commands to it, and then pass it to `run`."""
     return typer.Typer(
         help=help, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
     )
 
 
 def read_settings(settings: Iterable[str] | None) -> dict[str, Any]:
-    """Read the values of `--set`.
+    """Parse the KEY=VALUE arguments of `--set` into a dict.
 
-    Args:
-        settings: Texts of the form KEY=VALUE, or None.
-
-    Returns:
-        The values by key. Each is a number, list or quoted string if it reads as one, and else the text itself.
+    A value that is a Python literal, or true, false, none or null in any letter case, is converted. Any other value
+    stays a string.
     """
     values = {}
     for setting in settings or ():
@@ -89,12 +72,7 @@ def read_settings(settings: Iterable[str] | None) -> dict[str, Any]:
 
 
 def print_table(rows: Sequence[Sequence[object]], left: int = 1) -> None:
-    """Print aligned columns, with no cell cut or wrapped.
-
-    Args:
-        rows: The cells of each row.
-        left: How many columns are flush left. The rest are flush right.
-    """
+    """Print aligned columns without cutting or wrapping any cell. The first `left` columns are left-aligned."""
     from rich.cells import cell_len
 
     cells = [[printable(cell) for cell in row] for row in rows]
@@ -106,13 +84,10 @@ def print_table(rows: Sequence[Sequence[object]], left: int = 1) -> None:
 
 @contextlib.contextmanager
 def progress_bar(unit: str) -> Iterator[Callable[[int, int], None] | None]:
-    """Show a progress bar on standard error for the length of the block.
-
-    Args:
-        unit: What it counts, such as games.
+    """Show a progress bar, which counts `unit`, on standard error for the duration of the block.
 
     Yields:
-        A function (done, total) that moves the bar; None if standard error is not a terminal.
+        A function `(done, total)` that updates the bar, or None if standard error is not a terminal.
     """
     if not sys.stderr.isatty():
         yield None
@@ -127,13 +102,13 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None] | None]:
 
 
 def save_and_show(result: Any, out: Path | None, as_json: bool, show: Callable[[Any], None]) -> None:
-    """Save a result, and then print it. Neither is lost if the other fails.
+    """Save a result, and then print it. The result is printed even if saving fails.
 
     Args:
-        result: Has `to_dict()`, and `save(folder)` if `out` is given.
+        result: An object with a `to_dict()` method and, if `out` is given, a `save(folder)` method.
         out: The folder to save in, or None.
-        as_json: Print one JSON object instead of calling `show`.
-        show: Prints the result for people.
+        as_json: Whether to print one JSON object instead of calling `show`.
+        show: A function that prints the result as readable text.
     """
     try:
         written = [] if out is None else result.save(out)
@@ -147,19 +122,17 @@ def save_and_show(result: Any, out: Path | None, as_json: bool, show: Callable[[
 
 
 def run(app: typer.Typer) -> None:
-    """Run a command. A user's mistake gets one line and a non-zero exit status, and no traceback.
+    """Run a program from `new_app`. A user's mistake prints one line, without a traceback, and exits with an error.
 
-    The command goes on if its standard output or error is closed, as by `| head`.
-
-    Args:
-        app: The program, from `new_app`.
+    The command keeps running if its standard output or error is closed, as by `| head`.
     """
 
     def show_warning(message: Warning | str, *_details: Any, **_more: Any) -> None:
         print(f"warning: {printable(message)}", file=sys.stderr)
 
     warnings.showwarning = show_warning
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal can't encode must not cost the results
+    # Without this, a name that the terminal can't encode would crash the printing of the results.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with safe_standard_streams():

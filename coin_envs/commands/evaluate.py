@@ -20,13 +20,13 @@ _PLAY = {True: "samples", False: "takes its likeliest action", None: "chooses by
 def evaluate(
     id: console.IdArgument,
     agent: Annotated[str, typer.Argument(metavar="AGENT", help=console.AGENT_HELP)],
-    opponent: Annotated[str, typer.Argument(metavar="OPPONENT", help="Another agent.")],
+    opponent: Annotated[str, typer.Argument(metavar="OPPONENT", help="The agent to play against.")],
     games: Annotated[
-        int, typer.Option(metavar="N", parser=console.count, help="Games, or series; rounded up to an even number.")
+        int, typer.Option(metavar="N", parser=console.count, help="Games or series to play, rounded up to be even.")
     ] = DEFAULT_GAMES,
     seed: console.Seed = 0,
     settings: console.Options = None,
-    best_of: Annotated[int, typer.Option(metavar="N", help="Score series of N games.")] = 1,
+    best_of: Annotated[int, typer.Option(metavar="N", help="Play and score best-of-N series.")] = 1,
     deterministic: console.Deterministic = False,
     record: Annotated[Path | None, typer.Option(metavar="DIR", help="Add a record of each game to a folder.")] = None,
     losses_only: Annotated[bool, typer.Option("--losses-only", help="Record only the games that AGENT lost.")] = False,

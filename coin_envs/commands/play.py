@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Port = Annotated[int, typer.Option(metavar="N", help="The page's port; 0 takes any that is free.")]
 Adviser = Annotated[
-    str | None, typer.Option(metavar="AGENT", help="The agent to ask for hints and reviews; the strongest if none.")
+    str | None, typer.Option(metavar="AGENT", help="The agent that gives hints and reviews. Default: the strongest.")
 ]
 
 _FIRST_SEATS = {"roll": None, "you": 0, "opponent": 1}
@@ -21,12 +21,12 @@ _FIRST_SEATS = {"roll": None, "you": 0, "opponent": 1}
 
 def play(
     id: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="The game to offer first, in any letter case.")
+        str | None, typer.Argument(metavar="[ID]", help="The id to select at first, in any letter case.")
     ] = None,
     opponent: Annotated[
         list[str] | None, typer.Option(metavar="AGENT", help="An agent to face or watch. May be repeated.")
     ] = None,
-    terminal: Annotated[bool, typer.Option("--terminal", help="Play here, and not in the browser.")] = False,
+    terminal: Annotated[bool, typer.Option("--terminal", help="Play in the terminal, not the browser.")] = False,
     port: Port = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in the browser.")] = True,
     first: Annotated[str, typer.Option(metavar="roll|you|opponent", help="Who starts.")] = "roll",
@@ -55,7 +55,8 @@ def _in_terminal(menu: "Menu", first: int | None, seed: int | None, given: str |
     from ..play.series import Series
     from ..records.game_record import GameRecord
 
-    folder = None if given is None else files.output_folder("--record", given)  # Tried now, and not after the game
+    # The folder is checked now, so that a bad path doesn't cost the record of a finished game.
+    folder = None if given is None else files.output_folder("--record", given)
 
     def keep(record: GameRecord) -> None:
         if folder is not None:

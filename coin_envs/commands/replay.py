@@ -12,13 +12,13 @@ from .play import Adviser, Port
 
 def replay(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A game record.")],
-    view: Annotated[str, typer.Option(metavar="0|1|all", help="What one seat saw, or everything.")] = "all",
+    view: Annotated[str, typer.Option(metavar="0|1|all", help="Show what one seat saw, or everything.")] = "all",
     gif: Annotated[str | None, typer.Option(metavar="OUT", help="Write an animated GIF instead.")] = None,
-    browser: Annotated[bool, typer.Option("--browser", help="Open it in the page's review instead.")] = False,
+    browser: Annotated[bool, typer.Option("--browser", help="Review the game in the browser instead.")] = False,
     port: Port = 0,
     adviser: Adviser = None,
 ) -> None:
-    """Step through a recorded game. Without a terminal to type in, print all of it."""
+    """Step through a recorded game. If the input or output is not a terminal, print the whole game instead."""
     from ..play import terminal
     from ..records.game_record import GameRecord
     from ..records.scenes import VIEWS, Story
@@ -40,7 +40,7 @@ def replay(
     if gif is not None:
         from ..records.gif import save_gif
 
-        if not gif.lower().endswith(".gif"):  # Which also keeps a slip from overwriting the record
+        if not gif.lower().endswith(".gif"):  # This check also keeps a typing mistake from overwriting the record.
             raise ValueError(f"{gif}: the name after --gif must end in .gif")
         print(console.printable(save_gif(Story.of(record, seat), gif)))
         return

@@ -27,7 +27,7 @@ def tournament(
     settings: console.Options = None,
     snapshots: Annotated[bool, typer.Option("--snapshots", help="Enter each run folder's snapshots.")] = False,
     max_snapshots: Annotated[
-        int, typer.Option(metavar="N", help="The most snapshots of one run, evenly spread.")
+        int, typer.Option(metavar="N", help="Enter at most N evenly spaced snapshots of each run.")
     ] = DEFAULT_MAX_SNAPSHOTS,
     deterministic: console.Deterministic = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write JSON, CSV and plots to a folder.")] = None,

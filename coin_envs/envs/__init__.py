@@ -1,1 +1,1 @@
-"""Thin adapters from the core to each library's interface."""
+"""The envs: thin adapters from the compiled engine to the Gymnasium, PettingZoo and batch interfaces."""

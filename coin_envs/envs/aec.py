@@ -18,7 +18,7 @@ PLAYERS = ("player_0", "player_1")
 
 
 class CoinAECEnv(AECEnv):  # type: ignore[misc]
-    """You play both seats, and one may act several times running.
+    """A PettingZoo AEC env in which the caller plays both seats. A seat may act several times in a row.
 
     Args:
         game_id: A registered id.
@@ -51,11 +51,11 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[checks.one_of("agent", agent, PLAYERS)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Deal a game.
+        """Start a new game.
 
         Args:
-            seed: Fixes the deals and the dice, in this game and those after it.
-            options: A script for this game, such as `{"first": 0}`.
+            seed: The seed for the deals and the dice of this game and of those after it.
+            options: Chance outcomes to fix in this game, such as `{"first": 0}`.
         """
         self.stepper.prepare(self.stepper.games.rows, [seed], self.stepper.script(options))
         self.stepper.advance_one(0, NEXT_STEP)
@@ -65,10 +65,10 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         self.terminations = dict.fromkeys(PLAYERS, False)
         self.truncations = dict.fromkeys(PLAYERS, False)
         self._skip_agent_selection = None
-        self._show(last_seat=0, flags=0)
+        self._update_agents(last_seat=0, flags=0)
 
     def step(self, action: Any) -> None:
-        """Play for `agent_selection`.
+        """Play an action for `agent_selection`.
 
         Args:
             action: A number in the action space, or None once the game is over.
@@ -84,11 +84,12 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         flags = stepper.advance_one(number, NEVER)[2]
         if flags & ILLEGAL and stepper.illegal == RAISES:
             raise stepper.refusal(0, number)
-        self._show(PLAYERS.index(player), flags)
+        self._update_agents(PLAYERS.index(player), flags)
         if flags & ILLEGAL:
             stepper.warn_of_illegal_action()
 
-    def _show(self, last_seat: int, flags: int) -> None:
+    def _update_agents(self, last_seat: int, flags: int) -> None:
+        """Update PettingZoo's per-agent attributes after a step by `last_seat`. The flags are from seat 0's side."""
         actor = int(self.stepper.games.status["actor"][0])
         self.agent_selection: str = PLAYERS[1 - last_seat if flags & ENDED else actor]
         self.infos = {player: self.stepper.extras(0, seat) for seat, player in enumerate(PLAYERS)}
@@ -97,7 +98,8 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
             if seat == 1 and flags & TERMINATED:
                 own_flags ^= WON
             self.stepper.results.add(self.infos[player], own_flags, PLAYERS[1 - seat])
-            self.terminations[player], self.truncations[player] = bool(flags & TERMINATED), bool(flags & TRUNCATED)
+            self.terminations[player] = bool(flags & TERMINATED)
+            self.truncations[player] = bool(flags & TRUNCATED)
             self.rewards[player] = REWARDS[own_flags]
         if flags & ENDED:
             self._accumulate_rewards()
@@ -105,13 +107,13 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        """What a player sees.
+        """Get a player's observation.
 
         Args:
             agent: "player_0" or "player_1".
 
         Returns:
-            Its `observation` and `action_mask`.
+            A dict with its `observation` and `action_mask`.
         """
         self.stepper.check_ready()
         games = self.stepper.games
@@ -119,7 +121,7 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         return {"observation": observations[0], "action_mask": masks[0]}
 
     def state(self) -> Array:
-        """The true position, secrets included, for a central critic.
+        """Get the true state, including hidden information, as for a centralised critic.
 
         Returns:
             An array in `state_space`.

@@ -1,4 +1,4 @@
-"""`make_batch`: many games at once, with both seats open to the caller."""
+"""`make_batch`, which steps many games at once and lets the caller play both seats."""
 
 import copy
 from collections.abc import Mapping
@@ -18,13 +18,16 @@ _REWARDS_BY_SEAT = np.array([(reward, 0.0 - reward) for reward in REWARDS], np.f
 
 
 class Step(NamedTuple):
-    """What `Batch.reset`, `step` and `current` return. Each array has a row for each game, and is yours to keep.
+    """What `Batch.reset`, `step` and `current` return.
+
+    Each array has a row for each game. The batch never reuses the arrays, so you may keep or change them.
 
     Attributes:
-        seat: Who is to act, 0 or 1. It is 0 in a finished game.
+        seat: The seat to act, 0 or 1. It is 0 in a finished game.
         observation: That seat's observation.
         action_mask: That seat's legal actions, as booleans. It is never empty: a finished game allows every action.
-        rewards: Of shape (games, 2), by seat: +1 and -1 where this step ended a game with a winner, and otherwise 0.
+        rewards: Each seat's reward, of shape (games, 2): +1 and -1 if this step ended the game with a winner, and
+            otherwise 0.
         terminated: Whether this step ended the game with a winner.
         truncated: Whether this step ended the game at `max_turns`.
     """
@@ -42,7 +45,7 @@ class Batch:
 
     Attributes:
         num_games: How many games it holds.
-        autoreset: Whether a finished game is dealt again in the step that ends it.
+        autoreset: Whether a finished game is replaced by a new one in the step that ends it.
         observation_space: The space of one game's observation.
         action_space: The space of one game's action.
         state_space: The space of one game's `state`.
@@ -60,12 +63,13 @@ class Batch:
         return f"<Batch of {self.num_games} games of {self._stepper.game.id}>"
 
     def reset(self, seed: Any = None, options: Any = None) -> Step:
-        """Deal every game.
+        """Start a new game in every row.
 
         Args:
-            seed: Game `i` gets the deals of `seed + i`. A list gives each game its own. With None, each game goes on
-                with its own stream of deals.
-            options: A script, such as `{"first": 0, "dice": [3, 1]}`, for all games; or a list with one for each.
+            seed: A number, which gives game `i` the seed `seed + i`, or a list with a seed for each game. With None,
+                each game continues its own random stream.
+            options: Chance outcomes to fix in all games, such as `{"first": 0, "dice": [3, 1]}`, or a list with one
+                such dict for each game.
 
         Returns:
             The first decision of each game.
@@ -76,10 +80,11 @@ class Batch:
         """Play one action in each game for its seat to act. Any opponents then reply.
 
         Args:
-            actions: A whole number for each game. Those for finished games are ignored.
+            actions: An integer action for each game. The actions for finished games are ignored.
 
         Returns:
-            The results, and each game's next decision. With `autoreset`, that belongs to a new game where one ended.
+            The rewards and each game's next decision. With `autoreset`, a game that ended shows the first decision of
+                its replacement.
         """
         stepper = self._stepper
         frame = stepper.advance(stepper.checked(actions), SAME_STEP if self.autoreset else NEVER)
@@ -88,15 +93,15 @@ class Batch:
         return _step_of(frame)
 
     def current(self) -> Step:
-        """Look at the games without changing them.
+        """Get each game's current decision, without changing the games.
 
         Returns:
-            Each game's decision as it stands, with no rewards and no endings.
+            A `Step` whose rewards are all 0, and whose `terminated` and `truncated` are all false.
         """
         return _step_of(self._stepper.current())
 
     def observe(self, seat: Any, mode: str | None = None) -> Array:
-        """What a seat sees, whether or not it is to act.
+        """Get a seat's observations, whether or not that seat is to act.
 
         Args:
             seat: 0 or 1, or an array with a seat for each game.
@@ -105,7 +110,8 @@ class Batch:
         Returns:
             An observation for each game.
         """
-        stepper, games = self._stepper, self._stepper.games
+        stepper = self._stepper
+        games = self._stepper.games
         stepper.check_ready()
         game = stepper.game if mode is None else stepper.game.with_observation(mode)
         seats = checks.array("seat", seat)
@@ -120,7 +126,7 @@ class Batch:
         return observations
 
     def state(self) -> Array:
-        """The true positions, secrets included, for a critic.
+        """Get the true states, including hidden information, as for a centralised critic.
 
         Returns:
             A row of `state_space` for each game, from seat 0's side.
@@ -128,18 +134,19 @@ class Batch:
         return self._stepper.states()
 
     def turns(self) -> Array:
-        """How far the games have come.
+        """Count the turns played in each game.
 
         Returns:
-            The turns that both seats together have completed in each game.
+            The number of turns completed in each game, counting both seats' turns.
         """
         self._stepper.check_ready()
         return self._stepper.games.status["turn"].astype(np.int64)
 
     def finished(self) -> Array:
-        """Which games are over.
+        """Find which games are over.
 
-        An opponent can end a game before your first decision. The next step then gives its result, whatever its action.
+        An opponent can end a game before your first decision. The next step then ignores your action for that game, and
+        returns its result.
 
         Returns:
             A boolean for each game.
@@ -148,11 +155,12 @@ class Batch:
         return np.asarray(self._stepper.games.status["actor"] == OVER)
 
     def copy(self, rows: Any, seed: Any = None) -> "Batch":
-        """Copy some games, secrets included, with fresh dice.
+        """Copy some games, including their hidden information, and give the copies new dice.
 
         Args:
-            rows: The games' indices, repeats allowed; or a boolean for each game.
-            seed: Copy `i` rolls the dice of `seed + i`. With a list, copies that share a seed share their dice.
+            rows: The indices of the games, which may repeat, or a boolean for each game.
+            seed: A number, which gives copy `i` the seed `seed + i`, or a list with a seed for each copy. Copies with
+                the same seed roll the same dice.
 
         Returns:
             A new batch without autoreset. Each game keeps its opponent, if it has one, with that opponent's memory.
@@ -160,11 +168,11 @@ class Batch:
         return self._branch(rows, seed, resample=False)
 
     def sample(self, rows: Any, seed: Any = None) -> "Batch":
-        """Copy some games, with their secrets drawn again from what the seat to act knows. This is for search.
+        """Copy some games, and resample their hidden information from what the seat to act knows, as search needs.
 
         Args:
-            rows: The games' indices, repeats allowed; or a boolean for each game.
-            seed: As for `copy`. It also fixes the secrets that are drawn.
+            rows: The indices of the games, which may repeat, or a boolean for each game.
+            seed: As for `copy`. It also determines the hidden information that is sampled.
 
         Returns:
             A new batch without autoreset. Each game keeps its opponent, if it has one, but not that opponent's memory.
@@ -172,10 +180,11 @@ class Batch:
         return self._branch(rows, seed, resample=True)
 
     def _branch(self, rows: Any, seed: Any, resample: bool) -> "Batch":
-        twin = copy.copy(self)  # The spaces are slow to build
-        twin._stepper = self._stepper.copy(self._rows(rows), seed, resample)
-        twin.num_games, twin.autoreset = twin._stepper.count, False
-        return twin
+        clone = copy.copy(self)  # A shallow copy shares the spaces, which are slow to build.
+        clone._stepper = self._stepper.copy(self._rows(rows), seed, resample)
+        clone.num_games = clone._stepper.count
+        clone.autoreset = False
+        return clone
 
     def _rows(self, rows: Any) -> Array:
         given = checks.array("rows", rows)
@@ -190,7 +199,7 @@ class Batch:
         return given.astype(np.int64)
 
     def set_opponent(self, opponent: Any) -> None:
-        """Choose who plays seat 1, from each game's next deal.
+        """Choose who plays seat 1. Games in progress keep their opponent until they end.
 
         Args:
             opponent: Any agent spec, an `OpponentPool`, or None for you to play both seats.
@@ -198,22 +207,25 @@ class Batch:
         self._stepper.opponents.change(opponent)
 
     def set_opponents(self, opponents: Mapping[str, Any], weights: Mapping[str, float] | None = None) -> None:
-        """Draw seat 1's player from several, with the game's seed, from each game's next deal.
+        """Choose several opponents for seat 1. Each new game draws one of them, using the game's seed.
 
-        It is cheap to call often. Loaded agents are used as they are, and a spec that the last call had is not loaded
-        again. Each agent is called once for all the games that wait on it.
+        This is cheap to call often: loaded agents are used as they are, and a spec that the previous call also had is
+        not loaded again. In each step, an agent is called once with all the games in which it is to act.
 
         Args:
-            opponents: An agent spec for each name. Where it is None, you play both seats.
+            opponents: An agent spec for each name. A spec of None means that you play both seats in those games.
             weights: For each name, its share of the games, which may be 0. The default is equal shares.
         """
         self._stepper.opponents.change_lineup(opponents, weights)
 
     def opponent_names(self) -> Array:
-        """Who plays seat 1. With `autoreset`, ask before the step whose results you want to attribute.
+        """Get the name of each game's opponent.
+
+        With `autoreset`, a finished game's opponent is replaced at once, so call this before the step whose results you
+        want to attribute.
 
         Returns:
-            A name for each game in play, as an array of objects. It is None where no opponent was set.
+            An object array with a name for each game, or None for a game without an opponent.
         """
         self._stepper.check_ready()
         return self._stepper.opponents.names(self._stepper.games.rows)
@@ -237,8 +249,8 @@ def make_batch(id: str, num_games: int, autoreset: bool = True, *, opponent: Any
     Args:
         id: One of `IDS`, or an id from `register_game`.
         num_games: How many games to hold.
-        autoreset: Whether a finished game is dealt again in the same step. If not, it stays finished.
-        opponent: Who plays seat 1: any agent spec, an `OpponentPool`, or None for you.
+        autoreset: Whether a finished game is replaced by a new one in the same step. If not, it stays finished.
+        opponent: Who plays seat 1: any agent spec, an `OpponentPool`, or None for you to play both seats.
         **options: The id's rule options, and `observation`, `first`, `illegal` and `threads`.
 
     Returns:

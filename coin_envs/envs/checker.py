@@ -14,24 +14,24 @@ from ..core.position import Position, Simulation
 from ..registry import make_game
 from ..utils import checks
 
-_SPARE = 4096  # Numbers after an observation, to catch a write past its end
+_SPARE = 4096  # Observations are written into a buffer with this many extra values, to catch a write past the end.
 _TOLERANCE = 1e-4
 _MAX_GAMES = 1_000_000
 
 
 def check_game(id: str, games: int = 20, seed: int = 0, **rule_options: Any) -> None:
-    """Check that a game keeps the contract that the envs, agents and tools rely on.
+    """Check that a game of your own follows the rules that the envs, agents and tools rely on.
 
-    It plays random games, and checks their status, observations, bots, resampling, text and picture at every step.
+    This plays random games, and checks their status, observations, bots, resampling, text and picture at every step.
 
     Args:
         id: A registered id, or `module:Id-v0`.
         games: How many games to play.
-        seed: Fixes those games.
+        seed: The seed for those games.
         **rule_options: The game's rule options.
 
     Raises:
-        ValueError: The first fault found, with the actions and chance outcomes that lead to it.
+        ValueError: For the first fault found. The message lists the actions and chance outcomes that lead to it.
     """
     checker = _Checker(make_game(id, **rule_options))
     rng = np.random.default_rng(checks.seed_or_entropy(seed))
@@ -46,7 +46,7 @@ class _Checker:
         self.modes = {mode: game.with_observation(mode) for mode in game.modes}
         self.steps: list[int] = []
         self.reused = Position(game)
-        """Each game is also played over the last one's state, as it is in a batch."""
+        """A second position that plays the same steps but is reused between games, as a batch's rows are."""
         self.states_by_view: dict[tuple[int, bytes], bytes] = {}
 
     def require(self, holds: Any, rule: str) -> None:
@@ -62,7 +62,9 @@ class _Checker:
         self.require(json.loads(json.dumps(game.options)) == game.options, "configure must return JSON values")
 
     def play(self, rng: np.random.Generator) -> None:
-        position, self.steps, rolled_first = Position(self.game), [], False
+        position = Position(self.game)
+        self.steps = []
+        rolled_first = False
         self.game.loop.start(self.reused.games.records, self.game.rules)
         self.check_status(position)
         while True:
@@ -77,7 +79,8 @@ class _Checker:
             if not position.is_chance:
                 self.check_decision(position, views, int(rng.integers(2**63)))
             rolled_first |= position.is_chance and position.state["status"]["chance"] == status.FIRST
-            before, step = position.clone(), int(rng.choice(position.legal_actions()))
+            before = position.clone()
+            step = int(rng.choice(position.legal_actions()))
             position.advance(step)
             self.reused.advance(step)
             self.steps.append(step)
@@ -90,7 +93,9 @@ class _Checker:
         self.game.picture.draw(position, None)
 
     def check_status(self, position: Position) -> None:
-        game, now, legal = self.game, position.state["status"], position.legal_actions()
+        game = self.game
+        now = position.state["status"]
+        legal = position.legal_actions()
         self.require(len(self.steps) <= game.max_steps, "a game must fit in opening_steps and steps_per_turn")
         self.require(position.seat in (0, 1, status.CHANCE, status.OVER), "the seat to act must be 0 or 1")
         if position.done:
@@ -109,13 +114,16 @@ class _Checker:
             self.require(legal[-1] < game.action_count, "actions must be below action_count")
 
     def views(self, position: Position) -> dict[tuple[str, int], Array]:
-        """Each seat's observation in each mode, and the full state."""
-        game, games, views = self.game, position.games, {}
+        """Return each seat's observation in each mode, and the full state, keyed by (mode, seat)."""
+        game = self.game
+        games = position.games
+        views = {}
         wanted = [
             (mode, each.rules, each.observation_size, seat) for mode, each in self.modes.items() for seat in (0, 1)
         ]
         for mode, rules, size, seat in [*wanted, (FULL_STATE, game.state_rules, game.state_layout.size, 0)]:
-            out, masks = np.empty((1, size + _SPARE), np.float32), np.empty((1, status.MAX_ACTIONS), np.int8)
+            out = np.empty((1, size + _SPARE), np.float32)
+            masks = np.empty((1, status.MAX_ACTIONS), np.int8)
             game.loop.observe_rows(games.records, rules, games.rows, seat, out, masks)
             self.require(not out[0, size:].any(), f"observe wrote past the end of the layout of {mode!r}")
             self.require(out.min() >= 0 and out.max() <= 1, f"observe must write numbers from 0 to 1 in {mode!r}")
@@ -123,7 +131,8 @@ class _Checker:
         return views
 
     def check_decision(self, position: Position, views: dict[tuple[str, int], Array], seed: int) -> None:
-        game, seat = self.game, position.seat
+        game = self.game
+        seat = position.seat
         drawn = Simulation.draw(position.games, 0, seat, seed)
         self.require(
             (drawn.seat, drawn.legal_actions()) == (seat, position.legal_actions()),
@@ -135,12 +144,14 @@ class _Checker:
                 np.allclose(drawn_views[mode, seat], views[mode, seat], atol=_TOLERANCE),
                 f"observe shows a secret in {mode!r}, or resample changes what the seat knows",
             )
-        # The true game and the drawn one differ only in secrets, so equal seeds must draw the same game from both.
+        # The true game and the sampled one differ only in hidden information. If `resample` reads none of that, the
+        # same seed must sample the same game from both.
         from_true, from_drawn = (Simulation.draw(source.games, 0, seat, seed + 1) for source in (position, drawn))
         states = [self.views(each)[FULL_STATE, 0] for each in (from_true, from_drawn)]
         self.require(np.allclose(states[0], states[1], atol=_TOLERANCE), "resample must read no secret")
         if game.functions.resample is no_secrets:
-            view, state = b"".join(views[mode, seat].tobytes() for mode in game.modes), views[FULL_STATE, 0].tobytes()
+            view = b"".join(views[mode, seat].tobytes() for mode in game.modes)
+            state = views[FULL_STATE, 0].tobytes()
             self.require(
                 self.states_by_view.setdefault((seat, view), state) == state,
                 "resample=no_secrets is for a game with none, but one observation fits two full states",
@@ -157,6 +168,7 @@ class _Checker:
         self.require(game.picture.text(position, seat) and game.text.prompt(position), "text and prompt can't be empty")
 
     def probabilities(self, position: Position, bot: int) -> Array:
-        games, probabilities = position.games, np.zeros((1, self.game.action_count))
+        games = position.games
+        probabilities = np.zeros((1, self.game.action_count))
         self.game.loop.bot_probabilities(games.records, self.game.rules, games.weights, games.rows, bot, probabilities)
         return probabilities

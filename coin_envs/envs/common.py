@@ -1,4 +1,4 @@
-"""What the forms of env have in common."""
+"""Code that the single, vector and PettingZoo envs share."""
 
 import dataclasses
 import importlib
@@ -34,7 +34,7 @@ def aec_env(id: str, **options: Any) -> Any:
 
     Args:
         id: A registered id.
-        **options: Those of `gym.make`, except `opponent`.
+        **options: The same options as for `gym.make`, except `opponent`.
 
     Returns:
         The env.
@@ -72,13 +72,9 @@ class FacesOpponents:
         return self.stepper.game.observation
 
     def pool_members(self, pool_key: str) -> list[str] | None:
-        """Tell `SelfPlayCallback` what this env's copy of a pool holds.
+        """Return the keys of the members in this env's copy of a pool, or None if the env doesn't play that pool.
 
-        Args:
-            pool_key: The pool's `key`.
-
-        Returns:
-            Its members' keys, or None if the env plays no such pool.
+        `SelfPlayCallback` calls this to find what an env in another process is missing. `pool_key` is the pool's `key`.
         """
         pool = self.stepper.opponents.source
         if isinstance(pool, OpponentPool) and pool.key == pool_key:
@@ -86,17 +82,18 @@ class FacesOpponents:
         return None
 
     def update_pool(self, news: bytes) -> None:
-        """Let `SelfPlayCallback` bring this env's copy of a pool up to date.
+        """Bring this env's copy of a pool up to date.
 
-        Args:
-            news: A pickle of `OpponentPool.news_for`, from the process that runs this env.
+        `SelfPlayCallback` calls this with a pickled result of `OpponentPool.news_for`. The pickle is trusted, since it
+        comes from the process that started this env.
         """
         pool = self.stepper.opponents.source
         assert isinstance(pool, OpponentPool)
         pool.catch_up(*pickle.loads(news))
 
     def _keep_spec(self, spec: EnvSpec | None) -> None:
-        # Gymnasium copies a spec at will, which a live model doesn't survive; our frozen copy of it does.
+        # Gymnasium deep-copies an env's spec, which fails if the opponent in it is a live model. So the spec gets our
+        # frozen copy of the model instead.
         if spec is not None and not isinstance(spec.kwargs.get("opponent", ""), str | os.PathLike):
             spec = dataclasses.replace(spec, kwargs={**spec.kwargs, "opponent": self.stepper.opponents.source})
         self._spec = spec

@@ -1,4 +1,4 @@
-"""`describe`: names for the numbers in an id's observations and actions."""
+"""`describe`, which explains the values in an id's observations and its action numbers."""
 
 import functools
 import json
@@ -20,13 +20,13 @@ _IGNORED = (*ENV_OPTIONS, "autoreset_mode", "num_envs")
 
 @dataclass(frozen=True)
 class Fields:
-    """An array's named parts, in order along its first axis.
+    """The named parts of an array, in order along its first axis.
 
     Attributes:
         shape: The whole array's shape.
-        slices: Where each part lies.
+        slices: The slice of the first axis that each part occupies.
         shapes: Each part's own shape.
-        meanings: Each part in a few words.
+        meanings: A short description of each part.
     """
 
     shape: tuple[int, ...]
@@ -36,13 +36,13 @@ class Fields:
 
     @classmethod
     def of(cls, layout: Layout) -> Self:
-        """Name a layout's parts.
+        """Describe a layout.
 
         Args:
             layout: An observation mode's layout.
 
         Returns:
-            Its fields.
+            The fields of an array in that layout.
         """
         shapes = {part.name: (*part.shape, *layout.plane) for part in layout.parts}
         return cls(layout.shape, layout.slices, shapes, {part.name: part.meaning for part in layout.parts})
@@ -68,7 +68,7 @@ class Fields:
 
 
 class Description:
-    """Names for the numbers in an id's observations and actions. `describe` makes one.
+    """The meaning of an id's observations and actions. `describe` returns one.
 
     Args:
         game: The rules, in one observation mode.
@@ -87,9 +87,14 @@ class Description:
     """
 
     def __init__(self, game: Game) -> None:
-        self.id, self.options, self.mode, self.modes = game.id, dict(game.options), game.observation, game.modes
-        self.action_count, self.reasons = game.action_count, game.reasons
-        self.observation, self.state = Fields.of(game.layout), Fields.of(game.state_layout)
+        self.id = game.id
+        self.options = dict(game.options)
+        self.mode = game.observation
+        self.modes = game.modes
+        self.action_count = game.action_count
+        self.reasons = game.reasons
+        self.observation = Fields.of(game.layout)
+        self.state = Fields.of(game.state_layout)
         self.history_row = Fields.of(game.layout_of("turn")) if PERFECT_RECALL in game.modes else None
         self.slices = self.observation.slices
         self._game = game
@@ -106,7 +111,7 @@ class Description:
         return f"<Description of {self.id}: {self.action_count} actions; observation {', '.join(self.slices)}>"
 
     def action_parts(self, action: int) -> dict[str, Any]:
-        """Take an action apart.
+        """Get an action's type and parameters.
 
         Args:
             action: A number in the action space.
@@ -118,7 +123,7 @@ class Description:
         return {"type": parts.pop("type"), **parts}
 
     def action_words(self, action: int) -> str:
-        """Put an action into words.
+        """Get an action's name.
 
         Args:
             action: A number in the action space.
@@ -141,9 +146,11 @@ class Description:
         if (words is None) == (not parts):
             raise ValueError("give an action's words or its named parts, and not both")
         if words is not None:
-            known, wanted = [each.lower() for each in self._words], " ".join(str(words).lower().split())
+            known = [each.lower() for each in self._words]
+            wanted = " ".join(str(words).lower().split())
         else:
-            known, wanted = self._parts, _canonical(parts)
+            known = self._parts
+            wanted = _canonical(parts)
         if wanted not in known:
             raise ValueError(
                 f"{self.id} has no action {checks.shown(words or parts)}{checks.suggestion(wanted, known)}"
@@ -152,16 +159,16 @@ class Description:
 
 
 def _canonical(parts: dict[str, Any]) -> str:
-    """One text for equal parts, be they tuples, lists or NumPy's."""
+    """Serialise an action's parts so that equal values match, whether they are tuples, lists or NumPy values."""
     return json.dumps(parts, sort_keys=True, default=lambda value: getattr(value, "tolist", value.__repr__)())
 
 
 def describe(id: str, **options: Any) -> Description:
-    """Say what the numbers in an id's observations and actions mean.
+    """Explain the values in an id's observations, and its action numbers.
 
     Args:
         id: A registered id.
-        **options: Any of `gym.make`'s. Those that change no number are ignored.
+        **options: Any options of `gym.make`. Those that affect neither observations nor actions are ignored.
 
     Returns:
         The description.

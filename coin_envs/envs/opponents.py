@@ -1,4 +1,4 @@
-"""Who plays seat 1 in each game of a batch."""
+"""Assigns an opponent to seat 1 of each game in a batch, and lets the opponents play."""
 
 import copy
 import os
@@ -24,27 +24,35 @@ class Lineup:
     """Named opponents with weights. Where an agent is None, the caller plays both seats."""
 
     def __init__(self, names: list[str | None], agents: list[Agent | None], weights: list[float]) -> None:
-        self.names, self.agents = _objects(names), _objects(agents)
+        self.names = _objects(names)
+        self.agents = _objects(agents)
         self._totals = (np.array(weights) / max(weights)).cumsum()
 
     def draw(self, draws: Array) -> Array:
-        """The entry that each uniform number in [0, 1) picks."""
+        """Map uniform random numbers in [0, 1) to indices of opponents, in proportion to their weights."""
         return np.asarray(np.searchsorted(self._totals[:-1], draws * self._totals[-1], side="right"))
 
 
 class Opponents:
-    """A game keeps the opponent that it was dealt with, whatever is changed meanwhile."""
+    """The opponents of a batch's games. A change of opponent affects only games that are dealt afterwards.
+
+    Args:
+        games: The batch.
+        spec: The first opponent: an agent spec, a pool or None.
+        is_optional: Whether None is allowed, to mean that the caller plays both seats.
+    """
 
     def __init__(self, games: GameBatch, spec: Any, is_optional: bool) -> None:
-        self._games, self._is_optional = games, is_optional
+        self._games = games
+        self._is_optional = is_optional
         self._agents = np.full(len(games.rows), None, object)
         self.seated_names = np.full(len(games.rows), None, object)
         self._loaded: list[tuple[Any, Agent]] = []
-        """The specs of the last `change_lineup`, each with its agent."""
+        """The specs of the last `change_lineup` call, each with the agent that was loaded for it."""
         self.change(spec)
 
     def change(self, spec: Any) -> None:
-        """Face another agent, a pool or nobody (None), from each game's next deal."""
+        """Use another agent, a pool or no opponent (None) for the games that are dealt from now on."""
         if isinstance(spec, OpponentPool):
             spec.serve(self._games.game)
             self._use(spec, spec)
@@ -53,7 +61,7 @@ class Opponents:
             self._use(Lineup([agent.name if agent else None], [agent], [1.0]), agent)
 
     def change_lineup(self, specs: Any, weights: Any) -> None:
-        """Face one of several named agents, drawn by weight, from each game's next deal."""
+        """Draw one of several named agents, by weight, for each game that is dealt from now on."""
         if not isinstance(specs, Mapping) or not specs:
             raise ValueError(f"opponents must be a dict of at least one name and agent, not {checks.shown(specs)}")
         names = [checks.agent_name(name) for name in specs]
@@ -71,11 +79,14 @@ class Opponents:
         self._use(Lineup([*drawn], [agents[name] for name in drawn], [shares[name] for name in drawn]), None)
 
     def _load(self, spec: Any, loaded: list[tuple[Any, Agent]]) -> Agent | None:
-        """The agent that this spec had before, if any, so that its old games and its new ones share one call."""
+        """Load a spec, and add it to `loaded`.
+
+        A spec that was loaded before keeps its agent, so that one call can serve both its old and its new games.
+        """
         game = self._games.game
         if spec is None or (isinstance(spec, Agent) and hasattr(spec, "game") and spec.game.key == game.key):
             return spec
-        # A model that is still training is copied when it is loaded, so it is loaded again to get its new weights.
+        # Loading copies the weights of a model that is still training, so it must be loaded again on every call.
         is_copied = hasattr(spec, "predict") and not hasattr(spec, "decide")
         known = loaded if is_copied else (*loaded, *self._loaded)
         is_text = isinstance(spec, str | os.PathLike)
@@ -86,29 +97,32 @@ class Opponents:
     def _use(self, choices: Lineup | OpponentPool, source: Agent | OpponentPool | None) -> None:
         self._choices = choices
         self.source = source
-        """The one agent or pool that was last asked for, if any."""
+        """The single agent or pool that was last set, or None after `change_lineup`."""
         self._is_uniform = False
-        """Whether every game has the same opponent, as will every game to come."""
+        """Whether all current and future games have the same opponent, so that nothing needs to be drawn."""
         self.bot = NO_BOT
-        """Who plays seat 1 inside the compiled loop."""
+        """The `bot` argument of the compiled loop. It is NO_BOT unless all games face the same compiled bot or nobody.
+        """
 
     def seat(self, rows: Array) -> None:
-        """Give an opponent to each of these newly dealt games."""
+        """Assign an opponent to each of these newly dealt games."""
         if self._is_uniform or not len(rows):
             return
         choices = self._choices
         picks = choices.draw(self._games.records["opponent_draw"][rows])
         if isinstance(choices, OpponentPool):
-            members, picked = list(choices.members), picks.tolist()
+            members = list(choices.members)
+            picked = picks.tolist()
             agents = {pick: members[pick].agent(self._games.game) for pick in set(picked)}
             self._agents[rows] = _objects([agents[pick] for pick in picked])
             self.seated_names[rows] = _objects([agents[pick].name for pick in picked])
         else:
-            self._agents[rows], self.seated_names[rows] = choices.agents[picks], choices.names[picks]
+            self._agents[rows] = choices.agents[picks]
+            self.seated_names[rows] = choices.names[picks]
             self._check_uniform()
 
     def seat_ahead(self, rows: Array) -> None:
-        """Seat these games before their deal if there is nothing to draw, so that a bot can play in the same call."""
+        """If there is only one opponent, assign it before the deal, so a compiled bot can play in the same call."""
         if isinstance(self._choices, Lineup) and len(self._choices.agents) == 1:
             self.seat(rows)
 
@@ -122,7 +136,7 @@ class Opponents:
                 self.bot = NO_OPPONENT if choices.agents[0] is None else choices.agents[0].bot
 
     def reply(self, rows: Array) -> None:
-        """Play seat 1 wherever it is to act: one call for each opponent, with all of its games."""
+        """Play seat 1 in those of these games where it is to act. Each opponent is called once, with all its games."""
         if self._is_uniform or len(self._agents) == 1:
             if self._agents[0] is not None:
                 self._agents[0].play(self._games, rows, 1)
@@ -141,10 +155,12 @@ class Opponents:
         return self.seated_names.take(rows)
 
     def copy(self, games: GameBatch, rows: Array) -> "Opponents":
-        """The same opponents, for a copy of these games."""
-        twin = copy.copy(self)
-        twin._games, twin._agents, twin.seated_names = games, self._agents[rows], self.seated_names[rows]
-        return twin
+        """Return the opponents for `games`, which is a copy of these rows of the batch."""
+        clone = copy.copy(self)
+        clone._games = games
+        clone._agents = self._agents[rows]
+        clone.seated_names = self.seated_names[rows]
+        return clone
 
 
 def _weight(name: str, value: Any) -> float:

@@ -1,4 +1,4 @@
-"""What an env shows beside its observations: events in words, and pictures."""
+"""Produces an env's text events and pictures."""
 
 from typing import Any
 
@@ -12,6 +12,8 @@ RENDER_FPS = 2
 
 
 class Renderer:
+    """Renders the games of a batch, and follows their logs to report events."""
+
     def __init__(self, games: GameBatch, render_mode: str | None) -> None:
         self._games = games
         self.render_mode = None if render_mode is None else checks.one_of("render_mode", render_mode, RENDER_MODES)
@@ -19,7 +21,7 @@ class Renderer:
         self._window: Any = None
 
     def events(self, row: int, seat: int) -> list[dict[str, Any]]:
-        """What the seat has seen since its last decision, starting with what that decision did."""
+        """Return the events that the seat has seen since its last decision, including that decision's own."""
         game_number = int(self._games.records["game_number"][row])
         if row not in self._followed or self._followed[row][0] != game_number:
             self._followed[row] = game_number, Narrator(self._games.game)
@@ -28,13 +30,13 @@ class Renderer:
         return narrator.news(seat)
 
     def render(self, row: int, seat: int) -> Any:
-        """A game from one seat's view: text, an image, or None once it is in the window."""
+        """Render a game as one seat sees it. Return text or an image, or None if it is shown in a window."""
         if self.render_mode is None:
             return None
         position = Position.at(self._games, row)
         if self.render_mode == "ansi":
             return position.game.picture.text(position, seat)
-        from ..rendering import pygame_renderer  # Imports pygame
+        from ..rendering import pygame_renderer  # This import is deferred because it imports pygame.
 
         drawing = position.game.picture.draw(position, seat)
         if self.render_mode == "rgb_array":

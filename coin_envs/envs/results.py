@@ -1,4 +1,4 @@
-"""The keys of `info` that tell how a step went, in words or as numbers."""
+"""Turns a step's flags into the `info` keys `outcome`, `reason`, `opponent` and `illegal_action`."""
 
 from typing import Any
 
@@ -14,7 +14,11 @@ _ALL_FLAGS = range(256)
 
 
 class Results:
-    """Looks the keys up by a step's flags. In words, a key is there only when it applies; as numbers, always."""
+    """Adds a step's result to `info`, from tables indexed by the step's flags.
+
+    By default the values are strings, and a key is present only when it applies. With `is_numeric` the values are
+    numbers, and every step has the same keys.
+    """
 
     def __init__(self, game: Game, is_numeric: bool) -> None:
         self.is_numeric = is_numeric
@@ -24,36 +28,47 @@ class Results:
             outcomes = [NUMERIC_OUTCOMES[outcome] for outcome in outcomes]
         else:
             reasons = list(map(dict(enumerate(game.reasons)).get, reasons))
-        self._outcomes, self._reasons = outcomes, reasons
+        self._outcomes = outcomes
+        self._reasons = reasons
         self._arrays = [np.array(values, np.int64 if is_numeric else object) for values in (outcomes, reasons)]
 
     def add(self, info: dict[str, Any], flags: int, opponent: str) -> None:
-        """For one game."""
+        """Add the result of one game's step to `info`."""
         if self.is_numeric:
-            info["outcome"], info["reason"] = np.int64(self._outcomes[flags]), np.int64(self._reasons[flags])
+            info["outcome"] = np.int64(self._outcomes[flags])
+            info["reason"] = np.int64(self._reasons[flags])
             info["illegal_action"] = np.bool_(flags & ILLEGAL)
             return
         if flags & ILLEGAL:
             info["illegal_action"] = True
         if flags & ENDED:
-            info["outcome"], info["reason"], info["opponent"] = self._outcomes[flags], self._reasons[flags], opponent
+            info["outcome"] = self._outcomes[flags]
+            info["reason"] = self._reasons[flags]
+            info["opponent"] = opponent
 
     def add_batch(self, info: dict[str, Any], flags: Array, opponents: Array, present: Array) -> None:
-        """For a Gymnasium batch, in which each key has a mask `_key`. `flags` is 0 outside the games in `present`."""
-        illegal, ended = (flags & ILLEGAL).astype(bool), (flags & ENDED).astype(bool)
+        """Add the results of a vector env's step to `info`, each key with the `_key` mask that Gymnasium expects.
+
+        `present` marks the games that this `info` is about. `flags` must be 0 for the others.
+        """
+        illegal = (flags & ILLEGAL).astype(bool)
+        ended = (flags & ENDED).astype(bool)
         if self.is_numeric or np.count_nonzero(illegal):
-            info["illegal_action"], info["_illegal_action"] = illegal, (present if self.is_numeric else illegal).copy()
+            info["illegal_action"] = illegal
+            info["_illegal_action"] = (present if self.is_numeric else illegal).copy()
         if self.is_numeric:
             for key, table in zip(("outcome", "reason"), self._arrays, strict=True):
-                info[key], info[f"_{key}"] = table.take(flags), present.copy()
+                info[key] = table.take(flags)
+                info[f"_{key}"] = present.copy()
         elif len(rows := ended.nonzero()[0]):
             last_flags = flags.take(rows)
             columns = (*(table.take(last_flags) for table in self._arrays), opponents.take(rows))
             for key, values in zip(("outcome", "reason", "opponent"), columns, strict=True):
-                info[key], info[f"_{key}"] = np.empty(len(flags), object), ended.copy()
+                info[key] = np.empty(len(flags), object)
+                info[f"_{key}"] = ended.copy()
                 info[key][rows] = values
 
 
 def _outcome(flags: int) -> str | None:
-    """For seat 0."""
+    """Return seat 0's outcome, or None if the game has not ended."""
     return None if not flags & ENDED else "win" if flags & WON else "loss" if flags & TERMINATED else "unfinished"

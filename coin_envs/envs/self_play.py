@@ -15,7 +15,7 @@ class SelfPlay(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
 
     Args:
         env: One of our envs from `gym.make`, wrapped or not.
-        pool: The `OpponentPool`. Members that are added later play too.
+        pool: The `OpponentPool` to draw from. Members that are added to it later are drawn too.
     """
 
     def __init__(self, env: gym.Env[Any, Any], pool: OpponentPool) -> None:
@@ -31,7 +31,7 @@ class SelfPlay(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         env.get_wrapper_attr("set_opponent")(pool)
 
     def action_masks(self) -> Array:
-        """The legal actions, as sb3-contrib asks for them.
+        """Get the legal actions. sb3-contrib's maskable algorithms call this method.
 
         Returns:
             A boolean for each action.

@@ -15,7 +15,7 @@ from .stepper import REWARDS, Stepper
 
 
 class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
-    """One game at a time: the learner is seat 0, and `opponent` plays seat 1 inside `reset` and `step`.
+    """A Gymnasium env of one game. The learner is seat 0, and `opponent` plays seat 1 inside `reset` and `step`.
 
     Args:
         game_id: A registered id.
@@ -34,21 +34,23 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         self._planes = game.layout.shape if len(game.layout.shape) > 1 else None
         self._action_count = game.action_count
         self._is_live = self._has_ended = False
+        # A plain env has no option that needs extra work in a step, so it can take the fast path.
         self._is_plain = not (
             self._planes or self.stepper.events or self.stepper.state_in_info or self.stepper.results.is_numeric
         ) and (self.render_mode != "human")
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        """Deal a game. If the opponent starts, it plays up to the learner's first decision.
+        """Start a new game. If the opponent starts, it plays up to the learner's first decision.
 
         Args:
-            seed: Fixes the deals, the dice and the opponent's choices, in this game and those after it.
-            options: A script for this game, such as `{"first": 0, "dice": [3, 1]}`.
+            seed: The seed for the deals, the dice and the opponent's choices, in this game and in those after it.
+            options: Chance outcomes to fix in this game, such as `{"first": 0, "dice": [3, 1]}`.
 
         Returns:
             The observation, and `info` with the `action_mask`.
         """
         stepper = self.stepper
+        # The usual reset, after a finished game against a compiled bot, needs no preparation.
         if not (self._has_ended and seed is None and options is None and stepper.opponents.bot != NO_BOT):
             script = stepper.script(options)
             if seed is not None:
@@ -56,7 +58,8 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
                 super().reset(seed=seed)
             stepper.prepare(stepper.games.rows, [seed], script)
         self._is_live = self._has_ended = False
-        observation, mask, _ = stepper.advance_one(0, NEXT_STEP)  # A step in a finished game deals the next
+        # Stepping a finished game deals the next one, and ignores the action.
+        observation, mask, _ = stepper.advance_one(0, NEXT_STEP)
         self._is_live = True
         info = {"action_mask": mask}
         return observation if self._is_plain else self._apply_options(observation, info, 0), info
@@ -76,7 +79,7 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         if type(number) is not int or not 0 <= number < self._action_count:
             number = action_number(action, self._action_count)
         stepper = self.stepper
-        self._is_live = False  # It stays so if the opponent raises
+        self._is_live = False  # If the opponent raises an error, this stays false and the env must be reset.
         observation, mask, flags = stepper.advance_one(number, NEXT_STEP)
         info: dict[str, Any] = {"action_mask": mask}
         if not flags and self._is_plain:
@@ -102,7 +105,7 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         return observation.reshape(self._planes) if self._planes else observation
 
     def action_masks(self) -> Array:
-        """The legal actions, as sb3-contrib asks for them.
+        """Get the legal actions. sb3-contrib's maskable algorithms call this method.
 
         Returns:
             A boolean for each action.
@@ -110,7 +113,7 @@ class CoinEnv(FacesOpponents, gym.Env[Array, Any]):
         return np.asarray(self.stepper.action_masks()[0])
 
     def state(self) -> Array:
-        """The true position, secrets included, for a central critic.
+        """Get the true state, including hidden information, as for a centralised critic.
 
         Returns:
             An array in `state_space`.

@@ -1,4 +1,4 @@
-"""The stepping code that the public batch and every form of env share."""
+"""`Stepper`, which does the resetting and stepping for every kind of env and for `make_batch`."""
 
 import copy
 import functools
@@ -22,9 +22,11 @@ from .renderer import Renderer
 from .results import Results
 
 REWARDS = [1.0 if flags & WON else -1.0 if flags & TERMINATED else 0.0 for flags in range(256)]
-"""For seat 0, by a step's flags."""
+"""Seat 0's reward for each possible value of a step's flags."""
 _REWARD_ARRAY = np.array(REWARDS, np.float32)
-_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)  # `np.empty` is quicker with a dtype than a type
+# `np.empty` is faster with a dtype object than with a scalar type.
+_FLOAT32 = np.dtype(np.float32)
+_INT8 = np.dtype(np.int8)
 
 
 def rewards_of(flags: Array) -> Array:
@@ -32,7 +34,7 @@ def rewards_of(flags: Array) -> Array:
 
 
 class Frame(NamedTuple):
-    """What the compiled loop writes, with a row for each game."""
+    """The arrays that the compiled loop writes in one step, each with a row for each game."""
 
     observations: Array
     masks: Array
@@ -41,7 +43,11 @@ class Frame(NamedTuple):
 
 
 class Stepper:
-    """Games, their opponents, and the options that every form of env takes."""
+    """Holds a batch of games and their opponents, checks the env options, and calls the compiled loop.
+
+    `allows_both_seats` permits `opponent=None`, with which the caller plays both seats. `docs/envs.md` describes the
+    keyword arguments.
+    """
 
     def __init__(
         self,
@@ -71,8 +77,8 @@ class Stepper:
             raise ValueError("numeric_info=True can't go with events=True, since events are text")
         self.results = Results(self.game, bool(numeric_info))
         self.threads = checks.whole_number("threads", threads, 1, MAX_THREADS)
-        self._check_room(f"observation={self.game.observation!r}", self.game.observation_size)
-        self._check_room("events=True", self.game.max_steps * self.events)
+        self._check_size(f"observation={self.game.observation!r}", self.game.observation_size)
+        self._check_size("events=True", self.game.max_steps * self.events)
         self.games = GameBatch(self.game, self.count, first, logs=self.events)
         self.games.helps_maskless_agents = self.illegal == batch_record.PLAYS_RANDOM
         self.renderer = Renderer(self.games, render_mode)
@@ -85,7 +91,8 @@ class Stepper:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_step_game"}
 
-    def _check_room(self, purpose: str, numbers: int) -> None:
+    def _check_size(self, purpose: str, numbers: int) -> None:
+        """Raise ValueError if `numbers` values for each game would make the batch too large."""
         if self.count * numbers > checks.MAX_BATCH_NUMBERS:
             raise ValueError(
                 f"{purpose} takes {numbers:,} numbers an env, and a batch may hold {checks.MAX_BATCH_NUMBERS:,}: use at"
@@ -93,20 +100,21 @@ class Stepper:
             )
 
     def copy(self, rows: Array, seed: Any, resample: bool) -> "Stepper":
-        """These games as a new batch, with the same opponents, fresh dice and no events."""
+        """Return a stepper for copies of these games, with the same opponents, new dice and no events."""
         self.check_ready()
-        twin = copy.copy(self)
-        twin.count, twin.events = checks.whole_number("the number of rows", len(rows), 1, checks.MAX_ENVS), False
-        twin._check_room(f"observation={self.game.observation!r}", self.game.observation_size)
-        seeds = twin.seeds(checks.seed_or_entropy(None) if seed is None else seed)
-        twin.games = self.games.copy(rows, [checks.seed_or_entropy(s) if s is None else s for s in seeds], resample)
-        twin.renderer = Renderer(twin.games, self.renderer.render_mode)
-        twin.opponents = self.opponents.copy(twin.games, rows)
-        twin._seeded = np.ones(twin.count, bool)
-        return twin
+        clone = copy.copy(self)
+        clone.count = checks.whole_number("the number of rows", len(rows), 1, checks.MAX_ENVS)
+        clone.events = False
+        clone._check_size(f"observation={self.game.observation!r}", self.game.observation_size)
+        seeds = clone.seeds(checks.seed_or_entropy(None) if seed is None else seed)
+        clone.games = self.games.copy(rows, [checks.seed_or_entropy(s) if s is None else s for s in seeds], resample)
+        clone.renderer = Renderer(clone.games, self.renderer.render_mode)
+        clone.opponents = self.opponents.copy(clone.games, rows)
+        clone._seeded = np.ones(clone.count, bool)
+        return clone
 
     def seeds(self, seed: Any) -> list[int | None]:
-        """A seed for each game, from one number, a list or None."""
+        """Expand a `seed` argument (one number, a list or None) into a seed or None for each game."""
         if seed is None:
             return [None] * self.count
         if checks.array("seed", seed).ndim == 0:
@@ -117,13 +125,16 @@ class Stepper:
         return [None if each is None else checks.seed_or_entropy(each) for each in seeds]
 
     def script(self, options: Any) -> Script:
-        """Check the options of a `reset`."""
+        """Check the `options` of a `reset`, and turn them into a script."""
         script = read_script(self.game, options)
-        self._check_room("the list of dice", len(script[1]))
+        self._check_size("the list of dice", len(script[1]))
         return script
 
     def prepare(self, rows: Array, seeds: list[int | None], script: Script) -> None:
-        """Make the next step deal these games. With no seed, a game's stream goes on, or at first is a fresh one."""
+        """Seed and script these games, and mark them so that the next step deals them.
+
+        A game whose seed is None continues its random stream. If it has never been seeded, it gets a random seed.
+        """
         wanted = [index for index, seed in enumerate(seeds) if seed is not None or not self._seeded[rows[index]]]
         if wanted:
             self.games.seed(rows[wanted], [checks.seed_or_entropy(seeds[index]) for index in wanted])
@@ -134,7 +145,7 @@ class Stepper:
         self.is_ready = True
 
     def reset(self, rows: Array, seeds: list[int | None], options: Any) -> Frame:
-        """Deal these games, and show all. `options` is one script, or a list with one for each game."""
+        """Deal these games, and return a frame of all games. `options` is one dict, or a list with one for each row."""
         frame = self._blank_frame() if len(rows) == self.count else self.current()
         if isinstance(options, list | tuple):
             if len(options) != len(rows):
@@ -152,7 +163,7 @@ class Stepper:
             raise ResetNeeded("call reset() first")
 
     def checked(self, actions: Any) -> Array:
-        """The actions as the compiled loop takes them; if any must raise, it does so before a game has changed."""
+        """Check the actions, and convert them for the compiled loop. Any error is raised before a game has changed."""
         self.check_ready()
         given = checks.array("actions", actions)
         if given.dtype.kind not in "iu" or given.shape != (self.count,):
@@ -174,16 +185,19 @@ class Stepper:
         )
 
     def current(self) -> Frame:
-        """Each game as its seat to act sees it, with no flags."""
+        """Return a frame of each game as its seat to act sees it, with all flags clear."""
         self.check_ready()
         frame = self._blank_frame()
-        frame.flags[:] = DEALT  # So that no result is taken as told
+        frame.flags[:] = DEALT  # The DEALT flag keeps the loop from marking a finished game's result as reported.
         self._report(self.games.rows, frame)
         frame.flags[:] = 0
         return frame
 
     def advance(self, actions: Array, redeal: int) -> Frame:
-        """Play checked actions and the opponents' replies. `redeal` says when a finished game is dealt again."""
+        """Play the actions, which `checked` must have returned, and then the opponents' replies.
+
+        `redeal` is NEXT_STEP, SAME_STEP or NEVER, and says when a finished game is replaced by a new one.
+        """
         frame = self._blank_frame()
         needs_python = self.opponents.bot == NO_BOT
         self._advance(self.games.rows, actions, redeal, frame)
@@ -192,9 +206,12 @@ class Stepper:
         return frame
 
     def advance_one(self, action: int, redeal: int) -> tuple[Array, Array, int]:
-        """`advance` for a batch of one, with no arrays but the flat observation and the mask. The flags come last."""
-        game, games, bot = self.game, self.games, self.opponents.bot
-        observation, mask = np.empty(game.observation_size, _FLOAT32), np.empty(game.action_count, _INT8)
+        """A faster `advance` for a single game. Return the flat observation, the mask and the flags."""
+        game = self.game
+        games = self.games
+        bot = self.opponents.bot
+        observation = np.empty(game.observation_size, _FLOAT32)
+        mask = np.empty(game.action_count, _INT8)
         flags = self._step_game(
             games.records, game.rules, games.dice, games.log, games.weights,
             0, action, self.illegal, bot, redeal, observation, mask,
@@ -211,19 +228,21 @@ class Stepper:
         return without_type_checks(step_game, *self.games.arrays(), 0, 0, 0, 0, 0, *outputs)
 
     def _let_opponents_reply(self, rows: Array, dealt: Array) -> None:
-        self.is_ready = False  # It stays so if an opponent raises
+        self.is_ready = False  # If an opponent raises an error, this stays false and the env must be reset.
         self.opponents.seat(dealt)
         self.opponents.reply(rows)
         self.is_ready = True
 
     def redeal(self, ended: Array, frame: Frame) -> None:
-        """Deal again the games that `advance` has just ended, and write them over the frame. Its flags stay."""
+        """Deal new games in the rows `ended`, and write their first decisions into the frame. Its flags are kept."""
         if len(ended):
             self._advance(ended, self.games.rows, NEXT_STEP, frame._replace(flags=np.empty_like(frame.flags)))
 
     def _advance(self, rows: Array, actions: Array, redeal: int, frame: Frame) -> None:
-        games, bot = self.games, self.opponents.bot
-        arrays, outputs = (games.records, self.game.rules, games.dice, games.log), self._flat(frame)
+        games = self.games
+        bot = self.opponents.bot
+        arrays = (games.records, self.game.rules, games.dice, games.log)
+        outputs = self._flat(frame)
 
         def step(progress: Array) -> None:
             weights = np.empty(MAX_ACTIONS)
@@ -252,7 +271,7 @@ class Stepper:
         return self.games.full_states(self.games.rows)
 
     def extras(self, row: int, seat: int = 0) -> dict[str, Any]:
-        """The keys of `info` that `events` and `state_in_info` turn on."""
+        """Return the `info` entries that the options `events` and `state_in_info` add."""
         extras: dict[str, Any] = {}
         if self.events:
             extras["events"] = self.renderer.events(row, seat)
@@ -261,6 +280,7 @@ class Stepper:
         return extras
 
     def refusal(self, row: int, action: int) -> ValueError:
+        """Return the error for an illegal action under `illegal="raise"`."""
         status = self.games.status[row]
         where = f" in env {row}" if self.count > 1 else ""
         return ValueError(

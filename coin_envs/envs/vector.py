@@ -1,4 +1,4 @@
-"""The natively batched Gymnasium env."""
+"""The Gymnasium vector env, which steps all its games in one compiled call."""
 
 from typing import Any
 
@@ -18,12 +18,14 @@ Info = dict[str, Any]
 
 
 class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
-    """Env `i` of a batch reset with `seed` plays the same games as a single env reset with `seed + i`.
+    """A Gymnasium vector env in which the learner is seat 0 of every game.
+
+    After a reset with `seed`, env `i` plays the same games as a single env that is reset with `seed + i`.
 
     Args:
         game_id: A registered id.
         num_envs: How many games to hold.
-        autoreset_mode: One of Gymnasium's modes, or its value.
+        autoreset_mode: A member of Gymnasium's `AutoresetMode`, or its string value.
         **options: The env and rule options that `docs/envs.md` lists.
     """
 
@@ -45,15 +47,16 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.state_space = batch_space(self.single_state_space, self.num_envs)
-        self._everywhere = np.ones(self.num_envs, bool)
-        self._nothing = np.full(self.num_envs, None, object)
+        self._all_envs = np.ones(self.num_envs, bool)
+        self._all_none = np.full(self.num_envs, None, object)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Array, Info]:
-        """Deal every game, or those in `options["reset_mask"]`.
+        """Start a new game in every env, or only in the envs marked by `options["reset_mask"]`.
 
         Args:
-            seed: Env `i` takes `seed + i`. A list gives each env its own.
-            options: A script for these games, such as `{"first": 0}`; or a list with one for each env.
+            seed: A number, which gives env `i` the seed `seed + i`, or a list with a seed for each env.
+            options: Chance outcomes to fix in these games, such as `{"first": 0}`, or a list with one such dict for
+                each env.
 
         Returns:
             The observations, and `info` with the `action_mask`.
@@ -71,7 +74,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         frame = self.stepper.reset(rows, [seeds[row] for row in rows.tolist()], options)
         if seeds[0] is not None:
             super().reset(seed=seeds[0])
-        return frame.observations, self._info(frame.masks, frame.flags, self._everywhere)
+        return frame.observations, self._info(frame.masks, frame.flags, self._all_envs)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         """Play an action in each env, and let the opponents reply.
@@ -90,23 +93,26 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             info = self._redeal(frame)
         else:
-            info = self._info(frame.masks, flags, self._everywhere)
+            info = self._info(frame.masks, flags, self._all_envs)
         if np.count_nonzero(flags & ILLEGAL):
             stepper.warn_of_illegal_action()
-        terminated, truncated = (flags & TERMINATED).astype(bool), (flags & TRUNCATED).astype(bool)
+        terminated = (flags & TERMINATED).astype(bool)
+        truncated = (flags & TRUNCATED).astype(bool)
         return frame.observations, rewards_of(flags), terminated, truncated, info
 
     def _redeal(self, frame: Frame) -> Info:
-        """Deal the finished games again, after moving their last observations and `info` under `final_` keys."""
-        ended, is_numeric = (frame.flags & ENDED).astype(bool), self.stepper.results.is_numeric
-        rows, finals = ended.nonzero()[0], {}
+        """Replace the finished games, and return an `info` that has their last step as `final_obs` and `final_info`."""
+        ended = (frame.flags & ENDED).astype(bool)
+        is_numeric = self.stepper.results.is_numeric
+        rows = ended.nonzero()[0]
+        finals = {}
         if len(rows) or is_numeric:
-            last = np.zeros_like(frame.observations) if is_numeric else self._nothing.copy()
+            last = np.zeros_like(frame.observations) if is_numeric else self._all_none.copy()
             last[rows] = frame.observations[rows] if is_numeric else np.fromiter(frame.observations[rows], object)
             final_info = self._info(frame.masks * ended[:, None], frame.flags * ended, ended)
             finals = {"final_obs": last, "_final_obs": ended, "final_info": final_info, "_final_info": ended.copy()}
             self.stepper.redeal(rows, frame)
-        return self._info(frame.masks, frame.flags * ~ended, self._everywhere) | finals
+        return self._info(frame.masks, frame.flags * ~ended, self._all_envs) | finals
 
     def _info(self, masks: Array, flags: Array, present: Array) -> Info:
         stepper = self.stepper
@@ -115,15 +121,15 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         if stepper.state_in_info:
             info.update(state=self.state() * present[:, None], _state=present.copy())
         if stepper.events:
-            info.update(events=self._nothing.copy(), _events=present.copy())
+            info.update(events=self._all_none.copy(), _events=present.copy())
             for row in present.nonzero()[0].tolist():
                 info["events"][row] = stepper.renderer.events(row, 0)
-        if self.render_mode == "human" and present is self._everywhere:
+        if self.render_mode == "human" and present is self._all_envs:
             self.render()
         return info
 
     def action_masks(self) -> Array:
-        """The legal actions.
+        """Get the legal actions.
 
         Returns:
             Booleans of shape (envs, actions).
@@ -131,7 +137,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         return self.stepper.action_masks()
 
     def state(self) -> Array:
-        """The true positions, secrets included, for a central critic.
+        """Get the true states, including hidden information, as for a centralised critic.
 
         Returns:
             An array in `state_space`.
@@ -150,5 +156,5 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         return tuple(self.stepper.renderer.render(row, 0) for row in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
-        if hasattr(self, "stepper"):  # Gymnasium also closes an env whose options were refused
+        if hasattr(self, "stepper"):  # Gymnasium also closes an env whose `__init__` raised before it made the stepper.
             self.stepper.renderer.close()

@@ -22,7 +22,7 @@ from ..version import __version__
 
 FORMAT_VERSION = 1
 MAX_RECORD_BYTES = 16 * files.MEGABYTE
-_NAME_IN_FILE = 30  # Characters, from the end of an agent's name, where paths differ
+_NAME_IN_FILE = 30  # A file name uses this many characters from the end of an agent's name, where paths differ.
 
 StoredStep = dict[str, Any]
 """`{"chance": outcome}`, `{"seat": seat, "action": action}` or `{"seat": seat, "forfeit": true}`."""
@@ -45,12 +45,12 @@ class _File(BaseModel):
 
 @dataclass(frozen=True)
 class GameRecord:
-    """One game, finished or not. It holds both seats' secrets.
+    """The record of one game, finished or not. It includes both seats' hidden information.
 
     Args:
         game: The rules.
         steps: Every chance outcome and action, in order.
-        names: Seat 0's and seat 1's.
+        names: The names of the players in seats 0 and 1.
         forfeited: Whether the seat to act after the last step lost by an illegal action.
     """
 
@@ -61,16 +61,7 @@ class GameRecord:
 
     @classmethod
     def from_batch(cls, games: GameBatch, row: int, names: Sequence[str] = ("seat 0", "seat 1")) -> Self:
-        """Record a game that is being played in a batch.
-
-        Args:
-            games: A batch that has kept logs since the game's deal.
-            row: The game's index in it.
-            names: Seat 0's and seat 1's.
-
-        Returns:
-            The game so far.
-        """
+        """Record the game so far in one row of a batch, which must have kept logs since that game's deal."""
         if not games.log.size:
             raise ValueError("these games keep no logs, so their games can't be recorded")
         first, second = (name[: checks.MAX_NAME_LENGTH] for name in names)
@@ -78,30 +69,17 @@ class GameRecord:
 
     @classmethod
     def load(cls, path: files.StrPath) -> Self:
-        """Read a record's file, and check every step against the rules.
-
-        Args:
-            path: The file.
-
-        Returns:
-            The record.
-        """
+        """Read a record from a file, and check every step against the rules."""
         text = files.read_text(path, MAX_RECORD_BYTES, "a record")
         with formats.errors_naming(path):
             return cls.from_data(formats.load_json(text))
 
     @classmethod
     def from_data(cls, data: Any) -> Self:
-        """Check a record's contents, and every step against the rules.
-
-        Args:
-            data: The JSON values of its file.
-
-        Returns:
-            The record.
-        """
+        """Make a record from the parsed JSON of a file, and check every step against the rules."""
         stored = formats.parse(_File, data, FORMAT_VERSION)
-        id = registered_id(stored.id)  # A file must not name a module to import
+        # Unlike `make_game`, this refuses `module:Id-v0`, so a file can't make us import code.
+        id = registered_id(stored.id)
         for option in stored.options:
             checks.one_of("each of options", option, game_class(id).defaults)
         if len(stored.names) != 2:
@@ -111,7 +89,7 @@ class GameRecord:
         steps = []
         for number, step in enumerate(stored.steps, 1):
             with formats.errors_naming(f"step {number}"):
-                steps += _take(position, step)
+                steps += _apply_stored_step(position, step)
         claimed = stored.result and stored.result.model_dump()
         if claimed != _result(position):
             reached = json.dumps(_result(position)) if position.done else "an unfinished game"
@@ -119,47 +97,29 @@ class GameRecord:
         return cls(position.game, tuple(steps), (first, second), len(steps) < len(stored.steps))
 
     def save(self, path: files.StrPath) -> Path:
-        """Write the record, atomically.
-
-        Args:
-            path: The file.
-
-        Returns:
-            The path written.
-        """
+        """Write the record to a file atomically, and return the file's path."""
         return files.write_atomically(path, self.to_json())
 
     def save_in(self, folder: files.StrPath) -> Path:
-        """Save under a new name. Names sort by time, and processes that share a folder don't collide.
+        """Save the record under a new name in `folder`, which is created if necessary, and return the file's path.
 
-        Args:
-            folder: It is made if need be.
-
-        Returns:
-            The path written.
+        The names sort by time, and have a random suffix so that several processes can share a folder.
         """
         return self.save(
             Path(files.user_path(folder), f"game-{datetime.now():%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:6]}.json")
         )
 
     def file_name(self) -> str:
-        """Suggest a name for a download.
-
-        Returns:
-            An ASCII name with the id, the players, today's date, and a checksum that tells games apart.
-        """
+        """Suggest an ASCII file name for a download: the id, the players, today's date and a checksum of the steps."""
         first, second = (re.sub(r"[^A-Za-z0-9]+", "-", name)[-_NAME_IN_FILE:].strip("-") for name in self.names)
-        id, digest = re.sub(r"[^\w-]", "-", self.game.id, flags=re.ASCII), zlib.crc32(repr(self.steps).encode())
+        id = re.sub(r"[^\w-]", "-", self.game.id, flags=re.ASCII)
+        digest = zlib.crc32(repr(self.steps).encode())
         return f"{id}-{first}-v-{second}-{datetime.now():%Y%m%d}-{digest:08x}.json"
 
     def to_json(self) -> str:
-        """Write the record as text.
-
-        Returns:
-            The file's contents, with a line for each step.
-        """
+        """Return the contents of the record's file, with one line for each step."""
         position = Position(self.game)
-        steps = ",\n".join(f"    {json.dumps(step)}" for step in self._played(position))
+        steps = ",\n".join(f"    {json.dumps(step)}" for step in self._stored_steps(position))
         head = {
             "format_version": FORMAT_VERSION,
             "coin_envs_version": __version__,
@@ -171,7 +131,8 @@ class GameRecord:
         fields = "".join(f'  "{name}": {json.dumps(value)},\n' for name, value in head.items())
         return f'{{\n{fields}  "steps": [\n{steps}\n  ]\n}}\n'
 
-    def _played(self, position: Position) -> Iterator[StoredStep]:
+    def _stored_steps(self, position: Position) -> Iterator[StoredStep]:
+        """Apply the record's steps to `position`, and yield each one in its stored form."""
         for step in self.steps:
             yield {"chance": step} if position.is_chance else {"seat": position.seat, "action": step}
             position.advance(step)
@@ -184,8 +145,8 @@ def _result(position: Position) -> dict[str, Any] | None:
     return {"winner": position.winner, "reason": position.reason} if position.done else None
 
 
-def _take(position: Position, step: Any) -> list[int]:
-    """Play a stored step, and return its number in a list; a forfeit has none."""
+def _apply_stored_step(position: Position, step: Any) -> list[int]:
+    """Check and apply one stored step. Return a list with its action or outcome, which is empty for a forfeit."""
     if position.done:
         raise ValueError("the game is already over")
     keys = set(step) if isinstance(step, dict) else None

@@ -27,10 +27,11 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         gym.Wrapper.__init__(self, env)
         self.folder = output_folder("folder", folder).absolute()
         self._stepper = inner.stepper
-        self._is_logging = False  # A game that was dealt before the first reset has no log
+        # A game that was dealt before this wrapper's first reset has no log, so it isn't saved.
+        self._is_logging = False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        """Deal a game, and start to record it.
+        """Start a new game, and begin to record it.
 
         Returns:
             The env's observation and info.
@@ -44,7 +45,7 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         """Take a step, and save the record if it ends the game.
 
         Args:
-            action: As for the env.
+            action: The action to pass to the wrapped env.
 
         Returns:
             The env's observation, reward, terminated, truncated and info.
@@ -56,7 +57,7 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:
-        """Get the env's mask, as MaskablePPO asks for it.
+        """Get the legal actions. sb3-contrib's maskable algorithms call this method.
 
         Returns:
             A boolean for each action: whether it is legal now.

@@ -1,1 +1,1 @@
-"""Argument checks, files, stored formats, escaping and parallel jobs. Nothing here knows of games."""
+"""Argument checks, files, stored formats, escaping and parallel jobs. Nothing here depends on the games."""

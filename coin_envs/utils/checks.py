@@ -1,4 +1,7 @@
-"""Checks on users' arguments. Compiled code has no bounds checks, so every input passes through one of these."""
+"""Checks on users' arguments. Compiled code has no bounds checks, so every input passes through one of these.
+
+A check returns the value as a plain Python type, or raises a ValueError that calls the argument `name`.
+"""
 
 import difflib
 import importlib
@@ -24,51 +27,23 @@ _shortener.maxstring = _shortener.maxother = 80
 
 
 class MissingExtraError(ImportError):
-    """A feature needs an extra that is not installed."""
+    """Raised when a feature needs an optional dependency that is not installed."""
 
 
 def shown(value: object) -> str:
-    """Describe a value for an error message.
-
-    Args:
-        value: Anything.
-
-    Returns:
-        Its repr on one line, cut short if it is long.
-    """
+    """Return a value's repr for an error message: on one line, and shortened if it is long."""
     return re.sub(r"\n\s*", " ", _shortener.repr(value))
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
-    """Require a whole number in a range.
-
-    Args:
-        name: What the error calls the argument.
-        value: What the user gave.
-        low: The least allowed.
-        high: The most allowed.
-
-    Returns:
-        The number, as a plain int.
-    """
+    """Require an integer from `low` to `high`, inclusive. A bool is refused."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {shown(value)}")
     return int(value)
 
 
 def whole_numbers(name: str, values: Any, low: int, high: int, length: int | None = None) -> list[int]:
-    """Require a list of whole numbers in a range.
-
-    Args:
-        name: What the error calls the argument.
-        values: What the user gave.
-        low: The least allowed.
-        high: The most allowed.
-        length: How many there must be; None for any number.
-
-    Returns:
-        The numbers, as a list of plain ints.
-    """
+    """Require a list of integers from `low` to `high`, inclusive, with exactly `length` items if that is given."""
     listed = listing(name, values)
     if length is not None and len(listed) != length:
         raise ValueError(f"{name} must hold {length} numbers from {low} to {high}, not {shown(values)}")
@@ -76,34 +51,18 @@ def whole_numbers(name: str, values: Any, low: int, high: int, length: int | Non
 
 
 def listing(name: str, values: Any) -> list[Any]:
-    """Require a sequence or an array that is not text.
-
-    Args:
-        name: What the error calls the argument.
-        values: What the user gave.
-
-    Returns:
-        Its items, as a list.
-    """
+    """Require a sequence or an array, but not a string, and return its items as a list."""
     if isinstance(values, np.ndarray):
         values = values.tolist()
     if isinstance(values, str | bytes) or not isinstance(values, Sequence):
         raise ValueError(f"{name} must be a list, not {shown(values)}")
-    if isinstance(values, range) and values[MAX_LIST_LENGTH:]:  # The one list that can be longer than memory
+    if isinstance(values, range) and values[MAX_LIST_LENGTH:]:  # A range can have more items than fit in memory.
         raise ValueError(f"{name} may hold at most {MAX_LIST_LENGTH:,} values, not {shown(values)}")
     return list(values)
 
 
 def array(name: str, values: Any) -> np.ndarray[Any, Any]:
-    """Require something that NumPy can make a rectangular array of.
-
-    Args:
-        name: What the error calls the argument.
-        values: What the user gave.
-
-    Returns:
-        The array.
-    """
+    """Require something that NumPy can convert to a rectangular array."""
     try:
         return np.asarray(values)
     except ValueError:
@@ -111,15 +70,7 @@ def array(name: str, values: Any) -> np.ndarray[Any, Any]:
 
 
 def positive_number(name: str, value: Any) -> float:
-    """Require a finite number above 0.
-
-    Args:
-        name: What the error calls the argument.
-        value: What the user gave.
-
-    Returns:
-        The number, as a float.
-    """
+    """Require a finite number above 0."""
     is_too_long = isinstance(value, int) and abs(value) > sys.float_info.max
     if isinstance(value, bool) or not isinstance(value, Real) or is_too_long or not 0 < float(value) < math.inf:
         raise ValueError(f"{name} must be a finite number above 0, not {shown(value)}")
@@ -127,103 +78,50 @@ def positive_number(name: str, value: Any) -> float:
 
 
 def flag(name: str, value: Any) -> bool:
-    """Require True or False.
-
-    Args:
-        name: What the error calls the argument.
-        value: What the user gave.
-
-    Returns:
-        The value, as a plain bool.
-    """
+    """Require True or False."""
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, not {shown(value)}")
     return bool(value)
 
 
 def agent_name(value: Any) -> str:
-    """Require text that can serve as an agent's name.
-
-    Args:
-        value: What the user gave.
-
-    Returns:
-        The name.
-    """
+    """Require a string that can serve as an agent's name."""
     if not isinstance(value, str) or not 0 < len(value) <= MAX_NAME_LENGTH:
         raise ValueError(f"name must be text of 1 to {MAX_NAME_LENGTH} characters, not {shown(value)}")
     return value
 
 
 def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
-    """Require one of a few words.
-
-    Args:
-        name: What the error calls the argument.
-        value: What the user gave.
-        choices: The words allowed.
-
-    Returns:
-        The word, as a plain str.
-    """
+    """Require one of the strings in `choices`."""
     choices = list(choices)
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}; not {shown(value)}{suggestion(value, choices)}")
-    return choices[choices.index(value)]  # A plain str, though the value may be NumPy's or an enum's
+    # This returns a plain str even if the value is a NumPy string or an enum member.
+    return choices[choices.index(value)]
 
 
 def suggestion(value: object, choices: Iterable[str]) -> str:
-    """Guess what a mistyped word meant.
-
-    Args:
-        value: What the user gave.
-        choices: The words allowed.
-
-    Returns:
-        A remark to append to a message, or nothing if no choice is near.
-    """
+    """Return " (did you mean ...?)" with the choice closest to a mistyped value, or "" if none is close."""
     nearest = difflib.get_close_matches(str(value)[:MAX_NAME_LENGTH], list(choices), n=1)
     return f" (did you mean {nearest[0]!r}?)" if nearest else ""
 
 
 def seed_or_entropy(seed: Any) -> int:
-    """Require a seed, or None.
-
-    Args:
-        seed: What the user gave.
-
-    Returns:
-        The seed; for None, a fresh one from the operating system.
-    """
+    """Require a seed. For None, return a random seed from the operating system's entropy."""
     if seed is None:
         return int(np.random.default_rng().integers(2**63))
     return whole_number("seed", seed, 0, MAX_SEED)
 
 
 def first_seat(value: Any) -> int | None:
-    """Require a value for the option `first`.
-
-    Args:
-        value: What the user gave.
-
-    Returns:
-        The seat that starts, or None for a fair roll.
-    """
+    """Require a value for the option `first`: the seat that starts, or None for a fair roll."""
     if value is not None and (isinstance(value, bool) or not isinstance(value, Integral) or value not in (0, 1)):
         raise ValueError(f"first must be one of None, 0, 1; not {shown(value)}")
     return None if value is None else int(value)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say which extra brings it.
-
-    Args:
-        module: Its name.
-        extra: Our extra that installs it.
-
-    Returns:
-        The module.
-    """
+    """Import an optional dependency. If it is missing, raise an error that says to install the given extra."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

@@ -1,7 +1,8 @@
 """A joblib backend for a Dask cluster.
 
-joblib's own waits for ever on a job that keeps killing its workers, runs everything locally if the cluster has one
-thread, and leaves large arguments on a single worker, to be lost with it.
+joblib's own Dask backend has three problems for us. It waits forever on a job that keeps killing its workers. It runs
+everything locally if the cluster has one thread. And it stores large arguments on a single worker, so they are lost if
+that worker dies.
 """
 
 import contextlib
@@ -39,13 +40,9 @@ class _Backend(ParallelBackendBase):  # type: ignore[misc]
 
 @contextlib.contextmanager
 def connect(address: str) -> Iterator[ParallelBackendBase]:
-    """Connect to a Dask cluster. Leaving the block cancels any jobs that are left.
+    """Connect to the Dask scheduler at `address`, and yield a joblib backend that runs jobs on its cluster.
 
-    Args:
-        address: Its scheduler's.
-
-    Yields:
-        A joblib backend that runs jobs there.
+    Leaving the block cancels any unfinished jobs.
     """
     distributed = checks.import_extra("distributed", "dask")
     try:
@@ -67,9 +64,10 @@ def connect(address: str) -> Iterator[ParallelBackendBase]:
 
 
 def _check_versions(client: Any) -> None:
-    """Another version could play other games from the same seeds."""
+    """Require the same coin-envs version on the whole cluster, since versions may differ in seeded play."""
 
-    def installed() -> str:  # Nested, so that it travels as code to a machine that lacks this module
+    # A nested function is pickled by value, so it also runs on a machine that lacks this module.
+    def installed() -> str:
         try:
             return str(__import__("coin_envs").__version__)
         except ImportError:

@@ -1,56 +1,34 @@
-"""Keeps users' text, such as an agent's name, as plain text wherever it is shown."""
+"""Escapes users' text, such as an agent's name, so that terminals, spreadsheets and shells treat it as plain text."""
 
 import os
 import shlex
 
 
 def printable(text: object) -> str:
-    """Spell out control characters, so that a name can't move the cursor or forge a line.
-
-    Args:
-        text: Anything that `str` takes.
-
-    Returns:
-        The text, with each character that can't be printed written as a Python escape.
-    """
+    """Replace unprintable characters with Python escapes, so that a name can't move the cursor or forge a line."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
 
 
 def shortened(text: str, length: int) -> str:
-    """Cut the middle out of a long name. Paths tend to differ at their ends.
+    """Make text printable, and cut it to at most `length` characters by removing its middle.
 
-    Args:
-        text: The name.
-        length: The most characters to keep.
-
-    Returns:
-        Printable text of at most that length.
+    More of the end is kept than of the start, because paths tend to differ at their ends.
     """
-    text, head = printable(text), length // 3
+    text = printable(text)
+    head = length // 3
     return text if len(text) <= length else f"{text[:head]}…{text[head + 1 - length :]}"
 
 
 def spreadsheet_text(text: str) -> str:
-    """Make text safe for a CSV cell.
-
-    Args:
-        text: The cell's text.
-
-    Returns:
-        Printable text, with an apostrophe in front if a spreadsheet would run it as a formula.
-    """
+    """Make text printable for a CSV cell, with an apostrophe in front if a spreadsheet would run it as a formula."""
     text = printable(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def shell_path(path: str | os.PathLike[str]) -> str:
-    """Quote a path for a command line that the user will paste, such as `coin-train resume PATH`.
+    """Quote a path as one printable shell word, for a command that the user will paste, like `coin-train resume PATH`.
 
-    Args:
-        path: The path, with any `~` already expanded.
-
-    Returns:
-        One printable shell word that our commands read as exactly this path.
+    Any `~` for the home folder must already be expanded.
     """
     text = _unambiguous(path)
     if text.isprintable():
@@ -63,13 +41,10 @@ def shell_path(path: str | os.PathLike[str]) -> str:
 
 
 def python_path(path: str | os.PathLike[str]) -> str:
-    """Quote a path for a line of Python that the user will paste, such as `gym.make(id, opponent=PATH)`.
+    """Quote a path as a string literal, for Python code that the user will paste, like `gym.make(id, opponent=PATH)`.
 
-    Args:
-        path: The path, with any `~` already expanded.
-
-    Returns:
-        A printable string literal. A bare name gets `./` in front, or a folder named `greedy` would mean the bot.
+    Any `~` for the home folder must already be expanded. A bare name gets `./` in front, since a folder named `greedy`
+    would otherwise be taken for the bot.
     """
     text = _unambiguous(path)
     if os.sep not in text or ":" in text.partition(os.sep)[0]:
@@ -78,6 +53,6 @@ def python_path(path: str | os.PathLike[str]) -> str:
 
 
 def _unambiguous(path: str | os.PathLike[str]) -> str:
-    """A relative path that can't be taken for a flag or a home folder."""
+    """Put `./` before a path that would otherwise be taken for a command-line flag or a home folder."""
     text = os.fspath(path)
     return os.path.join(os.curdir, text) if text.startswith(("-", "~")) else text  # noqa: PTH118

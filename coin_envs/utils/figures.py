@@ -14,29 +14,13 @@ _DOTS_PER_INCH = 130
 
 
 def new_figure(width: float, height: float) -> tuple[Figure, Axes]:
-    """Make a figure with one plot.
-
-    Args:
-        width: In inches.
-        height: In inches.
-
-    Returns:
-        The figure, and its plot.
-    """
+    """Make a figure with one plot, and return both. The sizes are in inches."""
     figure, (axes,) = new_panels([width], height)
     return figure, axes
 
 
 def new_panels(widths: list[float], height: float) -> tuple[Figure, list[Axes]]:
-    """Make a figure with plots side by side.
-
-    Args:
-        widths: Each plot's, in inches.
-        height: In inches.
-
-    Returns:
-        The figure, and its plots from left to right.
-    """
+    """Make a figure with plots side by side, and return it and the plots. The sizes are in inches."""
     figure = Figure(figsize=(sum(widths), height), layout="constrained")
     row = list(figure.subplots(1, len(widths), squeeze=False, width_ratios=widths)[0])
     for axes in row:
@@ -46,17 +30,12 @@ def new_panels(widths: list[float], height: float) -> tuple[Figure, list[Axes]]:
 
 
 def save_figure(figure: Figure, path: files.StrPath) -> Path:
-    """Write a figure atomically. Its text is drawn as it stands, never as mathtext or TeX.
+    """Write a figure atomically, in the image format of the path's suffix, and return the path.
 
-    Args:
-        figure: The figure.
-        path: Its suffix gives the image format.
-
-    Returns:
-        The path written.
+    Text is drawn literally and never as mathtext or TeX, because labels may contain users' names.
     """
     for text in figure.findobj(Text):
-        # A log axis's own numbers are mathtext, and blank until first drawn.
+        # The tick labels of a log axis must stay mathtext. They are empty until the figure is first drawn.
         if text.get_text() and not text.get_text().startswith(r"$\mathdefault"):
             text.set_parse_math(False)
             text.set_usetex(False)

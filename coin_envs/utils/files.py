@@ -18,28 +18,16 @@ StrPath = str | os.PathLike[str]
 
 
 def user_path(path: StrPath) -> Path:
-    """Expand `~` in a path that a user gave. Doing so twice changes nothing.
-
-    Args:
-        path: The path as given. `./~` means a folder of that name.
-
-    Returns:
-        The path that it means.
-    """
+    """Expand a leading `~` in a path that a user gave. `./~` means a folder named `~`. The function is idempotent."""
     expanded = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for a name like ~x)
-    # Path drops the dot of `./~`, which would then be taken for the home folder.
+    # `Path` drops the dot of `./~`, which a second call would take for the home folder, so it is made absolute.
     return expanded if os.path.expanduser(expanded) == str(expanded) else expanded.absolute()  # noqa: PTH111
 
 
 def output_folder(name: str, folder: Any) -> Path:
-    """Make a folder and try writing to it, so that no work is done for results that can't be saved.
+    """Create a folder, check that it is writable, and return its path. Errors call the argument `name`.
 
-    Args:
-        name: What the error calls the argument.
-        folder: The path that the user gave.
-
-    Returns:
-        The folder, with `~` expanded.
+    Call this before long work, so that the work isn't done for results that can't be saved.
     """
     if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
         raise ValueError(f"{name} must be the path of a folder, not {checks.shown(folder)}")
@@ -55,16 +43,7 @@ def output_folder(name: str, folder: Any) -> Path:
 
 
 def read_bytes(path: StrPath, limit: int, kind: str) -> bytes:
-    """Read a user's file.
-
-    Args:
-        path: The file.
-        limit: The most bytes allowed.
-        kind: What errors call the file, such as "a config".
-
-    Returns:
-        Its bytes.
-    """
+    """Read a user's file of at most `limit` bytes. `kind` is what errors call the file, such as "a config"."""
     path = user_path(path)
     if not path.exists():
         raise FileNotFoundError(f"{path}: no such file")
@@ -76,20 +55,14 @@ def read_bytes(path: StrPath, limit: int, kind: str) -> bytes:
 
 
 def read_text(path: StrPath, limit: int, kind: str) -> str:
-    """Read a user's text file, in UTF-8 or UTF-16, with or without a byte-order mark.
+    """Read a user's text file like `read_bytes`, and convert all line endings to newlines.
 
-    Args:
-        path: The file.
-        limit: The most bytes allowed.
-        kind: What errors call the file, such as "a config".
-
-    Returns:
-        Its text, with every kind of line end as a newline.
+    The file may be UTF-8 or UTF-16, with or without a byte-order mark.
     """
     data = read_bytes(path, limit, kind)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
-    elif b"\0" in data[:2]:  # Our formats open with an ASCII character, whose other UTF-16 byte is zero.
+    elif b"\0" in data[:2]:  # All our formats start with an ASCII character, which has a zero byte in UTF-16.
         encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     else:
         encoding = "utf-8-sig"
@@ -100,14 +73,9 @@ def read_text(path: StrPath, limit: int, kind: str) -> str:
 
 
 def write_atomically(path: StrPath, content: bytes | str) -> Path:
-    """Write a file so that, whatever stops the process, it is either the old file or the whole new one.
+    """Write bytes, or text as UTF-8, to a file, creating its folder if necessary. Return the path with `~` expanded.
 
-    Args:
-        path: The file. Its folder is made if need be.
-        content: Bytes, or text to write as UTF-8.
-
-    Returns:
-        The path, with `~` expanded.
+    However the process stops, the path holds either the old file or the complete new one.
     """
     path = user_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""What the readers of our stored formats share: versions, validation, and errors that name the file."""
+"""Helpers for reading our stored formats: version checks, validation, and errors that name the file."""
 
 import contextlib
 import json
@@ -17,11 +17,7 @@ _Model = TypeVar("_Model", bound="BaseModel")
 
 @contextlib.contextmanager
 def errors_naming(source: StrPath) -> Iterator[None]:
-    """Put a file's name before the message of any ValueError raised in the block.
-
-    Args:
-        source: The file.
-    """
+    """Prefix the message of any ValueError raised in the block with `source`, which is usually a file's path."""
     try:
         yield
     except ValueError as error:
@@ -29,14 +25,7 @@ def errors_naming(source: StrPath) -> Iterator[None]:
 
 
 def load_json(text: str | bytes) -> Any:
-    """Parse JSON, with a ValueError for every kind of damage.
-
-    Args:
-        text: The JSON.
-
-    Returns:
-        Its value.
-    """
+    """Parse JSON. Every kind of damage, including nesting that is too deep, raises ValueError."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -44,12 +33,7 @@ def load_json(text: str | bytes) -> Any:
 
 
 def check_version(version: Any, newest: int) -> None:
-    """Refuse a format version that we can't read.
-
-    Args:
-        version: The `format_version` found.
-        newest: The latest that this release reads.
-    """
+    """Require a `format_version` from 1 to `newest`, which is the latest that this release can read."""
     if isinstance(version, int) and version > newest:
         raise ValueError(
             f"it has format version {version}, but coin-envs {__version__} reads up to version {newest}: upgrade it"
@@ -58,15 +42,9 @@ def check_version(version: Any, newest: int) -> None:
 
 
 def parse(model: type[_Model], data: Any, newest_version: int) -> _Model:
-    """Check a stored object's `format_version`, and only then its fields, which a newer format may have changed.
+    """Validate parsed JSON against a pydantic model, after checking its `format_version`.
 
-    Args:
-        model: The pydantic model of its fields.
-        data: The parsed JSON.
-        newest_version: The latest format that this release reads.
-
-    Returns:
-        The checked object.
+    The version comes first so that a file from a newer release gets advice to upgrade, and not an error about a field.
     """
     if not isinstance(data, dict):
         raise ValueError(f"expected a JSON object, not {checks.shown(data)}")
@@ -75,16 +53,9 @@ def parse(model: type[_Model], data: Any, newest_version: int) -> _Model:
 
 
 def validate(model: type[_Model], data: Any) -> _Model:
-    """Check data against a model, with a one-line ValueError that names the first field at fault.
-
-    Args:
-        model: A pydantic model.
-        data: The data.
-
-    Returns:
-        The checked object.
-    """
-    from pydantic import ValidationError  # Slow to import, and an env with a bot reads no file
+    """Validate data against a pydantic model. A failure raises a one-line ValueError that names the first bad field."""
+    # pydantic is slow to import, and an env that plays against a bot never needs it.
+    from pydantic import ValidationError
 
     try:
         return model.model_validate(data)

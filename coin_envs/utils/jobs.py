@@ -21,11 +21,11 @@ _set_up_calls: dict[str, Callable[[], None]] = {}
 
 
 def repeat_in_workers(name: str, call: Callable[[], None]) -> None:
-    """Have workers make a call before each job, as registering a user's game needs.
+    """Make every worker run `call` before each job. `register_game` uses this to register users' games there.
 
     Args:
-        name: A later call of the same name replaces this one.
-        call: It must be picklable by cloudpickle. A worker that can't import what it needs skips it.
+        name: A key for the call. A later call with the same key replaces this one.
+        call: A function that cloudpickle can pickle. A worker that can't import what it needs skips it.
     """
     _set_up_calls[name] = call
 
@@ -42,10 +42,11 @@ def run_jobs(
     Args:
         function: The job. It and its arguments must be picklable by cloudpickle, unless it runs in this process.
         argument_tuples: The arguments of each call.
-        jobs: Worker processes; 1 means none. They stop when this process does, even if it is killed.
-        scheduler: A Dask address, whose cluster then does the work. Its workers may share no folder with this
-            process, and a job whose worker dies there is run again.
-        on_done: Called here with each job's index and result as it finishes, which may be out of order.
+        jobs: The number of worker processes, or 1 to run in this process. Workers stop when this process does, even if
+            it is killed.
+        scheduler: The address of a Dask scheduler whose cluster should run the jobs. Its workers need not share a file
+            system with this process. A job whose worker dies is run again.
+        on_done: Called in this process with each job's index and result when it finishes, which may be out of order.
 
     Returns:
         An iterator over the results, in the order of the arguments.
@@ -81,7 +82,7 @@ def _from_workers(
     from . import dask_backend
 
     calls = (
-        joblib.delayed(_run_parcel)(index, _parcel(function, arguments))
+        joblib.delayed(_run_pickled_job)(index, _pickle_job(function, arguments))
         for index, arguments in enumerate(argument_tuples)
     )
     with contextlib.ExitStack() as stack:
@@ -90,21 +91,24 @@ def _from_workers(
         parallel = joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1, **start)
         try:
             finished = parallel(calls)
-            stack.callback(_abandon, finished)
-            for item in finished:  # noqa: UP028 (`yield from` would close it before `_abandon` can)
+            stack.callback(_cancel_remaining, finished)
+            for item in finished:  # noqa: UP028 (`yield from` would close it before `_cancel_remaining` can)
                 yield item
         except BrokenExecutor as error:
             raise ChildProcessError("a worker process died, perhaps for lack of memory; try fewer jobs") from error
 
 
 def _start_worker(parent: int, search_path: tuple[str, ...]) -> None:
-    """joblib keeps its workers while these arguments stay the same, so a folder added to `sys.path` starts new ones."""
+    """Set up a new worker process.
+
+    joblib reuses its workers for as long as these arguments stay the same, so a change to `sys.path` starts new ones.
+    """
     sys.path += [folder for folder in search_path if folder not in sys.path]
     _stop_with_parent(parent)
 
 
 def _stop_with_parent(parent: int) -> None:
-    """End this worker once its parent has gone. After `kill -9`, the parent has had no chance to stop it."""
+    """End this worker once its parent process is gone. A parent that gets `kill -9` can't stop its workers itself."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -114,15 +118,19 @@ def _stop_with_parent(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _abandon(finished: Any) -> None:
-    """Stop any jobs that are left, without joblib's advice to have asked for fewer."""
+def _cancel_remaining(finished: Any) -> None:
+    """Cancel any unfinished jobs, and suppress joblib's warning about their unused results."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         finished.close()
 
 
-def _parcel(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
-    """A job as plain bytes. joblib would turn large arrays read-only, and Numba compile anew for those."""
+def _pickle_job(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
+    """Pickle a job, together with the set-up calls, as plain bytes.
+
+    If joblib saw the arguments, it would memory-map large arrays as read-only, and Numba would compile its functions
+    again for that array type.
+    """
     import cloudpickle
 
     try:
@@ -131,10 +139,11 @@ def _parcel(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
         raise ValueError(f"a job can't be sent to a worker ({error}); use jobs=1 and no scheduler") from error
 
 
-def _run_parcel(index: int, parcel: bytes) -> tuple[int, Any]:
-    *set_up_calls, job = pickle.loads(parcel)
+def _run_pickled_job(index: int, pickled_job: bytes) -> tuple[int, Any]:
+    *set_up_calls, job = pickle.loads(pickled_job)
     for call in set_up_calls:
-        with contextlib.suppress(ImportError):  # Only the jobs that need it fail
+        # If a module is missing on this worker, only the jobs that need it should fail.
+        with contextlib.suppress(ImportError):
             pickle.loads(call)()
     function, arguments = pickle.loads(job)
     return index, function(*arguments)

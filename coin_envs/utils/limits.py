@@ -1,4 +1,4 @@
-"""Defaults and limits of matches, apart from the code so that a command's help need not wait for Numba."""
+"""The defaults and limits of evaluation. They have their own module so that `--help` need not import Numba."""
 
 DEFAULT_GAMES = 1000
 DEFAULT_MAX_SNAPSHOTS = 30

@@ -1,4 +1,4 @@
-"""Standard output and error that survive being closed, so that losing the reader never costs the work."""
+"""Standard output and error that tolerate being closed, so that a command finishes its work even if nobody reads."""
 
 import contextlib
 import errno
@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any, TextIO, cast
 
-_READER_GONE = (errno.EPIPE, errno.EIO, errno.EBADF, errno.ECONNRESET)  # EIO is a terminal that has hung up
+# Writing to a terminal that has hung up gives EIO.
+_READER_GONE = (errno.EPIPE, errno.EIO, errno.EBADF, errno.ECONNRESET)
 
 
 class _SafeStream:
@@ -16,7 +17,7 @@ class _SafeStream:
     def __init__(self, stream: TextIO | None) -> None:
         self._stream = stream
         self.failure: OSError | None = None
-        """Why text was lost that somebody still wanted, as on a full disk."""
+        """The write error, if it had a cause other than the reader going away, such as a full disk."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -39,18 +40,14 @@ class _SafeStream:
         except OSError as error:
             if error.errno not in _READER_GONE:
                 self.failure = error
-            # Python flushes the stream once more as it exits, and would fail there instead.
+            # Python flushes the stream again at exit, which would raise the same error, so it is redirected.
             with contextlib.suppress(OSError):
                 _send_to_null(self._stream.fileno())
             return None
 
 
 def safe_stderr() -> TextIO:
-    """Standard error for progress output, as in `rich.console.Console(file=safe_stderr())`.
-
-    Returns:
-        A stream that never raises. Once standard error is closed, broken or full, it drops what it is given.
-    """
+    """Return a standard error stream for progress output, which drops its text if it is closed, broken or full."""
     return cast(TextIO, _SafeStream(sys.stderr))
 
 
@@ -64,7 +61,8 @@ def safe_standard_streams() -> Iterator[None]:
     for descriptor in range(3):
         try:
             os.fstat(descriptor)
-        except OSError:  # Left free, the number would go to the next file opened, and a library's messages into that
+        # A closed descriptor would be reused by the next file opened, and libraries would print into that file.
+        except OSError:
             _send_to_null(descriptor)
     with contextlib.ExitStack() as stack:
         out, err = (

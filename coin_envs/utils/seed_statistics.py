@@ -1,4 +1,4 @@
-"""95% intervals over the few runs of a training method."""
+"""95% confidence intervals over the few runs (seeds) of a training method."""
 
 import math
 import statistics
@@ -13,20 +13,17 @@ _MARGIN = 1e-12
 
 
 def mean_interval(scores: Sequence[float]) -> tuple[float, float, float]:
-    """The mean of runs' scores, with Student's interval.
+    """Return the mean of the runs' scores, and the low and high ends of its Student's t interval, clipped to [0, 1].
 
-    Args:
-        scores: One for each run, from 0 to 1.
-
-    Returns:
-        The mean, and the low and high ends. One run says nothing of how runs vary, so its interval is 0 to 1.
+    A single run says nothing about the variance between runs, so its interval is 0 to 1.
     """
-    mean, reach = statistics.fmean(scores), half_width(scores)
-    return mean, max(0.0, mean - reach), min(1.0, mean + reach)
+    mean = statistics.fmean(scores)
+    margin = half_width(scores)
+    return mean, max(0.0, mean - margin), min(1.0, mean + margin)
 
 
 def half_width(*samples: Sequence[float]) -> float:
-    """How far Welch's interval reaches on each side of a sum or difference of means.
+    """Compute the half-width of Welch's t interval for a sum or difference of sample means.
 
     Args:
         *samples: Independent samples. With only one, this is Student's interval of its mean.
@@ -39,27 +36,30 @@ def half_width(*samples: Sequence[float]) -> float:
     variances = [statistics.variance(sample) / len(sample) for sample in samples]
     if not any(variances):
         return 0.0
-    freedom = sum(variances) ** 2 / sum(v**2 / (len(sample) - 1) for v, sample in zip(variances, samples, strict=True))
-    return float(special.stdtrit(freedom, _UPPER_QUANTILE)) * math.sqrt(sum(variances))
+    squared_terms = sum(v**2 / (len(sample) - 1) for v, sample in zip(variances, samples, strict=True))
+    degrees_of_freedom = sum(variances) ** 2 / squared_terms
+    return float(special.stdtrit(degrees_of_freedom, _UPPER_QUANTILE)) * math.sqrt(sum(variances))
 
 
 def probability_higher(a: Sequence[float], b: Sequence[float]) -> tuple[float, float, float]:
-    """The probability that a run of one method scores higher than a run of another: the Mann-Whitney statistic.
+    """Estimate the probability that a run of one method outscores a run of another (the Mann-Whitney statistic).
 
-    Its interval is a score interval with Hanley and McNeil's variance. A bootstrap would claim certainty whenever a few
-    runs of one method all came out ahead.
+    The interval is a score interval with Hanley and McNeil's variance. A bootstrap interval would have zero width
+    whenever the few runs of one method all came out ahead.
 
     Args:
         a: The scores of the first method's runs.
-        b: Those of the second's.
+        b: The scores of the second method's runs.
 
     Returns:
-        The share of pairs of runs in which the first is higher, with ties as a half; and the low and high ends.
+        The fraction of pairs of runs in which the first method's is higher, counting ties as a half, and the low and
+            high ends of its interval.
     """
-    from scipy import optimize  # Slow to import, and every match imports this module
+    from scipy import optimize  # This module is slow to import, and a plain match doesn't need it.
 
     share = statistics.fmean((x > y) + (x == y) / 2 for x in a for y in b)
-    z, others = statistics.NormalDist().inv_cdf(_UPPER_QUANTILE), (len(a) + len(b)) / 2 - 1
+    z = statistics.NormalDist().inv_cdf(_UPPER_QUANTILE)
+    others = (len(a) + len(b)) / 2 - 1
 
     def excess(p: float) -> float:
         variance = p * (1 - p) * (1 + others * ((1 - p) / (2 - p) + p / (1 + p))) / (len(a) * len(b))

@@ -6,9 +6,10 @@ import numpy as np
 
 
 class StateKeeper:
-    """sb3-contrib's maskable `evaluate_policy` never hands the state back.
+    """Remembers the recurrent state between calls of `predict`, for callers that never pass it back.
 
-    It starts with `state=None` and every episode new, and goes on giving `episode_start` without a state.
+    sb3-contrib's maskable `evaluate_policy` is such a caller. Its first call has `state=None` and marks every episode
+    as new. Its later calls pass `episode_start`, but still no state.
     """
 
     def __init__(self) -> None:
@@ -16,8 +17,9 @@ class StateKeeper:
         self._is_keeping = False
 
     def recall(self, state: Any, episode_start: Any) -> Any:
-        """The state for this call: the caller's own, or else the one kept for it."""
-        kept, self._kept = self._kept, None
+        """Return the state to use in this call: the caller's if it passed one, and otherwise the remembered one."""
+        kept = self._kept
+        self._kept = None
         self._is_keeping = state is None and episode_start is not None
         if self._is_keeping and kept is not None and kept[1] == np.size(episode_start):
             return kept[0]
@@ -25,5 +27,5 @@ class StateKeeper:
         return state
 
     def keep(self, state: Any, envs: int) -> None:
-        """Take the state that this call returns."""
+        """Remember the state that this call returns, if the caller is one that won't pass it back."""
         self._kept = (state, envs) if self._is_keeping else None
