@@ -1,6 +1,8 @@
-"""A small CNN as the opponent in a batch of 1,024, live and as ONNX: python benchmarks/cnn_opponent.py [STEPS]
+"""Measures the speed of a small CNN as the opponent in a batch of 1,024 games, as a live model and as an ONNX file.
 
-Rates are the learner's steps in a second of CPU time, with random legal actions, beside `champion` as the opponent.
+Usage: python benchmarks/cnn_opponent.py [STEPS]
+
+The rates are the learner's steps per second of CPU time, with random legal actions. `champion` is timed for comparison.
 """
 
 import runpy
@@ -23,7 +25,8 @@ SET_UP_STEPS = 8
 
 
 def rate(opponent, steps):
-    envs, rng = gym.make_vec(ID, GAMES, opponent=opponent), np.random.default_rng(0)
+    envs = gym.make_vec(ID, GAMES, opponent=opponent)
+    rng = np.random.default_rng(0)
     _, info = envs.reset(seed=0)
     seconds = []
     for _ in range(SET_UP_STEPS + steps):

@@ -1,4 +1,4 @@
-"""Plots a measure over the snapshots of run folders: curves.py MEASURE OUT.png LABEL=FOLDER..."""
+"""Plots a measure for each snapshot of some run folders: python benchmarks/curves.py MEASURE OUT.png LABEL=FOLDER..."""
 
 import argparse
 from pathlib import Path
@@ -30,7 +30,8 @@ def main() -> None:
     arguments = parser.parse_args()
     figure, axes = new_figure(7, 3.8)
     for label, _, folder in (run.partition("=") for run in arguments.runs):
-        id, snapshots = load_config(Path(folder, "config.toml")).id, snapshot_files(folder)
+        id = load_config(Path(folder, "config.toml")).id
+        snapshots = snapshot_files(folder)
         values = [measures[arguments.measure](id, snapshot) for snapshot in snapshots.values()]
         axes.plot(list(snapshots), values, marker="o", markersize=3, label=label)
         print(f"{label}:", *(f"{value:.4g}" for value in values))

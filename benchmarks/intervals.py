@@ -1,9 +1,9 @@
-"""How often the 95% interval holds the true score, and how much pairing narrows it.
+"""Measures how often the 95% interval of a match contains the true score, and how much paired deals narrow it.
 
     python benchmarks/intervals.py [--match ID AGENT AGENT ...] [--games N]
 
-Each match is played once, at length. Its pairs then stand for all possible ones, so their mean is the true score of
-the shorter matches that are drawn from them.
+Each matchup is played once, with very many games. Its pairs of games are then treated as the whole population, so their
+mean is the true score for the shorter matches that are resampled from them.
 """
 
 import argparse
@@ -26,7 +26,7 @@ def coverage(scores: Array, games: int, trials: int, rng: np.random.Generator) -
 
 
 def narrowing(outcomes: Array) -> str:
-    """The share by which a long match's interval is narrower than if each game had a deal of its own."""
+    """Return by how much paired deals narrow the interval, compared with an independent deal for each game."""
     unpaired = outcomes.var() / 2
     return f"{1 - np.sqrt(outcomes.mean(axis=1).var() / unpaired):z.1%}" if unpaired else "-"
 

@@ -1,4 +1,4 @@
-"""Each id's built-in agents against `greedy`, and the time that `search` takes."""
+"""Scores each id's built-in agents against `greedy`, and measures the time that `search` takes for a decision."""
 
 import argparse
 import time
@@ -17,9 +17,10 @@ def shown(result) -> str:
 
 
 def search_times(id: str, count: int = 10) -> list[float]:
-    """The processor time of each decision of `search` against `greedy`, in milliseconds."""
+    """Return the CPU time, in milliseconds, of each decision that `search` makes in `count` games against `greedy`."""
     search, greedy = (coin_envs.load_agent(name, id) for name in ("search", "greedy"))
-    games, times = GameBatch(search.game, 1), []
+    games = GameBatch(search.game, 1)
+    times = []
     games.seed(games.rows, [0])
     for _ in range(count):
         games.deal(games.rows)
@@ -28,7 +29,7 @@ def search_times(id: str, count: int = 10) -> list[float]:
             (search, greedy)[seat].play(games, games.rows, seat, limit=1)
             if seat == 0:
                 times.append(1000 * (time.process_time() - start))
-    return times[1:]  # The first loads the compiled code
+    return times[1:]  # The first decision also loads the compiled code, so it is left out.
 
 
 def main() -> None:

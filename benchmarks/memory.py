@@ -1,4 +1,4 @@
-"""Resident memory over 10M env steps and 1,000 swaps of opponent, as a ratio to that after the first tenth."""
+"""Checks for memory leaks: prints the resident memory after every 1M of 10M env steps, with 1,000 new opponents."""
 
 import gymnasium as gym
 import psutil
@@ -6,16 +6,21 @@ import psutil
 import coin_envs
 from coin_envs.commands.console import print_table
 
-ENVS, SWAPS, STEPS_PER_SWAP, READINGS = 1000, 1000, 10, 10
+ENVS = 1000
+SWAPS = 1000
+STEPS_PER_SWAP = 10
+READINGS = 10
 
 
 def readings(id: str) -> list[float]:
     pool = coin_envs.OpponentPool(["greedy"], max_size=20)
-    env, sizes = gym.make_vec(id, ENVS, opponent=pool), []
+    env = gym.make_vec(id, ENVS, opponent=pool)
+    sizes = []
     player = coin_envs.load_agent("random", id, seed=0)
     observations, info = env.reset(seed=0)
     for swap in range(1, SWAPS + 1):
-        pool.add(coin_envs.load_agent("champion", id), name=f"copy {swap}")  # Read anew, so with arrays of its own
+        # Each copy is loaded from the file again, so that it has its own arrays.
+        pool.add(coin_envs.load_agent("champion", id), name=f"copy {swap}")
         for _ in range(STEPS_PER_SWAP):
             observations, *_, info = env.step(player.predict(observations, action_masks=info["action_mask"])[0])
         if swap % (SWAPS // READINGS) == 0:

@@ -1,4 +1,4 @@
-"""Solves WhichCoinMini-v0, and sets our exploitability beside OpenSpiel's: python benchmarks/mini.py --help."""
+"""Solves WhichCoinMini-v0, and compares our exploitability figures with OpenSpiel's."""
 
 import argparse
 import time
@@ -56,7 +56,7 @@ def untrained_network(game: Game) -> Agent:
 
 
 class TableAgent(Agent):
-    """An OpenSpiel policy table as one of our agents, for scoring only."""
+    """Wraps an OpenSpiel policy table as one of our agents. It gives probabilities, but can't play."""
 
     def __init__(self, name: str, table: dict[str, list[tuple[int, float]]], states: dict[str, Any]) -> None:
         super().__init__(name)
@@ -78,7 +78,7 @@ class TableAgent(Agent):
 
 
 def decision_states(state: Any, found: dict[str, Any]) -> dict[str, Any]:
-    """A state for each of OpenSpiel's information states."""
+    """Collect one state for each of OpenSpiel's information states, by walking the tree below `state`."""
     if state.current_player() >= 0:
         found.setdefault(state.information_state_string(), state)
     for action in state.legal_actions():
@@ -92,7 +92,8 @@ def print_comparison(agents: list[Any], iterations: int) -> None:
     states = decision_states(game.new_initial_state(), {})
 
     def print_row(agent: Any, table: dict[str, Any]) -> None:
-        ours, theirs = coin_envs.exploitability(SOLVABLE_ID, agent), pyspiel.exploitability(cached, table)
+        ours = coin_envs.exploitability(SOLVABLE_ID, agent)
+        theirs = pyspiel.exploitability(cached, table)
         gap = abs(ours.exploitability - theirs)
         print(f"| {ours.agent} | {ours.exploitability:.9f} | {theirs:.9f} | {gap:.0e} |", flush=True)
 
@@ -100,7 +101,8 @@ def print_comparison(agents: list[Any], iterations: int) -> None:
     for agent in agents:
         policy = AgentPolicy(game, agent)
         print_row(agent, {key: list(policy.action_probabilities(state).items()) for key, state in states.items()})
-    solver, start = pyspiel.CFRPlusSolver(cached), time.process_time()
+    solver = pyspiel.CFRPlusSolver(cached)
+    start = time.process_time()
     for _ in range(iterations):
         solver.evaluate_and_update_policy()
     seconds = time.process_time() - start
@@ -112,7 +114,7 @@ def print_comparison(agents: list[Any], iterations: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("agents", nargs="*", help="more agents for the table, such as champion or a run folder")
-    parser.add_argument("--iterations", type=int, default=1000, help="of CFR+ (default: %(default)s)")
+    parser.add_argument("--iterations", type=int, default=1000, help="iterations of CFR+ (default: %(default)s)")
     arguments = parser.parse_args()
     if arguments.iterations < 1:
         parser.error("--iterations must be at least 1")

@@ -1,4 +1,7 @@
-"""Our speed beside the peers', in one run: `make bench`. Each ratio is taken within one round of timings."""
+"""Measures our speed and that of other libraries in one run (`make bench`).
+
+All workloads are timed in turn in each round, and each ratio compares two timings from the same round.
+"""
 
 import argparse
 import json
@@ -10,7 +13,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # Read when the libraries load
+# The libraries read these variables when they are imported.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ[variable] = "1"
 
 import training_workloads  # noqa: E402
@@ -22,9 +26,11 @@ from coin_envs.commands.console import print_table  # noqa: E402
 from coin_envs.utils import files  # noqa: E402
 from coin_envs.utils.figures import new_figure, save_figure  # noqa: E402
 
-WHICH_COIN, TACTICAL = "WhichCoin-v0", "TacticalGame-v0"
+WHICH_COIN = "WhichCoin-v0"
+TACTICAL = "TacticalGame-v0"
 GAMES = {"Which Coin": WHICH_COIN, "Tactical": TACTICAL}
-CARTPOLE, LEDUC = "Gymnasium CartPole-v1", "OpenSpiel Leduc"
+CARTPOLE = "Gymnasium CartPole-v1"
+LEDUC = "OpenSpiel Leduc"
 BASELINE = " (baseline)"
 
 Rates = dict[str, list[float]]
@@ -35,10 +41,10 @@ class Row:
     name: str
     make: Callable[[], Workload]
     peers: tuple[str, ...] = ()
-    """The rows that this one is divided by."""
+    """The names of the rows that this row's rate is compared with."""
     cores: int = 1
     in_baseline: bool = False
-    """Whether `--baseline` runs it too."""
+    """Whether `--baseline` also runs this row, in the other interpreter."""
 
 
 def _ours(name: str, make: Callable[[], Workload], *peers: str, cores: int = 1) -> Row:
@@ -151,7 +157,8 @@ GROUPS = {
 
 def measure(rows: list[Row], rounds: int, by_cpu_time: bool, baseline: str | None) -> Rates:
     timers = {row.name: Timer(row.make, row.cores, by_cpu_time) for row in rows}
-    other, rates = baseline and OtherPython(baseline), {}
+    other = baseline and OtherPython(baseline)
+    rates = {}
     for _ in range(rounds):
         for row in rows:
             rates.setdefault(row.name, []).append(timers[row.name].rate())
@@ -159,10 +166,10 @@ def measure(rows: list[Row], rounds: int, by_cpu_time: bool, baseline: str | Non
                 rates.setdefault(row.name + BASELINE, []).append(other.rate(row.name, row.make, row.cores, by_cpu_time))
     if other:
         other.close()
-    results = {name: getattr(timer.workload, "result", None) for name, timer in timers.items()}
+    results = {name: timer.workload.result for name, timer in timers.items()}
     for row in rows:
         if row.cores > 1 and results[row.name] != results[row.peers[0]]:
-            raise RuntimeError(f"{row.name} gave another result than {row.peers[0]}")
+            raise RuntimeError(f"{row.name} gave a different result from {row.peers[0]}")
     return rates
 
 
@@ -201,7 +208,8 @@ def draw(results: dict[str, Rates], path: Path) -> None:
     bars.sort(key=lambda bar: statistics.median(bar[1]))
     figure, axes = new_figure(7.5, 1 + 0.32 * len(bars))
     for place, (name, rates) in enumerate(bars):
-        median, is_ours = statistics.median(rates), name.startswith(("Which Coin", "Tactical"))
+        median = statistics.median(rates)
+        is_ours = name.startswith(("Which Coin", "Tactical"))
         reach = [[median - min(rates)], [max(rates) - median]]
         axes.barh(place, median, xerr=reach, color="#c9772b" if is_ours else "#9aa5b1", ecolor="#333333")
     axes.set_yticks(range(len(bars)), [name for name, _ in bars])
@@ -214,9 +222,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--baseline", metavar="PYTHON", help="an interpreter with another version, to compare with")
-    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; leaves out rows on two cores")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="for speed.json and speed.png")
+    parser.add_argument("--baseline", metavar="PYTHON", help="an interpreter with another coin-envs to compare")
+    parser.add_argument("--cpu-time", action="store_true", help="time by CPU time, and skip the two-core rows")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="the folder to write speed.json and speed.png to")
     arguments = parser.parse_args()
     if not hasattr(os, "sched_setaffinity"):
         print("This system can't keep a process to one core, so Pgx may use several.", file=sys.stderr)

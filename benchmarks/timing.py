@@ -1,6 +1,6 @@
 """Times a workload in this process, or in another Python that has another version of coin-envs.
 
-Run as a program, this file is that other Python's side.
+`OtherPython` runs this file as a program in that other interpreter.
 """
 
 import contextlib
@@ -21,7 +21,7 @@ def _cpu_time() -> float:
 
 @contextlib.contextmanager
 def on_cores(count: int) -> Iterator[None]:
-    """Keep every thread of this process to so many cores; JAX would take them all."""
+    """Restrict every thread of this process to `count` cores for the duration of the block. JAX would use them all."""
     if not hasattr(os, "sched_setaffinity"):
         yield
         return
@@ -40,24 +40,25 @@ def on_cores(count: int) -> Iterator[None]:
 
 
 class Timer:
-    """Sets a workload up, and runs it once untimed."""
+    """Sets a workload up, and warms it up with one untimed run."""
 
     def __init__(self, make: Callable[[], Any], cores: int, by_cpu_time: bool) -> None:
-        self.cores, self.clock = cores, _cpu_time if by_cpu_time else time.perf_counter
+        self.cores = cores
+        self.clock = _cpu_time if by_cpu_time else time.perf_counter
         with on_cores(cores):
             self.workload = make()
-        if getattr(self.workload, "needs_warm_up", True):
+        if self.workload.needs_warm_up:
             self.rate()
 
     def rate(self) -> float:
         with on_cores(self.cores):
-            getattr(self.workload, "prepare", lambda: None)()
+            self.workload.prepare()
             start = self.clock()
-            return self.workload() / (self.clock() - start)
+            return self.workload.run() / (self.clock() - start)
 
 
 class OtherPython:
-    """Makes `Timer`s in another interpreter."""
+    """Times workloads in another interpreter, which it talks to in pickles over a pipe."""
 
     def __init__(self, python: str) -> None:
         self.process = subprocess.Popen([python, __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -72,8 +73,9 @@ class OtherPython:
 
 
 def _serve() -> None:
-    answers, timers = os.fdopen(os.dup(1), "wb", buffering=0), {}
-    os.dup2(2, 1)  # What a workload prints must not pass for an answer
+    answers = os.fdopen(os.dup(1), "wb", buffering=0)
+    timers = {}
+    os.dup2(2, 1)  # Anything that a workload prints goes to standard error, so that it can't corrupt the answers.
     while sys.stdin.buffer.peek(1):
         name, arguments = pickle.load(sys.stdin.buffer)
         timers[name] = timers.get(name) or Timer(*arguments)

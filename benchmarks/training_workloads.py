@@ -1,4 +1,4 @@
-"""Our trainer and stock MaskablePPO. Run as a program, it compares their strength after equal steps."""
+"""Workloads for our trainer and for stock MaskablePPO. As a program, it compares their strength after equal steps."""
 
 import argparse
 import tempfile
@@ -11,43 +11,45 @@ import coin_envs
 import coin_training
 
 PRESETS = {"WhichCoin-v0": ("which-coin-quick", "which-coin"), "TacticalGame-v0": ("tactical-quick", "tactical")}
-"""For each id, the preset that has stock's task of beating `greedy`, and the one for self-play."""
+"""For each id, the preset that trains against `greedy`, as stock MaskablePPO does here, and the self-play preset."""
 STEPS = 2**19
 ON_CORES = {"which-coin": 2**21, "tactical-entities": 2**19}
-"""The presets that are timed on one core and on two, with their steps."""
+"""The presets that are timed on one core and on two, each with the number of steps to train for."""
 _STOCK_ROLLOUT = 8 * 2048
 
 
 def stock_model(id: str, seed: int = 0) -> MaskablePPO:
-    """SB3's defaults throughout, against the id's default opponent."""
+    """Make a MaskablePPO with all of SB3's defaults, which trains against the id's default opponent."""
     return MaskablePPO("MlpPolicy", make_vec_env(id, 8, seed), seed=seed, device="cpu")
 
 
 def stock(id: str) -> Workload:
     model = stock_model(id)
-    return lambda: model.learn(_STOCK_ROLLOUT).num_timesteps
+    return Workload(lambda: model.learn(_STOCK_ROLLOUT).num_timesteps)
 
 
 def ours(preset: str, steps: int = STEPS, threads: int = 1) -> Workload:
-    """A whole short run of a preset: set-up, snapshots, their scoring and all files are in the time."""
+    """Time a complete short run of a preset, including its set-up, its snapshots, their scoring and all its files."""
 
     def run() -> int:
         with tempfile.TemporaryDirectory() as folder:
             changes = {"snapshot_every": steps // 2, "final_games": 2, "total_steps": steps, "threads": threads}
             return coin_training.train(preset, folder, overrides=changes, progress_bar=False).steps
 
-    return run
+    return Workload(run)
 
 
 def main() -> None:
-    from coin_envs.commands.console import count, print_table  # Private, so a baseline may not have it
+    # This module is private, so the version that `--baseline` runs may not have it.
+    from coin_envs.commands.console import count, print_table
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("id", nargs="?", choices=PRESETS, default="WhichCoin-v0")
     parser.add_argument("--steps", type=count, default=STEPS)
     parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()
-    id, rows = arguments.id, [("Trainer", "Seed", "Against greedy", "95% interval")]
+    id = arguments.id
+    rows = [("Trainer", "Seed", "Against greedy", "95% interval")]
     for seed in range(arguments.seeds):
         with tempfile.TemporaryDirectory() as folder:
             changes = {"total_steps": arguments.steps}

@@ -1,4 +1,4 @@
-"""Two Tactical opponents that wait. An agent that only stands off can't beat them."""
+"""Scores agents against two passive Tactical opponents. An agent that has only learned to wait can't beat them."""
 
 import argparse
 import itertools
@@ -9,24 +9,27 @@ import coin_envs
 
 
 def only_ends_its_turn(observation, mask):
-    """Ending the turn is the last action. In set-up, this takes the last free file."""
+    """Take the last legal action, which is ending the turn or, in the set-up, placing on the last free file."""
     return int(np.flatnonzero(mask)[-1])
 
 
 class DefensiveLine:
-    """Stands on its second row. It shoots, blocks, contests the centre and takes a win as `greedy` does."""
+    """Lines its coins up on its second row, and waits. It shoots, blocks, contests and wins like `greedy`."""
 
     name = "defensive line"
 
     def __init__(self, id):
-        self._names, self._greedy = coin_envs.describe(id), coin_envs.load_agent("greedy", id)
+        self._names = coin_envs.describe(id)
+        self._greedy = coin_envs.load_agent("greedy", id)
         self._end_turn = self._names.action(type="end_turn")
         self._step_up = [self._names.action(type="move", coin=coin, offset=(1, 0)) for coin in range(6)]
         self._last_rank = coin_envs.describe(id, observation="planes").observation.shape[-1] - 1
 
     def act(self, view):
-        seen, mask = self._names.observation.split(view.observation), view.action_mask()
-        ranks, action = seen["rank"].argmax(axis=-1), self._greedy.act(view)
+        seen = self._names.observation.split(view.observation)
+        mask = view.action_mask()
+        ranks = seen["rank"].argmax(axis=-1)
+        action = self._greedy.act(view)
         parts = self._names.action_parts(action)
         if parts["type"] != "move":
             return action
@@ -48,7 +51,8 @@ def main():
         for opponent in (only_ends_its_turn, DefensiveLine(id)):
             result = coin_envs.evaluate(id, agent, opponent, arguments.games)
             score = f"{result.score:.3f} ({result.low:.3f} to {result.high:.3f})"
-            name, unfinished = result.agents[1]["name"].replace("_", " "), result.unfinished / result.games
+            name = result.agents[1]["name"].replace("_", " ")
+            unfinished = result.unfinished / result.games
             print(f"| `{id}` | `{agent}` | {name} | {score} | {unfinished:.1%} | {result.mean_turns:.1f} |", flush=True)
 
 

@@ -1,7 +1,7 @@
-"""What `speed.py` times. Each function sets a workload up, and returns a call that runs it once and counts its work.
+"""The workloads that `speed.py` times. Each function here does the untimed set-up, and returns a `Workload`.
 
-Every workload hands Python an observation and a mask as NumPy arrays at each step. Actions are uniformly random legal
-ones, drawn in a first, untimed pass and then replayed, so that no figure includes the time to choose them.
+Every workload gives Python an observation and a mask as NumPy arrays at each step. The actions are uniformly random
+legal ones. They are drawn in an untimed first pass and then replayed, so no figure includes the time to choose them.
 """
 
 import os
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
@@ -17,7 +18,22 @@ import numpy as np
 
 import coin_envs
 
-Workload = Callable[[], int]
+
+@dataclass
+class Workload:
+    """Something to time.
+
+    Attributes:
+        run: Does the work once, and returns the number of steps, decisions or games that it did.
+        prepare: Is called before each run, and is not timed.
+        needs_warm_up: Whether to run once before the first timing.
+        result: What the last run computed, if it must be the same on any number of cores.
+    """
+
+    run: Callable[[], int]
+    prepare: Callable[[], Any] = lambda: None
+    needs_warm_up: bool = True
+    result: Any = None
 
 
 def _random_legal(rng: np.random.Generator, masks: Any) -> Any:
@@ -25,7 +41,8 @@ def _random_legal(rng: np.random.Generator, masks: Any) -> Any:
 
 
 def single(id: str, steps: int = 30_000, **options: Any) -> Workload:
-    env, rng = gym.make(id, **options), np.random.default_rng(0)
+    env = gym.make(id, **options)
+    rng = np.random.default_rng(0)
     actions = []
     _, info = env.reset(seed=0)
     for _ in range(steps):
@@ -42,13 +59,16 @@ def single(id: str, steps: int = 30_000, **options: Any) -> Workload:
                 env.reset()
         return steps
 
-    return run
+    return Workload(run)
 
 
 def batch(id: str, envs: int = 1024, steps: int = 200, opponent: str = "random") -> Workload:
-    """Through gym.make_vec. Counts the learner's steps, and not those that only reset an env."""
-    rng, actions, learner_steps = np.random.default_rng(0), [], 0
-    env, ended = gym.make_vec(id, envs, opponent=opponent), np.zeros(envs, bool)
+    """Step `gym.make_vec`, and count the learner's steps. Steps that only reset an env are not counted."""
+    rng = np.random.default_rng(0)
+    actions = []
+    learner_steps = 0
+    env = gym.make_vec(id, envs, opponent=opponent)
+    ended = np.zeros(envs, bool)
     _, info = env.reset(seed=0)
     for _ in range(steps):
         actions.append(_random_legal(rng, info["action_mask"]))
@@ -61,16 +81,19 @@ def batch(id: str, envs: int = 1024, steps: int = 200, opponent: str = "random")
             env.step(action)
         return learner_steps
 
-    run.prepare = lambda: env.reset(seed=0)
-    return run
+    return Workload(run, prepare=lambda: env.reset(seed=0))
 
 
 def opponent_decisions(id: str, opponent: str, games: int = 1024, steps: int = 30) -> Workload:
-    """Counts only the opponent's decisions, though the time also holds the other seat's."""
-    agent, rng, actions, counts = coin_envs.load_agent(opponent, id), np.random.default_rng(0), [], []
+    """Count only the opponent's decisions, although the time also includes the other seat's steps."""
+    agent = coin_envs.load_agent(opponent, id)
+    rng = np.random.default_rng(0)
+    actions = []
+    counts = []
 
     class Counted(coin_envs.Policy):
-        observation, memory_size = agent.observation, agent.memory_size
+        observation = agent.observation
+        memory_size = agent.memory_size
 
         def decide(self, observations, action_masks, memory):
             counts.append(len(observations))
@@ -88,12 +111,13 @@ def opponent_decisions(id: str, opponent: str, games: int = 1024, steps: int = 3
             timed.step(action)
         return sum(counts)
 
-    return run
+    return Workload(run)
 
 
 def both_seats(id: str, games: int = 1024, steps: int = 200, threads: int = 1) -> Workload:
-    """Through make_batch, in which every step is a decision."""
-    rng, actions = np.random.default_rng(0), []
+    """Step `make_batch` with no opponent, so that every step of every game is one decision."""
+    rng = np.random.default_rng(0)
+    actions = []
     batch = coin_envs.make_batch(id, games, threads=threads)
     step = batch.reset(seed=0)
     for _ in range(steps):
@@ -103,11 +127,11 @@ def both_seats(id: str, games: int = 1024, steps: int = 200, threads: int = 1) -
     def run() -> int:
         for action in actions:
             step = batch.step(action)
-        run.result = step.observation[:, :64].tobytes()
+        workload.result = step.observation[:, :64].tobytes()
         return games * steps
 
-    run.prepare = lambda: batch.reset(seed=0)
-    return run
+    workload = Workload(run, prepare=lambda: batch.reset(seed=0))
+    return workload
 
 
 _FIRST_STEP = """
@@ -118,7 +142,7 @@ env.step(env.action_space.sample(env.reset(seed=0)[1]["action_mask"]))
 
 
 def start_up(id: str, cached: bool) -> Workload:
-    """A whole process that makes an env and takes one step, with the compile cache full or empty."""
+    """Time a whole process that makes an env and takes one step, with a full or an empty compile cache."""
     kept = tempfile.TemporaryDirectory()
 
     def run() -> int:
@@ -128,14 +152,15 @@ def start_up(id: str, cached: bool) -> Workload:
             subprocess.run(command, env=os.environ | cache, cwd=empty, check=True, capture_output=True)
         return 1
 
-    run.needs_warm_up = cached
-    return run
+    return Workload(run, needs_warm_up=cached)
 
 
 def pettingzoo_game(name: str, steps: int = 2000) -> Workload:
     import pettingzoo
 
-    env, rng, games = pettingzoo.make("aec", name), np.random.default_rng(0), []
+    env = pettingzoo.make("aec", name)
+    rng = np.random.default_rng(0)
+    games = []
     while sum(map(len, games)) < steps:
         env.reset(seed=len(games))
         games.append([])
@@ -151,13 +176,15 @@ def pettingzoo_game(name: str, steps: int = 2000) -> Workload:
                 env.step(action)
         return sum(map(len, games))
 
-    return run
+    return Workload(run)
 
 
 def openspiel_game(name: str, games: int = 2000) -> Workload:
     import pyspiel
 
-    game, rng, histories = pyspiel.load_game(name), random.Random(0), []
+    game = pyspiel.load_game(name)
+    rng = random.Random(0)
+    histories = []
     for _ in range(games):
         state = game.new_initial_state()
         while not state.is_terminal():
@@ -175,7 +202,7 @@ def openspiel_game(name: str, games: int = 2000) -> Workload:
                 state.apply_action(action)
         return count
 
-    return run
+    return Workload(run)
 
 
 def pgx_game(name: str, envs: int = 1024, steps: int = 200) -> Workload:
@@ -183,7 +210,9 @@ def pgx_game(name: str, envs: int = 1024, steps: int = 200) -> Workload:
     import pgx
     from pgx.experimental import auto_reset
 
-    env, rng, actions = pgx.make(name), np.random.default_rng(0), []
+    env = pgx.make(name)
+    rng = np.random.default_rng(0)
+    actions = []
     step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
     keys = [jax.random.split(key, envs) for key in jax.random.split(jax.random.PRNGKey(0), steps + 1)]
     state = start = jax.jit(jax.vmap(env.init))(keys.pop())
@@ -198,20 +227,22 @@ def pgx_game(name: str, envs: int = 1024, steps: int = 200) -> Workload:
             np.asarray(state.observation), np.asarray(state.legal_action_mask)
         return envs * steps
 
-    return run
+    return Workload(run)
 
 
 def match(id: str, a: Any, b: Any, games: int, jobs: int = 1) -> Workload:
     def run() -> int:
-        run.result = coin_envs.evaluate(id, a, b, games, jobs=jobs)
+        workload.result = coin_envs.evaluate(id, a, b, games, jobs=jobs)
         return games
 
-    return run
+    workload = Workload(run)
+    return workload
 
 
 def tournament(id: str, agents: list[Any], games: int, jobs: int = 1) -> Workload:
     def run() -> int:
-        run.result = coin_envs.tournament(id, agents, games, jobs=jobs)
-        return games * len(run.result.matches)
+        workload.result = coin_envs.tournament(id, agents, games, jobs=jobs)
+        return games * len(workload.result.matches)
 
-    return run
+    workload = Workload(run)
+    return workload

@@ -1,4 +1,4 @@
-"""A convolutional agent, by self-play: python examples/convolutional_self_play.py [STEPS]"""
+"""Trains a convolutional agent by self-play: python examples/convolutional_self_play.py [STEPS]"""
 
 import sys
 
@@ -13,7 +13,7 @@ ID = "TacticalGame6x6-v0"
 
 
 class SmallCnn(BaseFeaturesExtractor):
-    """SB3's own CnnPolicy is for Atari's screens, and shrinks a board to nothing."""
+    """A CNN for small boards. SB3's default CNN is sized for Atari frames, and its strides don't fit a board."""
 
     def __init__(self, observation_space, channels=16, features_dim=128):
         super().__init__(observation_space, features_dim)
@@ -41,7 +41,7 @@ def main(steps: int = 300_000) -> None:
     )
     model.learn(steps, callback=coin_training.SelfPlayCallback(pool, every=max(1, steps // 10)))
 
-    path = coin_training.save_agent(model, "convolutional.onnx", ID)  # It plays without torch
+    path = coin_training.save_agent(model, "convolutional.onnx", ID)  # The ONNX file can be played without torch.
     for opponent in ("random", "greedy"):
         result = coin_envs.evaluate(ID, path, opponent, games=400)
         print(f"Against {opponent}: {result.score:.3f} ({result.low:.3f} to {result.high:.3f})")

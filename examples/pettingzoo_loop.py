@@ -12,7 +12,7 @@ def main() -> None:
         "player_1": coin_envs.load_agent("random", ID, seed=1),
     }
     env.reset(seed=0)
-    for name in env.agent_iter():  # One seat may act several times running
+    for name in env.agent_iter():  # A seat may act several times in a row.
         seen, reward, terminated, truncated, info = env.last()
         if terminated or truncated:
             print(env.render(), f"{name}: {info['outcome']} ({info['reason']}), reward {reward:+.0f}\n", sep="\n")

@@ -1,4 +1,4 @@
-"""A very small game outside the package. In this folder, try: coin-envs evaluate race:Race-v0 search greedy"""
+"""A minimal game defined outside the package. In this folder, try: coin-envs evaluate race:Race-v0 search greedy"""
 
 import numpy as np
 
@@ -7,12 +7,13 @@ from coin_envs.games import toolkit as kit
 from coin_envs.games.toolkit import Array, Record, compiled
 
 WALK, RUN = range(2)
-FACES, GOAL = 6, 12
+FACES = 6
+GOAL = 12
 
 LAYOUT = kit.Layout((
-    kit.Part("own", (1,), "The seat's square, over the goal"),
-    kit.Part("other", (1,), "The other seat's"),
-    kit.Part("turn", (1,), "Turns played, over `max_turns`"),
+    kit.Part("own", (1,), "The seat's square, divided by the goal"),
+    kit.Part("other", (1,), "The other seat's square, divided by the goal"),
+    kit.Part("turn", (1,), "Turns played, divided by `max_turns`"),
 ))  # fmt: skip
 
 

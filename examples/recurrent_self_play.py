@@ -1,4 +1,4 @@
-"""An agent with a memory, by self-play: python examples/recurrent_self_play.py [STEPS]
+"""Trains a recurrent agent by self-play: python examples/recurrent_self_play.py [STEPS]
 
 Which Coin's `present` observation shows only what is in sight now, so the agent must remember the coins that it saw.
 """
@@ -15,7 +15,10 @@ ID = "WhichCoin-v0"
 
 
 class MineOrNot(BaseFeaturesExtractor):
-    """Replaces each value in sight by whether it is the seat's target, which would take millions of steps to learn."""
+    """Replaces each visible coin's value with whether it is the seat's target.
+
+    A network would need millions of steps to learn this comparison by itself.
+    """
 
     def __init__(self, observation_space):
         super().__init__(observation_space, features_dim=observation_space.shape[0] - 24)
@@ -23,8 +26,10 @@ class MineOrNot(BaseFeaturesExtractor):
 
     def forward(self, observations):
         where = self.parts["seen"]
-        seen, target = observations[:, where].unflatten(1, (6, 6)), observations[:, None, self.parts["own_target"]]
-        mine, other = (seen * target).sum(2), (seen * (1 - target)).sum(2)
+        seen = observations[:, where].unflatten(1, (6, 6))
+        target = observations[:, None, self.parts["own_target"]]
+        mine = (seen * target).sum(2)
+        other = (seen * (1 - target)).sum(2)
         return torch.cat([observations[:, : where.start], 3 * mine, other, observations[:, where.stop :]], 1)
 
 
@@ -46,7 +51,8 @@ def main(steps: int = 2_000_000) -> None:
     )
     model.learn(steps, callback=coin_training.SelfPlayCallback(pool, every=max(1, steps // 10)))
 
-    path = coin_training.save_agent(model, "recurrent.onnx", ID)  # It plays without torch, memory and all
+    # The ONNX file includes the LSTM, and can be played without torch.
+    path = coin_training.save_agent(model, "recurrent.onnx", ID)
     for opponent in ("random", "greedy"):
         result = coin_envs.evaluate(ID, path, opponent, games=4000)
         print(f"Against {opponent}: {result.score:.3f} ({result.low:.3f} to {result.high:.3f})")

@@ -12,7 +12,8 @@ ID = "WhichCoin-v0"
 
 def main(steps: int = 1_000_000) -> None:
     pool = coin_envs.OpponentPool(["random", "greedy"], max_size=20)
-    # One natively batched env. For gym.make's envs, wrap each in coin_envs.SelfPlay(env, pool) instead.
+    # This is one vector env that steps all its games at once. With envs from gym.make, wrap each one in
+    # coin_envs.SelfPlay(env, pool) instead.
     env = coin_training.make_vec_env(ID, n_envs=256, seed=0, opponent=pool)
     model = MaskablePPO(
         "MlpPolicy", env, n_steps=32, batch_size=1024, n_epochs=3, learning_rate=2e-3, ent_coef=0.02, seed=0
