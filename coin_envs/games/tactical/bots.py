@@ -30,7 +30,7 @@ _STEP_FROM_CENTRE = -1.0
 _HOME_RANKS = 2  # `cautious` spreads its coins over this many ranks in its first turn.
 _LIKELIER_HIT = 60.0  # The weight of a shot's hit probability.
 _TIE = 1e-3
-_END_TURN = 2 * _TIE  # The score of ending the turn, which beats a move that gains nothing.
+_END_TURN_SCORE = 2 * _TIE  # The score of ending the turn, which beats a move that gains nothing.
 _BACK_ROW = np.uint64(2**STRIDE - 1)
 
 
@@ -50,7 +50,7 @@ def cautious(state: Record, rules: Record, weights: Array) -> None:
         if action < FIRST_ATTACK and _NEVER < weights[index] < _SHOOT:
             parts = rules.actions[action]
             is_home = rank_of(state.coins[status.actor, parts.coin].square + parts.shift) < _HOME_RANKS
-            weights[index] = _END_TURN if is_home and status.turn < 2 else _NEVER
+            weights[index] = _END_TURN_SCORE if is_home and status.turn < 2 else _NEVER
     keep_best(weights, status.legal_count, _TIE)
 
 
@@ -83,7 +83,7 @@ def _score_actions(state: Record, rules: Record, weights: Array) -> None:
         elif action < END_TURN:
             score = _NEVER
         else:
-            score = _WIN if state.held_centre and controls_centre(state, rules, seat) else _END_TURN
+            score = _WIN if state.held_centre and controls_centre(state, rules, seat) else _END_TURN_SCORE
         weights[index] = score
 
 
