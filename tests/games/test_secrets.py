@@ -45,9 +45,9 @@ class Spy:
         self.actions, self.handed = iter(actions), []
 
     def act(self, view):
-        hidden = [view._stand_in.games.records.tobytes(), view.sample(1).state.tobytes(), pickle.dumps(view.rng)]
+        hidden = [view._resampled.games.records.tobytes(), view.sample(1).state.tobytes(), pickle.dumps(view.rng)]
         self.handed.append(plain([*map(view.observe, view.game.modes), view.action_mask(), *hidden]))
-        assert not view._stand_in.games.dice.size and not view._stand_in.games.log.size
+        assert not view._resampled.games.dice.size and not view._resampled.games.log.size
         return next(self.actions)
 
 
