@@ -107,7 +107,11 @@ def _check_class(id: str, game_class: Any) -> None:
     if missing:
         raise ValueError(f"{game_class.__name__}, the class of {id}, must define {', '.join(missing)}")
     if "max_turns" not in game_class.defaults or (clash := set(game_class.defaults) & {*ENV_OPTIONS, "observation"}):
-        problem = f"can't hold {', '.join(sorted(clash))}" if "max_turns" in game_class.defaults else "needs max_turns"
+        problem = (
+            f"can't include {', '.join(sorted(clash))}"
+            if "max_turns" in game_class.defaults
+            else "must include max_turns"
+        )
         raise ValueError(f"{game_class.__name__}.defaults {problem}")
 
 

@@ -55,7 +55,9 @@ def compare(
 
 
 def _show(result: "Comparison") -> None:
-    print(console.printable(f"{result.id}, {result.games:,} games a run against {result.against}, seed {result.seed}"))
+    print(
+        console.printable(f"{result.id}, {result.games:,} games per run against {result.against}, seed {result.seed}")
+    )
     print()
     rows = [
         (letter, method["name"], len(method["runs"]), *_figure(method, "score", ".3f"))
@@ -65,7 +67,7 @@ def _show(result: "Comparison") -> None:
     print()
     console.print_table(
         [
-            ("A's score less B's", *_figure(result.difference, "value", "+z.3f")),
+            ("A's score minus B's", *_figure(result.difference, "value", "+z.3f")),
             ("Probability that a run of A outscores a run of B", *_figure(result.probability, "value", ".2f")),
             ("Score of A's runs playing B's", *_figure(result.head_to_head, "score", ".3f")),
         ]

@@ -40,7 +40,7 @@ def play(
 
     first_seat = _FIRST_SEATS[checks.one_of("--first", first.lower(), _FIRST_SEATS)]
     if record is not None and not terminal:
-        raise ValueError("--record goes with --terminal; the page has a button that saves a record")
+        raise ValueError("--record needs --terminal; in the browser, the page has a button that saves a record")
     menu = Menu(None if id is None else id_in_any_case(id), opponent or (), console.read_settings(options), adviser)
     if terminal:
         _in_terminal(menu, first_seat, seed, record)

@@ -27,7 +27,7 @@ def replay(
     if browser and gif is not None:
         raise ValueError("give either --browser or --gif, not both")
     if not browser and (port or adviser is not None):
-        raise ValueError("--port and --adviser go with --browser")
+        raise ValueError("--port and --adviser need --browser")
     record = GameRecord.load(file)
     if browser:
         from ..play import server

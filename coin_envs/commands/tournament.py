@@ -60,7 +60,7 @@ def tournament(
 
 
 def _show(result: "TournamentResult") -> None:
-    print(f"{result.id}, {result.games:,} games a match, seed {result.seed}\n")
+    print(f"{result.id}, {result.games:,} games per match, seed {result.seed}\n")
     rows = [
         (
             rank,
@@ -74,4 +74,4 @@ def _show(result: "TournamentResult") -> None:
     console.print_table([("", "Agent", "Rating", "95% interval", "Score"), *rows], left=2)
     for cycle in result.cycles:
         chain = console.printable(" beats ".join([*cycle, cycle[0]]))
-        print(f"\nResults go in a circle, which ratings can't show: {chain}.")
+        print(f"\nThese results form a cycle, which ratings can't show: {chain}.")

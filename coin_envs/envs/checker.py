@@ -52,7 +52,7 @@ class _Checker:
     def require(self, holds: Any, rule: str) -> None:
         if not holds:
             where = f", after the steps {self.steps}" if self.steps else ""
-            raise ValueError(f"{self.game.id} breaks the contract: {rule}{where}")
+            raise ValueError(f"{self.game.id} fails a check: {rule}{where}")
 
     def check_actions(self) -> None:
         game = self.game
@@ -72,7 +72,7 @@ class _Checker:
             is_same = all(np.array_equal(view, views[key]) for key, view in self.views(self.reused).items())
             self.require(
                 is_same and position.legal_actions() == self.reused.legal_actions(),
-                "start must reset every field, but a game differs when it is dealt over another",
+                "start must reset every field, but a game differs when it reuses another game's state",
             )
             if position.done:
                 break
@@ -96,19 +96,23 @@ class _Checker:
         game = self.game
         now = position.state["status"]
         legal = position.legal_actions()
-        self.require(len(self.steps) <= game.max_steps, "a game must fit in opening_steps and steps_per_turn")
+        self.require(len(self.steps) <= game.max_steps, "a game's steps must fit in opening_steps and steps_per_turn")
         self.require(position.seat in (0, 1, status.CHANCE, status.OVER), "the seat to act must be 0 or 1")
         if position.done:
             is_cut = now["winner"] == status.NOBODY and now["reason"] == status.TURN_LIMIT
             is_won = now["winner"] in (0, 1) and status.OWN_REASONS <= now["reason"] < len(game.reasons)
-            self.require(is_cut or is_won, "finish takes a seat and one of own_reasons, or NOBODY and TURN_LIMIT")
+            self.require(is_cut or is_won, "finish needs a seat and one of own_reasons, or NOBODY and TURN_LIMIT")
             return
         self.require(position.turn < game.max_turns, "a game must finish when status.turn reaches rules.max_turns")
-        self.require(legal, "a decision needs a legal action, and a chance event an outcome")
+        self.require(legal, "a decision must have a legal action, and a chance event must have an outcome")
         if position.is_chance:
             outcomes = {status.DIE: len(game.die), status.FIRST: 2}.get(int(now["chance"]), len(legal))
-            self.require(0 <= now["chance"] < status.CHANCE_KINDS, "a game has at most two kinds of chance of its own")
-            self.require(len(legal) == outcomes, "DIE has an outcome for each face of die, and FIRST has two")
+            self.require(
+                0 <= now["chance"] < status.CHANCE_KINDS, "a game may define at most two kinds of chance event"
+            )
+            self.require(
+                len(legal) == outcomes, "DIE must have an outcome for each face of die, and FIRST must have two"
+            )
         else:
             self.require(legal == sorted(set(legal)), "actions must be allowed in ascending order")
             self.require(legal[-1] < game.action_count, "actions must be below action_count")
@@ -142,24 +146,24 @@ class _Checker:
         for mode in game.modes:
             self.require(
                 np.allclose(drawn_views[mode, seat], views[mode, seat], atol=_TOLERANCE),
-                f"observe shows a secret in {mode!r}, or resample changes what the seat knows",
+                f"observe shows hidden information in {mode!r}, or resample changes what the seat knows",
             )
         # The true game and the sampled one differ only in hidden information. If `resample` reads none of that, the
         # same seed must sample the same game from both.
         from_true, from_drawn = (Simulation.draw(source.games, 0, seat, seed + 1) for source in (position, drawn))
         states = [self.views(each)[FULL_STATE, 0] for each in (from_true, from_drawn)]
-        self.require(np.allclose(states[0], states[1], atol=_TOLERANCE), "resample must read no secret")
+        self.require(np.allclose(states[0], states[1], atol=_TOLERANCE), "resample must not read hidden information")
         if game.functions.resample is no_secrets:
             view = b"".join(views[mode, seat].tobytes() for mode in game.modes)
             state = views[FULL_STATE, 0].tobytes()
             self.require(
                 self.states_by_view.setdefault((seat, view), state) == state,
-                "resample=no_secrets is for a game with none, but one observation fits two full states",
+                "resample=no_secrets requires perfect information, but two full states give the same observation",
             )
         for name, bot in (("greedy", GREEDY), ("cautious", CAUTIOUS)):
             own, on_drawn = (self.probabilities(each, bot) for each in (position, drawn))
             self.require(own.min() >= 0 and abs(own.sum() - 1) < _TOLERANCE, f"the weights of {name} must add up to 1")
-            self.require(np.allclose(own, on_drawn, atol=_TOLERANCE), f"{name} must read no secret")
+            self.require(np.allclose(own, on_drawn, atol=_TOLERANCE), f"{name} must not read hidden information")
         controls = game.picture.draw(position, seat).controls
         self.require(
             {control.action for control in controls} - {None} == set(position.legal_actions()),

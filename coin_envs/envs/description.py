@@ -144,7 +144,7 @@ class Description:
             The action's number.
         """
         if (words is None) == (not parts):
-            raise ValueError("give an action's words or its named parts, and not both")
+            raise ValueError("give either an action's words or its named parts, but not both")
         if words is not None:
             known = [each.lower() for each in self._words]
             wanted = " ".join(str(words).lower().split())

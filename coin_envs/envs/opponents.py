@@ -165,4 +165,4 @@ class Opponents:
 
 def _weight(name: str, value: Any) -> float:
     is_zero = isinstance(value, int | float | np.number) and not isinstance(value, bool) and value == 0
-    return 0.0 if is_zero else checks.positive_number(f"the weight of {name!r}, unless 0,", value)
+    return 0.0 if is_zero else checks.positive_number(f"the weight of {name!r}, unless it is 0,", value)

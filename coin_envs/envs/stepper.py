@@ -74,7 +74,7 @@ class Stepper:
         self.events = checks.flag("events", events)
         self.state_in_info = checks.flag("state_in_info", state_in_info)
         if checks.flag("numeric_info", numeric_info) and events:
-            raise ValueError("numeric_info=True can't go with events=True, since events are text")
+            raise ValueError("numeric_info=True can't be combined with events=True, since events are text")
         self.results = Results(self.game, bool(numeric_info))
         self.threads = checks.whole_number("threads", threads, 1, MAX_THREADS)
         self._check_size(f"observation={self.game.observation!r}", self.game.observation_size)
@@ -95,8 +95,8 @@ class Stepper:
         """Raise ValueError if `numbers` values for each game would make the batch too large."""
         if self.count * numbers > checks.MAX_BATCH_NUMBERS:
             raise ValueError(
-                f"{purpose} takes {numbers:,} numbers an env, and a batch may hold {checks.MAX_BATCH_NUMBERS:,}: use at"
-                f" most {checks.MAX_BATCH_NUMBERS // numbers:,} envs, not {self.count:,}, or a lower max_turns"
+                f"{purpose} needs {numbers:,} values for each env, and a batch may hold {checks.MAX_BATCH_NUMBERS:,}:"
+                f" use at most {checks.MAX_BATCH_NUMBERS // numbers:,} envs, not {self.count:,}, or a lower max_turns"
             )
 
     def copy(self, rows: Array, seed: Any, resample: bool) -> "Stepper":

@@ -219,7 +219,7 @@ class Api:
         """Play `action`, or start the next game if it is None. A request for an outdated `version` is refused."""
         series = self._matches[key]
         if version != series.version:
-            raise HTTPException(409, "the game has moved on since that click")
+            raise HTTPException(409, "that click was for an earlier position of the game")
         try:
             scenes = series.next_game() if action is None else series.play(action)
         except AgentError as error:

@@ -55,7 +55,7 @@ class Menu:
         adviser: Any = None,
     ) -> None:
         if options and id is None:
-            raise ValueError("options belong to one game: give its id too")
+            raise ValueError("rule options apply to one game, so give its id too")
         self._opponents = [read_agent(spec) for spec in opponents]
         self._advisers = [] if adviser is None else [read_agent(adviser)]
         named = self._opponents + self._advisers
@@ -91,7 +91,7 @@ def _games() -> list[Game]:
         try:
             games.append(make_game(id))
         except ValueError as error:
-            warnings.warn(f"{id} is not on offer: {error}", stacklevel=1)
+            warnings.warn(f"{id} is left out of the menu: {error}", stacklevel=1)
     return games
 
 

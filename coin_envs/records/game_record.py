@@ -63,7 +63,7 @@ class GameRecord:
     def from_batch(cls, games: GameBatch, row: int, names: Sequence[str] = ("seat 0", "seat 1")) -> Self:
         """Record the game so far in one row of a batch, which must have kept logs since that game's deal."""
         if not games.log.size:
-            raise ValueError("these games keep no logs, so their games can't be recorded")
+            raise ValueError("this batch keeps no logs, so its games can't be recorded")
         first, second = (name[: checks.MAX_NAME_LENGTH] for name in names)
         return cls(games.game, tuple(games.steps(row)), (first, second), bool(games.status["reason"][row] == FORFEIT))
 
@@ -93,7 +93,9 @@ class GameRecord:
         claimed = stored.result and stored.result.model_dump()
         if claimed != _result(position):
             reached = json.dumps(_result(position)) if position.done else "an unfinished game"
-            raise ValueError(f"step {len(stored.steps)} leaves {reached}, but the result is {json.dumps(claimed)}")
+            raise ValueError(
+                f"step {len(stored.steps)} leaves {reached}, but the stored result is {json.dumps(claimed)}"
+            )
         return cls(position.game, tuple(steps), (first, second), len(steps) < len(stored.steps))
 
     def save(self, path: files.StrPath) -> Path:
@@ -152,10 +154,10 @@ def _apply_stored_step(position: Position, step: Any) -> list[int]:
     keys = set(step) if isinstance(step, dict) else None
     if position.is_chance:
         if keys != {"chance"}:
-            raise ValueError(f"a chance outcome is due, not {checks.shown(step)}")
+            raise ValueError(f"expected a chance outcome, not {checks.shown(step)}")
         number = checks.whole_number("chance", step["chance"], 0, position.legal_actions()[-1])
     elif keys not in ({"seat", "action"}, {"seat", "forfeit"}) or step["seat"] != position.seat:
-        raise ValueError(f"an action of seat {position.seat} is due, not {checks.shown(step)}")
+        raise ValueError(f"expected an action of seat {position.seat}, not {checks.shown(step)}")
     elif step.get("forfeit") is True:
         position.forfeit()
         return []

@@ -58,7 +58,7 @@ def connect(address: str) -> Iterator[ParallelBackendBase]:
         try:
             yield _Backend(client)
         except distributed.KilledWorker as error:
-            raise ChildProcessError("one job's Dask worker died each time, perhaps for lack of memory") from error
+            raise ChildProcessError("a job killed every Dask worker that ran it, perhaps for lack of memory") from error
         except CancelledError as error:
             raise ConnectionError(f"the Dask scheduler at {address} went away, or cancelled a job") from error
 

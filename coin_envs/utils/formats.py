@@ -29,14 +29,15 @@ def load_json(text: str | bytes) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"not whole JSON ({error})") from None
+        raise ValueError(f"not valid JSON ({error})") from None
 
 
 def check_version(version: Any, newest: int) -> None:
     """Require a `format_version` from 1 to `newest`, which is the latest that this release can read."""
     if isinstance(version, int) and version > newest:
         raise ValueError(
-            f"it has format version {version}, but coin-envs {__version__} reads up to version {newest}: upgrade it"
+            f"it has format version {version}, but coin-envs {__version__} reads up to version {newest}:"
+            " upgrade coin-envs"
         )
     checks.whole_number("format_version", version, 1, newest)
 

@@ -156,7 +156,7 @@ def test_nothing_works_before_a_reset_and_a_refused_reset_loses_nothing(make):
 @pytest.mark.parametrize(
     ("id", "options", "message"),
     [
-        (WHICH, {"observation": "history", "max_turns": 1000}, "observation='history' takes 42,043 .* at most 3,192"),
+        (WHICH, {"observation": "history", "max_turns": 1000}, "observation='history' needs 42,043 .* at most 3,192"),
         (TACTICAL, {"events": True, "max_turns": 10_000}, "events=True"),
     ],
 )

@@ -110,7 +110,7 @@ def test_a_run_of_release_1_has_a_curve():
 @pytest.mark.parametrize(
     ("file", "content", "cause"),
     [
-        ("a/seeds.json", "{", "not whole JSON"),
+        ("a/seeds.json", "{", "not valid JSON"),
         ("a/seeds.json", '{"format_version": 2}', "format version 2"),
         ("a/seeds.json", '{"format_version": 1, "seeds": [60, 60]}', "twice"),
         ("a/seed-60/run.json", '{"format_version": 1, "id": "x", "curve": [{"steps": 1, "score": NaN}]}', "score"),

@@ -182,5 +182,5 @@ def test_check_game_names_a_fault(race, functions, attributes, message):
 def test_check_game_finds_a_search_that_would_see_the_secrets():
     functions = dataclasses.replace(WhichCoinMini.functions, resample=kit.no_secrets)
     coin_envs.register_game("Leaky-v0", type("Leaky", (WhichCoinMini,), {"functions": functions}))
-    with pytest.raises(ValueError, match="no_secrets is for a game with none"):
+    with pytest.raises(ValueError, match="no_secrets requires perfect information"):
         coin_envs.check_game("Leaky-v0")

@@ -61,7 +61,7 @@ def test_a_tilde_in_any_path_is_the_home_folder(tmp_path, monkeypatch, capsys):
         (["play", "--terminal", "--adviser", "search"], "probabilities of 'search' are unknown"),
         (["play", "--terminal", "--record", __file__], "--record must be a folder"),
         (["replay", "game.json", "--browser", "--gif", "game.gif"], "either --browser or --gif"),
-        (["replay", "game.json", "--adviser", "greedy"], "go with --browser"),
+        (["replay", "game.json", "--adviser", "greedy"], "need --browser"),
     ],
 )
 def test_flags_that_cannot_work_are_refused_before_any_game(arguments, message):

@@ -76,7 +76,7 @@ def test_replay_exports_a_gif(tmp_path, capsys, id):
     [
         (lambda data: data["steps"][4].update(action=38), "step 5: 38 is not a legal action"),
         (lambda data: data["steps"][0].update(chance=30), "step 1: chance"),
-        (lambda data: data["steps"].pop(3), "step 4: a chance outcome is due"),
+        (lambda data: data["steps"].pop(3), "step 4: expected a chance outcome"),
         (lambda data: data["steps"].append({"chance": 0}), r"step \d+: the game is already over"),
         (lambda data: data["steps"].pop(), r"step \d+ leaves an unfinished game"),
         (lambda data: data.update(format_version=2), "format version 2"),

@@ -82,7 +82,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, monkeyp
             list(run_jobs(divmod, [(1, 0)], scheduler=cluster.address))
 
         cluster.client.cluster.scheduler.allowed_failures = 0
-        with pytest.raises(ChildProcessError, match="worker died each time"):
+        with pytest.raises(ChildProcessError, match="killed every Dask worker"):
             list(run_jobs(os._exit, [(1,)], scheduler=cluster.address))
 
         monkeypatch.setattr("coin_envs.utils.dask_backend.__version__", "99.0")

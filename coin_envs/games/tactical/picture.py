@@ -98,7 +98,7 @@ def _board(position: Position, seat: int | None) -> list[Shape]:
 
 def _metal(x: float, y: float, coin: int, radius: float) -> list[Shape]:
     kind = coin // 2
-    (rim, face) = _METALS[kind]
+    rim, face = _METALS[kind]
     size = radius * _RADII[kind]
     edge = widgets.star(x, y, [size * 1.08, size * 0.92] * 20, rim) if kind == DIME else Disc(x, y, size, rim)
     worth = Text(x, y, _WORTHS[kind], radius * (0.56 if kind == DIME else 0.72), INK)
@@ -137,7 +137,7 @@ def _last_seen(position: Position, seat: int | None, radius: float) -> Iterator[
                 shapes = (*_coin(coin, 1, radius * 0.85, _FOG[1] + "99"), *_age(-radius * 0.3, -radius * 0.75, age, 20))
             else:
                 size = min(20, height * 0.8)
-                (rim, face) = _METALS[coin // 2]
+                rim, face = _METALS[coin // 2]
                 disc = (Disc(-cell * 0.3, 0, size * 0.66, rim), Disc(-cell * 0.3, 0, size * 0.56, face))
                 shapes = (*disc, Text(-cell * 0.3, 0, str(coin), size, INK), *_age(cell * 0.2, 0, age, size))
             yield Piece(f"memory {coin}", x, y + height * (row + 0.5) - cell / 2, shapes)

@@ -12,11 +12,11 @@ def turn_layout(board: Board, faces: int) -> Layout:
     coins = len(board.slots)
     return Layout((
         Part("turn_own", (1,), "1 if the turn was the seat's own"),
-        Part("turn_roll", (faces,), "Its roll, one-hot"),
+        Part("turn_roll", (faces,), "The turn's roll, one-hot"),
         Part("turn_space", (len(board.spaces),), "The space that the pawn ended on, one-hot"),
         Part("turn_slots", (coins,), "The slots looked at, picked or landed on"),
-        Part("turn_values", (2, coins), "Their values in slot order, one-hot, if the seat saw them"),
-        Part("turn_swapped", (1,), "1 if the seat itself swapped them"),
+        Part("turn_values", (2, coins), "Those coins' values in slot order, one-hot, if the seat saw them"),
+        Part("turn_swapped", (1,), "1 if the seat itself swapped those coins"),
     ))  # fmt: skip
 
 
@@ -26,35 +26,35 @@ def layouts(board: Board, faces: int, max_turns: int) -> dict[str, Layout]:
     turn = turn_layout(board, faces)
     table = (
         Part("pawn", (len(board.places),), "The pawn's space, one-hot; the last is the hole"),
-        Part("roll", (faces,), "The roll in play, one-hot"),
+        Part("roll", (faces,), "The current roll, one-hot"),
         Part("holding", (coins,), "The two slots that the mover has picked up"),
         Part("own_target", (coins,), "The seat's target, one-hot"),
         Part("opponent_target", (coins,), "The opponent's target, one-hot"),
         Part("to_act", (1,), "1 if the seat is to act"),
-        Part("turn", (1,), "Turns played, over `max_turns`"),
+        Part("turn", (1,), "Turns played, divided by `max_turns`"),
     )
     belief = (
-        Part("own_odds", (coins,), "The chance that each slot holds the seat's coin"),
-        Part("opponent_odds", (coins,), "The chance, as far as the seat knows, that it holds the opponent's"),
-        Part("odds_before_null", (coins,), "`own_odds` before the opponent's last null, for its two slots until seen"),
+        Part("own_odds", (coins,), "The chance that each slot holds the seat's target"),
+        Part("opponent_odds", (coins,), "The seat's odds that each slot holds the opponent's target"),
+        Part("odds_before_null", (coins,), "The earlier `own_odds` of the slots the opponent last picked, until seen"),
         Part("own_fresh", (coins,), "Slots that the seat has seen since the opponent last picked them"),
         Part("opponent_fresh", (coins,), "Slots that the opponent has seen since the seat last picked them"),
     )
     present = (
         Part("seen", (coins, coins), "For each slot, the value seen there since the last decision, one-hot"),
-        Part("own_space", (len(board.spaces),), "Where that decision moved the pawn, one-hot"),
-        Part("own_swapped", (1,), "1 if that decision was to swap"),
-        Part("opponent_roll", (faces,), "The opponent's roll since then, one-hot"),
-        Part("opponent_slots", (coins,), "The slots that it looked at, picked or landed on"),
+        Part("own_space", (len(board.spaces),), "Where the seat's last decision moved the pawn, one-hot"),
+        Part("own_swapped", (1,), "1 if the seat's last decision was to swap"),
+        Part("opponent_roll", (faces,), "The opponent's roll since the seat's last decision, one-hot"),
+        Part("opponent_slots", (coins,), "The slots that the opponent then looked at, picked or landed on"),
     )
     clues = (
-        Part("read_odds", (2, coins), "`own_odds` and `opponent_odds`, weighed by the opponent's clues"),
-        Part("given_away", (2, coins), "An onlooker's odds for the same two coins, from the seat's own clues alone"),
-        Part("last_seen", (2, coins), "Where the seat last saw or put each of the two, until it finds it gone"),
+        Part("read_odds", (2, coins), "`own_odds` and `opponent_odds`, reweighted by the opponent's clues"),
+        Part("given_away", (2, coins), "An onlooker's odds for both targets, from the seat's own clues alone"),
+        Part("last_seen", (2, coins), "Where the seat last saw or put each target, until it finds the coin gone"),
         Part("has_seen", (2, coins), "The chance that the seat, then the opponent, has seen the coin now in each slot"),
-        Part("knows", (2, coins), "The chance that each can also tell which coin that is"),
+        Part("knows", (2, coins), "The chance that the seat, then the opponent, knows the coin in each slot"),
         Part("clues", (2, len(CLUES), coins), "The seat's clues and then the opponent's, by kind and slot"),
-        Part("luck", (1,), "A half, plus half of what this roll gains on the average roll by the landings it allows"),
+        Part("luck", (1,), "0.5 + 0.5 * (expected reward of this roll's best landing - its mean over rolls)"),
     )
     without_targets = tuple(part for part in table if not part.name.endswith("_target"))
     history = (Part("turns", (max_turns, turn.size), "A row for each turn, oldest first; zeros for turns to come"),)
