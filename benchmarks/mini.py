@@ -10,15 +10,15 @@ import pyspiel
 
 import coin_envs
 from coin_envs.agents.agent import Agent
-from coin_envs.agents.network import Dense, Network
-from coin_envs.agents.network_agent import NetworkAgent
-from coin_envs.agents.solving import PERFECT_RECALL, require_probabilities
+from coin_envs.agents.networks.agent import NetworkAgent
+from coin_envs.agents.networks.mlp import Dense, Mlp
 from coin_envs.core.batch_record import UNLIMITED
 from coin_envs.core.game import Game
 from coin_envs.core.game_batch import GameBatch
 from coin_envs.core.jit.compiling import Array
-from coin_envs.evaluation.equilibria import best_guarantee
-from coin_envs.evaluation.exact_tree import Tree, tree_of
+from coin_envs.core.perfect_recall import PERFECT_RECALL
+from coin_envs.evaluation.exploitability.equilibria import best_guarantee
+from coin_envs.evaluation.exploitability.exact_tree import Tree, tree_of
 from coin_envs.openspiel import AgentPolicy
 from coin_envs.registry import SOLVABLE_ID, make_game
 
@@ -51,7 +51,7 @@ def untrained_network(game: Game) -> Agent:
     def layer(inputs: int, outputs: int) -> list[Dense]:
         return [Dense(rng.normal(size=(outputs, inputs)) * 2 / inputs**0.5, np.zeros(outputs))]
 
-    network = Network.of(layer(game.observation_size, 32), layer(32, game.action_count), layer(32, 1), "relu")
+    network = Mlp.of(layer(game.observation_size, 32), layer(32, game.action_count), layer(32, 1), "relu")
     return NetworkAgent.trained_on(game, network, "untrained network")
 
 
@@ -122,7 +122,7 @@ def main() -> None:
     try:
         agents = [coin_envs.load_agent(spec, SOLVABLE_ID) for spec in arguments.agents]
         for agent in agents:
-            require_probabilities(agent)
+            agent.require_probabilities()
     except ValueError as error:
         parser.error(str(error))
     print_solution(tree_of(game))

@@ -3,15 +3,15 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from .compat import serve_old_names
 from .registry import IDS, id_in_any_case, register_game, register_installed_games, registered_ids
-from .utils.old_names import serve_old_names
 from .version import __version__
 
 if TYPE_CHECKING:
     from .agents.agent import AgentError
-    from .agents.agent_file import network_agent
-    from .agents.entity_agent import entity_features
     from .agents.loading import load_agent
+    from .agents.networks.entities import entity_features
+    from .agents.networks.kinds import network_agent
     from .agents.policy import Policy
     from .agents.pool import OpponentPool
     from .agents.saving import save_agent
@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from .envs.common import aec_env
     from .envs.description import describe
     from .envs.self_play import SelfPlay
-    from .evaluation.best_responses import exploitability
     from .evaluation.comparisons import compare
-    from .evaluation.equilibria import equilibrium
+    from .evaluation.exploitability.equilibria import equilibrium
+    from .evaluation.exploitability.methods import exploitability
     from .evaluation.matches import evaluate
     from .evaluation.tournaments import tournament
     from .records.wrapper import RecordGames
@@ -43,12 +43,12 @@ _HOMES = {
     "aec_env": "envs.common",
     "check_game": "envs.checker",
     "describe": "envs.description",
-    "entity_features": "agents.entity_agent",
-    "equilibrium": "evaluation.equilibria",
+    "entity_features": "agents.networks.entities",
+    "equilibrium": "evaluation.exploitability.equilibria",
     "evaluate": "evaluation.matches",
-    "exploitability": "evaluation.best_responses",
+    "exploitability": "evaluation.exploitability.methods",
     "load_agent": "agents.loading",
-    "network_agent": "agents.agent_file",
+    "network_agent": "agents.networks.kinds",
     "save_agent": "agents.saving",
     "tournament": "evaluation.tournaments",
 }

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from coin_envs.compat import add_old_modules
 from coin_envs.utils import checks
 
 if TYPE_CHECKING:
@@ -43,6 +44,17 @@ __all__ = [
     "train",
     "train_seeds",
 ]
+
+
+# The zips that release 1 wrote name these modules.
+add_old_modules(
+    {
+        "coin_training.config": "coin_training.settings.config",
+        "coin_training.policy": "coin_training.networks.mlp",
+        "coin_training.league": None,
+        "coin_training.vec_env": None,
+    }
+)
 
 
 def __getattr__(name: str) -> Any:

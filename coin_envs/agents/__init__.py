@@ -1,1 +1,1 @@
-"""Everything that can take a seat: bots, searches, networks, pools and users' own code."""
+"""Agents, and how they are loaded and saved. `loading.py` turns any spec into an `Agent`."""

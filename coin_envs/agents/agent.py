@@ -1,9 +1,10 @@
-"""What every agent offers the envs, matches and tools."""
+"""The base class of all agents: the interface that envs, matches and analysis tools use."""
 
 import copy
 import hashlib
 from abc import ABC, abstractmethod
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,112 +15,177 @@ from ..core.jit.compiling import Array
 from ..core.position import Position, View
 from ..utils import checks
 
+_MAX_MESSAGE_LENGTH = 400
+
 
 class AgentError(ValueError):
     """An agent raised, or chose an illegal action. The message names the agent."""
 
 
-def digest_of(*parts: object) -> str:
-    """Hash the things that decide an agent's play.
+@dataclass(frozen=True)
+class Origin:
+    """The id, rule options and observation mode that a network was trained on."""
 
-    Args:
-        *parts: Each is taken as text.
+    id: str
+    options: dict[str, Any]
+    observation: str
 
-    Returns:
-        A SHA-256 in hexadecimal.
-    """
-    return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()
+    @classmethod
+    def of(cls, game: Game) -> Self:
+        return cls(game.id, game.options, game.observation)
 
 
 class Agent(ABC):
-    """A player. One fresh from `read_agent` belongs to no game yet; `bind` gives one that can play."""
+    """A player for either seat, in a batch of games.
 
+    A newly read agent belongs to no game. `bind` returns a copy that is ready to play one set of rules.
+    """
+
+    game: Game
+    """The rules that it plays, in the agent's own observation mode. It is set only if `is_bound`."""
+    is_bound = False
     bot = NO_BOT
-    """The agent's number, if the compiled loop can play it unaided."""
+    """The number by which the compiled game loop knows a built-in bot, which it plays without returning to Python."""
     gives_probabilities = False
     """Whether `action_probabilities` works."""
+    takes_mask = True
+    """Whether the agent is told which actions are legal. One that isn't will sometimes choose an illegal action."""
     names_observation = False
-    """Whether its file or class names its observation mode, which no caller may then change."""
+    """Whether the agent's file or class fixes its observation mode, so that `with_observation` can't change it."""
     shape: tuple[int, ...] | None = None
-    """The shape of the observations that it takes, if it takes only one."""
-    game: Game
-    """The rules, in the agent's own observation mode."""
+    """The shape of one observation, if the agent accepts only that shape."""
+    origin: Origin | None = None
+    """What the agent was trained on, if its file says so."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.observation: str | None = None
         self.deterministic = False
         self.rng = np.random.default_rng()
-        """For `predict` and `act`. In an env or a match, choices follow the game's seed instead."""
+        """The generator for `predict` and `choose`. In an env or a match, choices follow the game's seed instead."""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
 
-    def bind(self, game: Game) -> Self:
-        """A copy that is ready to play these rules, in its own observation mode or else the one that fits its shape."""
+    def bind(self, game: Game) -> "Agent":
+        """Return a copy that is ready to play these rules, or raise ValueError if the agent doesn't fit them."""
+        return self.bound_to(self.game_in_own_mode(game))
+
+    def game_in_own_mode(self, game: Game) -> Game:
+        """Return the rules in the agent's observation mode, else the one mode that fits its shape, else the default."""
         mode = self.observation
         if mode not in game.modes:
             fitting = [each for each in game.modes if self.shape and game.layout_of(each).shape == self.shape]
             mode = fitting[0] if len(fitting) == 1 else None
+        return game.with_observation(mode)
+
+    def bound_to(self, game: Game) -> Self:
+        """Return a copy bound to exactly this game and observation mode, with no check that the agent fits it."""
         agent = copy.copy(self)
-        agent.game = game.with_observation(mode)
+        agent.game = game
+        agent.is_bound = True
         return agent
 
+    def is_bound_to(self, game: Game) -> bool:
+        """Whether the agent is ready to play these rules, in whichever observation mode."""
+        return self.is_bound and self.game.key == game.key
+
     def with_observation(self, mode: str) -> Self:
-        """A copy that takes this observation mode, unless it names its own."""
+        """Return a copy that uses this observation mode, unless the agent names its own."""
         agent = copy.copy(self)
         if not self.names_observation:
             agent.observation = mode
         return agent
 
     def frozen(self) -> Self:
-        """A copy that later changes to the original don't reach."""
+        """Return a copy that later changes to the original, such as further training, don't affect."""
         return copy.copy(self)
 
     @property
+    def memory_size(self) -> int:
+        """How many numbers the agent carries from one decision to the next, for each game and seat."""
+        return 0
+
+    @property
+    def has_values(self) -> bool:
+        """Whether `values` works."""
+        return False
+
+    @property
+    def kind(self) -> str | None:
+        """The kind of its network, such as "mlp", if our safetensors format can hold the agent; otherwise None."""
+        return None
+
+    @property
+    def user_code(self) -> Any:
+        """The user's function or object that the agent calls to decide, or None."""
+        return None
+
+    @property
     def samples(self) -> bool | None:
-        """Whether it draws its actions at random; None if that is up to a user's code."""
+        """Whether the agent draws its actions at random; None if that is up to a user's code."""
         return True
 
     @property
     def digest(self) -> str | None:
-        """A hash of what decides its play, whatever it is named; None for a user's code."""
+        """A hash of everything that determines the agent's play, but not of its name; None for a user's code."""
         return None
 
     @abstractmethod
     def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
         """In each of these games, act for as long as the seat is to act, but at most `limit` times."""
 
+    def require_probabilities(self) -> None:
+        """Raise ValueError unless the agent gives action probabilities. Call this before a long computation."""
+        if not self.gives_probabilities:
+            raise ValueError(
+                f"the action probabilities of {self.name!r} are unknown; only the bots, networks and a Policy give"
+                " theirs"
+            )
+
     def action_probabilities(self, games: GameBatch, rows: Array, seat: int, remember: bool = False) -> Array:
-        """The probability of each action, in games where the seat is to act.
+        """Return the probability of each action, in games where the seat is to act.
 
-        An agent with a memory reads the one that `games` keeps. With `remember` it also updates that, as if it had
-        made this decision.
+        An agent with a memory reads it from `games.memory`. With `remember`, it also writes its next memory there, as
+        if it had made this decision.
         """
-        raise self.unknown_probabilities()
+        self.require_probabilities()
+        raise NotImplementedError
 
-    def unknown_probabilities(self) -> ValueError:
-        return ValueError(
-            f"the action probabilities of {self.name!r} are unknown; only the bots, networks and a Policy give theirs"
-        )
+    def remember(self, games: GameBatch, rows: Array, seat: int) -> None:
+        """Advance the agent's memory past the decision that the seat faces in these games, without playing."""
+        if self.memory_size:
+            self.action_probabilities(games, rows, seat, remember=True)
 
-    def values(self, games: GameBatch, rows: Array, seat: int) -> Array | None:
-        """The reward that it expects in each game, if it has a value network."""
-        return None
+    def values(self, games: GameBatch, rows: Array, seat: int) -> Array:
+        """Return the reward that the agent expects in games where the seat is to act. Check `has_values` first."""
+        raise ValueError(f"{self.name!r} gives no values")
 
     def choose(self, position: Position, seed: int | None = None) -> int:
-        """An action for the seat to act, leaving the position as it is."""
+        """Return an action for the seat to act, without playing it in the position."""
         if position.seat < 0:
             raise ValueError("no seat is to act")
         seed = int(self.rng.integers(2**63)) if seed is None else checks.seed_or_entropy(seed)
-        agent = self if self.game.key == position.game.key else self.bind(position.game)
+        agent = self if self.is_bound_to(position.game) else self.bind(position.game)
         trial = View(position.games, 0, seed, agent.game).sample().games
-        # The trial takes over the position's memory, so that an agent that chooses again goes on from it.
-        trial.memory, trial.records["game_number"] = position.games.memory, position.games.records["game_number"]
+        # The trial game shares the position's memory, so that the agent's next choice continues from this one.
+        trial.memory = position.games.memory
+        trial.records["game_number"] = position.games.records["game_number"]
         agent.play(trial, trial.rows, position.seat, limit=1)
         return int(trial.records["last_action"][0])
 
     def act(self, view: View) -> int:
+        """Return an action for the `View` that a user's bot was given, so that the bot can defer to this agent."""
         if not isinstance(view, View):
             raise ValueError(f"act takes the View that an env hands to a bot, not {checks.shown(view)}")
         return self.choose(view.sample(), int(view.rng.integers(2**63)))
+
+
+def digest_of(*parts: object) -> str:
+    """Return the SHA-256 of the parts' text, in hexadecimal. Published results quote these, so the form is fixed."""
+    return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()
+
+
+def one_line(error: BaseException) -> str:
+    """Return another library's error message as one short line that is safe to print."""
+    return "".join(letter for letter in " ".join(str(error).split())[:_MAX_MESSAGE_LENGTH] if letter.isprintable())

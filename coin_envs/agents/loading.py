@@ -16,24 +16,26 @@ from ..registry import make_game
 from ..utils import checks, files, formats
 from ..utils.agent_paths import BEST_AGENT, SUFFIX
 from ..utils.specs import PYTHON_PREFIX, imports_code
-from .adapters import FunctionAgent, PredictAgent, ViewAgent
 from .agent import Agent
-from .bots import CautiousAgent, GreedyAgent, RandomAgent
+from .bots import GAME_BOTS, BotAgent, RandomAgent
 from .policy import Policy, UserPolicyAgent
-from .policy_search import PolicySearchAgent
 from .python_spec import import_spec
-from .search import DEFAULT_BUDGET, MAX_BUDGET, SearchAgent
+from .search.policy_search import PolicySearchAgent
+from .search.tree_search import DEFAULT_BUDGET, MAX_BUDGET, TreeSearchAgent
+from .user_code import FunctionAgent, PredictAgent, ViewAgent
 
-SHIPPED = ("champion", "grandmaster")
+SHIPPED = {"champion": "champions", "grandmaster": "grandmasters"}
+"""The trained agents in the package, the weakest first. Each has a folder beside this file, with a file for each id."""
 BUILT_IN = ("random", "greedy", "cautious", "search", "search:N", *SHIPPED)
 
 
 class ShippedAgent(Agent):
-    """`champion` or `grandmaster` before there is a game. Binding it reads that id's file."""
+    """One of the `SHIPPED` agents before its game is known. `bind` reads that id's file, and returns its agent."""
 
-    gives_probabilities = names_observation = True
+    gives_probabilities = True
+    names_observation = True
 
-    def bind(self, game: Game) -> Agent:  # type: ignore[override]
+    def bind(self, game: Game) -> Agent:
         path = shipped_file(self.name, game.id)
         if not path.is_file():
             raise ValueError(f"{game.id} has no {self.name}")
@@ -46,7 +48,8 @@ class ShippedAgent(Agent):
 
 
 def shipped_file(name: str, id: str) -> Path:
-    return Path(__file__).with_name(f"{name}s") / f"{id}{SUFFIX}"
+    """Return the path of a shipped agent's file for an id. The file need not exist."""
+    return Path(__file__).with_name(SHIPPED[name]) / f"{id}{SUFFIX}"
 
 
 def load_agent(
@@ -62,17 +65,20 @@ def load_agent(
     Args:
         spec: Any spec that `docs/agents.md` lists.
         id: The env id.
-        seed: Fixes the draws of its `predict`. In an env, it follows the env's seed instead.
+        seed: Fixes the draws of its `predict`. In an env, the agent follows the env's seed instead.
         observation: Its observation mode, unless its file or class names one.
         deterministic: Whether a network always takes its likeliest action.
         **rule_options: The game's rule options.
 
     Returns:
-        The agent, which is itself a spec. Networks and `random` have `predict` and `decide`.
+        The agent, which is itself a spec. Networks and `random` have `predict` and `decide`, and a network with
+        a value head has `value`.
     """
     game = make_game(id, observation, **rule_options)
     agent = read_agent(spec)
-    agent = agent_for(agent.with_observation(observation) if observation else agent, game, deterministic=deterministic)
+    if observation:
+        agent = agent.with_observation(observation)
+    agent = agent_for(agent, game, deterministic=deterministic)
     agent.observation = agent.game.observation
     agent.rng = np.random.default_rng(checks.seed_or_entropy(seed))
     return agent
@@ -114,10 +120,10 @@ def read_agent(spec: Any) -> Agent:
     if isinstance(spec, os.PathLike):
         return _from_path(os.fsdecode(spec))
     if not isinstance(spec, type):
-        if callable(getattr(spec, "decide", None)) and (isinstance(spec, Policy) or not _is_older_kind(spec)):
+        if callable(getattr(spec, "decide", None)) and (isinstance(spec, Policy) or not _has_other_interface(spec)):
             return UserPolicyAgent(spec)
         if is_sb3(spec):
-            from .sb3 import read_model
+            from .interop.sb3_model import read_model
 
             return read_model(spec.predict.__self__)
         if callable(getattr(spec, "predict", None)):
@@ -146,21 +152,20 @@ def is_sb3(spec: Any) -> bool:
     return algorithms is not None and isinstance(owner, algorithms.BaseAlgorithm | algorithms.BasePolicy)
 
 
-def _is_older_kind(spec: Any) -> bool:
-    """An object that also has `predict` or `act`, or is callable, may have a `decide` that means something else."""
+def _has_other_interface(spec: Any) -> bool:
+    """Whether an object is callable or has `predict` or `act`. Its `decide`, if any, may then mean something else."""
     return callable(spec) or any(callable(getattr(spec, name, None)) for name in ("predict", "act"))
 
 
 def _built_in(spec: str) -> Agent | None:
+    """Return the agent that a built-in or `python:` spec names, or None for any other text."""
     name = spec.lower()
     if name == "random":
         return RandomAgent(name)
-    if name == "greedy":
-        return GreedyAgent(name)
-    if name == "cautious":
-        return CautiousAgent(name)
+    if name in GAME_BOTS:
+        return BotAgent(name)
     if name == "search":
-        return SearchAgent(name, DEFAULT_BUDGET)
+        return TreeSearchAgent(name, DEFAULT_BUDGET)
     if name in SHIPPED:
         return ShippedAgent(name)
     if name.startswith(PYTHON_PREFIX):
@@ -171,7 +176,7 @@ def _built_in(spec: str) -> Agent | None:
             raise ValueError(f"in search:N, N must be a whole number from 1 to {MAX_BUDGET:,}, not {budget!r}")
         checks.whole_number("the search budget", int(budget), 1, MAX_BUDGET)
         if not guide_spec:
-            return SearchAgent(name, int(budget))
+            return TreeSearchAgent(name, int(budget))
         guide = None if guide_spec[0].lower().startswith("search:") else read_agent(guide_spec[0])
         if guide is None or not guide.gives_probabilities:
             raise ValueError(
@@ -186,17 +191,19 @@ def _from_python(spec: str) -> Agent:
     found = import_spec(spec)
     with formats.errors_naming(spec):
         if imports_code(found):
-            raise ValueError("it names another python: spec; give that one")
+            raise ValueError("its value is itself a python: spec; give that spec directly")
         agent = copy.copy(read_agent(found))
-    if not isinstance(agent, ShippedAgent):  # Whose name says which file it reads
+    # A shipped agent keeps its name, because that name says which file to read.
+    if not isinstance(agent, ShippedAgent):
         agent.name = spec[: checks.MAX_NAME_LENGTH]
     return agent
 
 
 def _from_path(text: str, name: str | None = None) -> Agent:
-    name, path = name or text, files.user_path(text)
-    if not os.path.exists(path) and os.path.isfile(f"{path}.zip"):  # noqa: PTH110, PTH113 (Path's raise on long names)
-        path = Path(f"{path}.zip")  # As SB3's `save` names it
+    path = files.user_path(text)
+    # os.path is used here because Path's methods raise an error for a name that is too long.
+    if not os.path.exists(path) and os.path.isfile(f"{path}.zip"):  # noqa: PTH110, PTH113
+        path = Path(f"{path}.zip")  # SB3's `save` adds this suffix.
     if not text or not os.path.exists(path):  # noqa: PTH110
         raise ValueError(
             f"there is no agent {checks.shown(text)}{checks.suggestion(text, BUILT_IN)}: give one of"
@@ -207,27 +214,30 @@ def _from_path(text: str, name: str | None = None) -> Agent:
         if not (path / BEST_AGENT).is_file():
             raise ValueError(f"{path}: not a run folder, or one with no agent yet: it has no {BEST_AGENT}")
         path /= BEST_AGENT
-    return _from_file(path, name)
+    return _from_file(path, name or text)
 
 
 def _from_file(path: Path, name: str) -> Agent:
-    from . import agent_file, onnx_file, sb3_zip  # Here, since an env that faces a bot has no need of them
+    # The readers are imported here, so that an env whose opponent is a bot starts without them.
+    from .interop import onnx_file, sb3_zip
+    from .networks.kinds import parse_agent_file
 
     data = files.read_bytes(path, files.MAX_AGENT_BYTES, "an agent")
-    readers = {".zip": sb3_zip.parse_zip, SUFFIX: agent_file.decode, onnx_file.SUFFIX: onnx_file.parse_onnx}
+    readers = {".zip": sb3_zip.parse_zip, SUFFIX: parse_agent_file, onnx_file.SUFFIX: onnx_file.parse_onnx}
     with formats.errors_naming(path):
-        # The name decides only for a file that looks like none of them, so that the error is its own reader's.
-        kind = _kind_of(data) or path.suffix.lower()
-        if kind not in readers:
+        # The content decides. The suffix counts only for a damaged file, so that the right reader reports the damage.
+        suffix = _suffix_by_content(data) or path.suffix.lower()
+        if suffix not in readers:
             raise ValueError("not a whole safetensors file, ONNX file or Stable-Baselines3 zip")
-        agent: Agent = readers[kind](data, name)
-        return agent
+        return readers[suffix](data, name)
 
 
-def _kind_of(data: bytes) -> str | None:
-    """The usual suffix of a file that starts with these bytes."""
+def _suffix_by_content(data: bytes) -> str | None:
+    """Return the usual suffix of the format that these bytes begin with, or None."""
     if data.startswith(b"PK\x03\x04"):
         return ".zip"
-    if data[4:9] == b"\0\0\0\0{":  # The end of the header's length, and the start of its JSON
+    if data[4:9] == b"\0\0\0\0{":  # These are the high bytes of the header's length, and the start of its JSON.
         return ".safetensors"
-    return ".onnx" if data.startswith(b"\x08") else None  # Protobuf's tag for its first field, ir_version
+    if data.startswith(b"\x08"):  # This is the protobuf tag of an ONNX model's first field, ir_version.
+        return ".onnx"
+    return None

@@ -1,6 +1,8 @@
-"""Agents that give probabilities for a batch of observations, and leave the drawing and playing to the engine."""
+"""Policies: agents that give action probabilities for a batch of observations, from which the engine samples."""
 
 import copy
+import functools
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Self
@@ -21,6 +23,10 @@ MAX_MEMORY_SIZE = 2**20
 class Policy(ABC):
     """The base class for a policy of your own. An instance can be used wherever an agent is asked for.
 
+    A subclass may also define `value(observations, action_masks, memory)`, with the same arguments as `decide`. It
+    returns the reward that the policy expects in each game, from -1 to 1, as an array of shape (n,). Hints and reviews
+    then show it, and search and the local best response use it to cut their roll-outs short.
+
     Attributes:
         observation: The observation mode that it takes; None for the id's default.
         memory_size: How many numbers it remembers between its decisions in a game.
@@ -28,10 +34,11 @@ class Policy(ABC):
 
     observation: str | None = None
     memory_size: int = 0
+    # `value` has no default here. In a subclass that is also a torch module, it would hide a layer of that name.
 
     @abstractmethod
     def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
-        """Weigh the actions in all the games that wait on this policy.
+        """Give action probabilities for all the games in which this policy is to act.
 
         Args:
             observations: float32, of shape (n, ...).
@@ -45,15 +52,27 @@ class Policy(ABC):
 
 
 class PolicyAgent(Agent):
-    """An agent that has `decide`, and with it batched play, a memory, and MaskablePPO's `predict`."""
+    """An agent that defines `decide`. This class builds batched play, memory and MaskablePPO's `predict` on that."""
 
     gives_probabilities = True
     _state_keeper: StateKeeper | None = None
-    memory_size = 0
 
     @abstractmethod
     def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
-        """As `Policy.decide`."""
+        """Return action probabilities and the next memory, as `Policy.decide` does."""
+
+    @property
+    def value(self) -> Callable[[Array, Array, Array], Array]:
+        """The function `value(observations, action_masks, memory)` that `Policy` describes, if the agent has values."""
+        if not self.has_values:
+            raise AttributeError(f"{self.name!r} gives no values, so it has no attribute 'value'")
+        return self._value
+
+    def _value(self, observations: Array, action_masks: Array, memory: Array) -> Array:
+        raise NotImplementedError
+
+    def values(self, games: GameBatch, rows: Array, seat: int) -> Array:
+        return self.value(*self.inputs(games, rows, seat))
 
     @property
     def samples(self) -> bool:
@@ -67,18 +86,18 @@ class PolicyAgent(Agent):
             games.game.loop.play_probabilities(*games.arrays(), rows, probabilities)
 
     def action_probabilities(self, games: GameBatch, rows: Array, seat: int, remember: bool = False) -> Array:
-        probabilities, memory = self._legal_decision(*self.inputs(games, rows, seat), self.deterministic)
+        probabilities, memory = self._masked_decision(*self.inputs(games, rows, seat), self.deterministic)
         if remember:
             games.memory.write(games.records, rows, seat, memory)
         return probabilities
 
     def inputs(self, games: GameBatch, rows: Array, seat: int) -> tuple[Array, Array, Array]:
-        """The arguments of `decide`, in games where the seat is to act."""
+        """Return the arguments of `decide`, for games where the seat is to act."""
         observations, masks = games.observe(rows, seat, self.game)
         return observations, masks.view(bool), games.memory.read(games.records, rows, seat, self.memory_size)
 
-    def _legal_decision(self, observations: Array, masks: Array, memory: Array, likeliest: bool) -> tuple[Array, Array]:
-        """`decide`'s answer, checked, with float64 probabilities that sum to 1 over the legal actions."""
+    def _masked_decision(self, observations: Array, masks: Array, memory: Array, argmax: bool) -> tuple[Array, Array]:
+        """Call `decide`, check its answer, and renormalise the probabilities over the legal actions, in float64."""
         given, new_memory = self.decide(observations, masks, memory)
         if given.shape != masks.shape or new_memory.shape != memory.shape:
             raise AgentError(
@@ -92,13 +111,13 @@ class PolicyAgent(Agent):
             raise AgentError(f"agent {self.name!r} gave a legal action a probability that is negative, NaN or infinite")
         if not totals.all():
             raise AgentError(f"agent {self.name!r} gave no probability to any legal action; apply its mask")
-        if likeliest:
+        if argmax:
             return np.eye(masks.shape[1])[probabilities.argmax(axis=1)], new_memory
         probabilities /= totals
         return probabilities, new_memory
 
     def probabilities(self, observation: Any, action_masks: Any = None, deterministic: bool = False) -> Array:
-        """The probability of each action. An agent with a memory gives that of a game's first decision.
+        """Give the probability of each action. An agent with a memory answers as at a game's first decision.
 
         Args:
             observation: One observation, or a batch.
@@ -130,7 +149,9 @@ class PolicyAgent(Agent):
         Returns:
             The actions, and the state to pass next time.
         """
-        keeper = self._state_keeper = self._state_keeper or StateKeeper()
+        if self._state_keeper is None:
+            self._state_keeper = StateKeeper()
+        keeper = self._state_keeper
         given = keeper.recall(state, episode_start) if self.memory_size else None
         probabilities, memory = self._predict(observation, given, episode_start, deterministic, action_masks)
         keeper.keep((memory,), len(memory))
@@ -148,13 +169,14 @@ class PolicyAgent(Agent):
             raise ValueError(f"action_masks must be booleans of shape {(*batch, shape[1])}, not {masks.shape}")
         if not (((masks == 0) | (masks == 1)).all() and masks.any(axis=-1).all()):
             raise ValueError("action_masks must hold only 0 and 1, and allow at least one action in each row")
-        likeliest = checks.flag("deterministic", deterministic) or self.deterministic
+        argmax = checks.flag("deterministic", deterministic) or self.deterministic
         masks = np.array(masks.reshape(shape), bool, order="C")
         memory = self._memory_from(state, episode_start, len(masks))
-        probabilities, memory = self._legal_decision(observations, masks, memory, likeliest)
+        probabilities, memory = self._masked_decision(observations, masks, memory, argmax)
         return probabilities.reshape(*batch, shape[1]), memory
 
     def _memory_from(self, state: Any, episode_start: Any, count: int) -> Array:
+        """Turn SB3's `state` and `episode_start` into a memory for `count` games."""
         shape = (count, self.memory_size)
         if state is None or not self.memory_size:
             return np.zeros(shape, np.float32)
@@ -170,6 +192,7 @@ class PolicyAgent(Agent):
         return memory
 
     def _batch(self, observation: Any) -> tuple[Array, tuple[int, ...]]:
+        """Return a batch of checked observations, and the caller's batch dimensions: () for a single observation."""
         shape = self.game.layout.shape
         given = checks.array("the observation", observation)
         if given.dtype.kind not in "biuf" or shape not in (given.shape, given.shape[1:]):
@@ -185,16 +208,25 @@ class PolicyAgent(Agent):
 
 
 class UserPolicyAgent(PolicyAgent):
-    """A user's `Policy`, or any other object with `decide`."""
+    """Plays a user's `Policy`, or any other object with `decide`."""
+
+    memory_size: int = 0
+    has_values: bool = False
 
     def __init__(self, code: Any) -> None:
         super().__init__(name_of(code))
         self.code = code
+        # The object need not derive from `Policy`, so it may lack these attributes.
         self.observation = getattr(code, "observation", None)
-        self.names_observation = self.observation is not None
         self.memory_size = checks.whole_number("memory_size", getattr(code, "memory_size", 0), 0, MAX_MEMORY_SIZE)
+        self.has_values = _is_value_function(getattr(code, "value", None))
+        self.names_observation = self.observation is not None
 
-    def bind(self, game: Game) -> Self:
+    @property
+    def user_code(self) -> Any:
+        return self.code
+
+    def bind(self, game: Game) -> Agent:
         if self.names_observation:
             checks.one_of(f"the observation of {self.name!r} in {game.id}", self.observation, game.modes)
         return super().bind(game)
@@ -204,32 +236,52 @@ class UserPolicyAgent(PolicyAgent):
         agent.code = copy_of(self.name, self.code, copy.deepcopy)
         return agent
 
-    @property
-    def digest(self) -> None:
-        return None
-
     def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
-        try:
-            answer = self.code.decide(observations, action_masks.copy(), memory)  # We go on to use the masks
-        except Exception as error:
-            raise AgentError(f"agent {self.name!r} raised {type(error).__name__}: {error}") from error
+        answer = self._call(self.code.decide, observations, action_masks, memory)
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise AgentError(f"agent {self.name!r} must return (probabilities, memory), not {checks.shown(answer)}")
-        if answer[1] is None and not self.memory_size:
-            answer = answer[0], memory
+        probabilities, next_memory = answer
+        if next_memory is None and not self.memory_size:
+            next_memory = memory
+        return self._as_array(probabilities, np.float64), self._as_array(next_memory, np.float32)
+
+    def _value(self, observations: Array, action_masks: Array, memory: Array) -> Array:
+        values = self._as_array(self._call(self.code.value, observations, action_masks, memory), np.float64)
+        expected = (len(observations),)
+        if values.shape != expected:
+            raise AgentError(f"agent {self.name!r} must give values of shape {expected}, not {values.shape}")
+        if not np.isfinite(values).all():
+            raise AgentError(f"agent {self.name!r} gave NaN or infinite values")
+        return values
+
+    def _call(self, method: Callable[..., Any], observations: Array, masks: Array, memory: Array) -> Any:
         try:
-            return _as_array(answer[0], np.float64), _as_array(answer[1], np.float32)
+            # The user's code gets a copy of the masks, because they are applied to its answer afterwards.
+            return method(observations, masks.copy(), memory)
+        except Exception as error:
+            raise AgentError(f"agent {self.name!r} raised {type(error).__name__}: {error}") from error
+
+    def _as_array(self, answer: Any, dtype: type[np.floating[Any]]) -> Array:
+        try:
+            is_tensor = hasattr(answer, "detach")
+            return np.asarray(answer.detach().cpu().numpy() if is_tensor else answer, dtype)
         except (TypeError, ValueError, RuntimeError) as error:
             raise AgentError(f"agent {self.name!r} must return arrays of numbers ({error})") from None
 
 
-def _as_array(values: Any, dtype: type[np.floating[Any]]) -> Array:
-    is_tensor = hasattr(values, "detach")
-    return np.asarray(values.detach().cpu().numpy() if is_tensor else values, dtype)
+def _is_value_function(attribute: Any) -> bool:
+    """Whether a policy's attribute `value` is the method that `Policy` describes, and not, say, a value head."""
+    if not (inspect.isroutine(attribute) or isinstance(attribute, functools.partial)):
+        return False
+    try:
+        inspect.signature(attribute).bind("observations", "action_masks", "memory")
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def name_of(code: Any) -> str:
-    """The name of a user's object or function."""
+    """Return the name under which results list a user's object or function."""
     name = getattr(code, "name", None)
     if not isinstance(name, str) or not name:
         name = getattr(code, "__name__", type(code).__name__)
@@ -237,7 +289,7 @@ def name_of(code: Any) -> str:
 
 
 def copy_of(name: str, code: Any, copier: Callable[[Any], Any]) -> Any:
-    """A copy of a user's object, or an error that names the agent."""
+    """Copy a user's object with `copier`, or raise a ValueError that names the agent."""
     try:
         return copier(code)
     except Exception as error:

@@ -3,7 +3,7 @@
 import threading
 import uuid
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,8 +18,8 @@ from .shared_state import shared_variable
 
 MAX_POOL_SIZE = 10_000
 
-# One for all pools, since a pool with a lock of its own could not be pickled. Readers need none: a change replaces the
-# list of members whole.
+# All pools share this lock, because a pool with its own lock could not be pickled. Reading needs no lock, because every
+# change replaces the whole list of members.
 _CHANGING = threading.RLock()
 
 
@@ -31,11 +31,13 @@ class Member:
     spec: Agent | str
     weight: float
     founding: bool
+    """Whether the pool was made with this member, which is then dropped last."""
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     _fitted: dict[str, Agent] = field(default_factory=dict)
+    """The member's agent, bound to each game that the pool serves, by the game's key."""
 
     def agent(self, game: Game) -> Agent:
-        """Bind this member to a game, once.
+        """Bind this member to a game. The result is cached.
 
         Args:
             game: The rules to play.
@@ -69,7 +71,7 @@ class OpponentPool:
         for member in self.members:
             _warn_unless_frozen(member)
         self.key = uuid.uuid4().hex
-        """Shared with this pool's copies in other processes."""
+        """Identifies this pool and its copies in other processes."""
         self._games: dict[str, Game] = {}
 
     def __len__(self) -> int:
@@ -97,7 +99,7 @@ class OpponentPool:
         _warn_unless_frozen(member)
         with _CHANGING:
             for game in self._games.values():
-                member.agent(game)  # One that doesn't fit is refused now, and not in some later episode
+                member.agent(game)  # This refuses an agent that doesn't fit now, and not in some later episode.
             kept = list(self.members)
             while len(kept) >= self.max_size:
                 kept.remove(next((old for old in kept if not old.founding), kept[0]))
@@ -125,9 +127,7 @@ class OpponentPool:
         """
         if not self.members:
             raise ValueError("the opponent pool is empty: add an agent before the first episode")
-        weights = np.array([member.weight for member in self.members])
-        totals = (weights / weights.max()).cumsum()
-        return np.asarray(np.searchsorted(totals[:-1], draws * totals[-1], side="right"))
+        return draw_by_weight([member.weight for member in self.members], draws)
 
     def news_for(self, known_keys: Iterable[str]) -> tuple[dict[str, float], list[Member]]:
         """Work out what a copy of this pool in another process lacks.
@@ -138,7 +138,8 @@ class OpponentPool:
         Returns:
             The arguments for the copy's `catch_up`.
         """
-        known, members = set(known_keys), self.members
+        known = set(known_keys)
+        members = self.members
         missing = [replace(member, _fitted={}) for member in members if member.key not in known]
         return {member.key: member.weight for member in members}, missing
 
@@ -156,16 +157,24 @@ class OpponentPool:
                 member.weight = weights[member.key]
 
 
+def draw_by_weight(weights: Sequence[float], draws: Array) -> Array:
+    """Turn uniform numbers in [0, 1) into indices of `weights`, each chosen in proportion to its weight."""
+    # Dividing by the largest weight keeps the sum finite.
+    totals = (np.array(weights) / max(weights)).cumsum()
+    return np.asarray(np.searchsorted(totals[:-1], draws * totals[-1], side="right"))
+
+
 def _member(agent: Any, name: str | None, weight: float, founding: bool) -> Member:
-    weight, spec = checks.positive_number("weight", weight), read_agent(agent).frozen()
+    weight = checks.positive_number("weight", weight)
+    spec = read_agent(agent).frozen()
     return Member(spec.name if name is None else checks.agent_name(name), spec, weight, founding)
 
 
 def _warn_unless_frozen(member: Member) -> None:
-    agent = getattr(member.spec, "guide", member.spec)
-    if variable := shared_variable(getattr(agent, "code", None)):
+    agent = read_agent(member.spec)
+    if variable := shared_variable(agent.user_code):
         warnings.warn(
-            f"the pool can't freeze {getattr(member.spec, 'name', member.name)!r}: it uses the outside variable"
+            f"the pool can't freeze {agent.name!r}: it uses the outside variable"
             f" {variable!r}, so this opponent changes whenever that does. Keep the weights in an attribute of a"
             " coin_envs.Policy, which the pool copies",
             stacklevel=3,

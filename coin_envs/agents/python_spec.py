@@ -22,14 +22,15 @@ def import_spec(spec: str) -> Any:
     parts = spec.split(":")[1:]
     if len(parts) != 2 or not all(word.isidentifier() for part in parts for word in part.split(".")):
         raise ValueError(
-            f"{checks.shown(spec)} must be python:MODULE:NAME, as python:my_bots:Cautious is for my_bots.py in the"
-            " working folder"
+            f"{checks.shown(spec)} must be python:MODULE:NAME, such as python:my_bots:Cautious for the class"
+            " Cautious in the working folder's my_bots.py"
         )
     module_name, name = parts
     package = module_name.partition(".")[0]
     importlib.invalidate_caches()
     if package not in sys.modules and importlib.util.find_spec(package) is None:
-        # A command, unlike `python`, doesn't look there. It stays on the path for later imports and for workers.
+        # An installed command doesn't have the working folder on sys.path. The folder is added for good, because
+        # the module's later imports and worker processes need it too.
         if (folder := str(Path.cwd())) not in sys.path:
             sys.path.append(folder)
         if importlib.util.find_spec(package) is None:

@@ -1,20 +1,35 @@
-"""Rebuilds the memory that an agent would have, had it played a game so far."""
+"""Replays a game to rebuild the memory that an agent would have, had it played that game."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from ..core.game import Game
+from ..core.jit.compiling import Array
 from ..core.position import Position
 from .agent import Agent
 
 
-def replayed(agent: Agent, game: Game, steps: Iterable[int]) -> Position:
-    """The position after these chance outcomes and actions, with the agent's memory for each seat.
+def memory_after(agent: Agent, position: Position, memory: Array) -> Array:
+    """Return the agent's memory after the decision at a position, given its memory before, of shape (1, size)."""
+    games = position.games
+    games.memory.write(games.records, games.rows, position.seat, memory)
+    agent.remember(games, games.rows, position.seat)
+    return games.memory.read(games.records, games.rows, position.seat, agent.memory_size)
 
-    A seat's memory follows from that seat's own observations alone, so it holds no secret of the other's.
+
+def replay(agent: Agent, position: Position, steps: Iterable[int]) -> Iterator[int]:
+    """Advance a position in place, and keep the agent's memory for both seats in `position.games.memory`.
+
+    A seat's memory follows from that seat's own observations alone, so it holds none of the other seat's secrets.
+
+    Args:
+        agent: An agent that is bound to the position's game.
+        position: The position from which the steps were played.
+        steps: Actions and chance outcomes.
+
+    Yields:
+        Each step, before it is applied and before the agent remembers the decision that it answers.
     """
-    position, has_memory = Position(game), getattr(agent, "memory_size", 0) > 0
     for step in steps:
-        if has_memory and position.seat >= 0:
-            agent.action_probabilities(position.games, position.games.rows, position.seat, remember=True)
+        yield step
+        if position.seat >= 0:
+            agent.remember(position.games, position.games.rows, position.seat)
         position.advance(step)
-    return position

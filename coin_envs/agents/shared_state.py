@@ -1,4 +1,4 @@
-"""Finds weights that a user's agent reaches through a closure or a global, and that its copies therefore share."""
+"""Finds weights that a user's agent reads from a closure or a global, which a pool's deep copy can't freeze."""
 
 import contextlib
 import dis
@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from .trained import TrainedAgent
+from .networks.agent import NetworkAgent
 
 _ENTRY_POINTS = ("decide", "predict", "act", "__call__")
 _NETWORK_METHODS = ("parameters", "predict", "decide")
 _WITHOUT_WEIGHTS = (
     *(type(None), numbers.Number, np.generic, str, bytes, range, enum.Enum, os.PathLike, type, ModuleType),
-    *(np.random.Generator, np.random.RandomState, random.Random, np.ufunc, TrainedAgent),
+    *(np.random.Generator, np.random.RandomState, random.Random, np.ufunc, NetworkAgent),
 )
 
 
@@ -31,10 +31,10 @@ def shared_variable(code: Any) -> str | None:
         code: A function, or an object with `decide`, `predict` or `act`.
 
     Returns:
-        The name of such a variable, or None. For a function, anything that can change counts. An object keeps its
-        own state when copied, so there only a network counts.
+        The name of such a variable, or None. For a function, any mutable value is reported. For an object, whose
+        attributes a copy does freeze, only an outside network is reported.
     """
-    while isinstance(code, functools.partial):  # Its arguments are copied, and its function is not
+    while isinstance(code, functools.partial):  # A deep copy of a partial copies its arguments, but not its function.
         code = code.func
     if isinstance(code, FunctionType):
         return _first_variable(code, _can_change, set())
@@ -43,26 +43,28 @@ def shared_variable(code: Any) -> str | None:
     return next(filter(None, (_first_variable(function, _is_network, set()) for function in functions)), None)
 
 
-def _first_variable(function: Any, counts: Callable[[Any], bool], seen: set[FunctionType]) -> str | None:
-    function = inspect.unwrap(function)  # As from under `torch.no_grad()`
+def _first_variable(function: Any, is_shared: Callable[[Any], bool], seen: set[FunctionType]) -> str | None:
+    """Return the first outside variable for which `is_shared` holds, in a function or the helpers that it calls."""
+    function = inspect.unwrap(function)  # This looks through decorators such as `torch.no_grad()`.
     if not isinstance(function, FunctionType) or function in seen:
         return None
     seen.add(function)
     for name, value in _variables(function):
         if not isinstance(value, FunctionType):
-            if counts(value.__self__ if inspect.ismethod(value) else value):
+            if is_shared(value.__self__ if inspect.ismethod(value) else value):
                 return name
-        # A library's functions have caches and settings of their own, which are not the user's weights.
+        # Only closures and the user's own module are followed: a library's caches and settings are not weights.
         elif (value.__closure__ or value.__module__ == function.__module__) and (
-            found := _first_variable(value, counts, seen)
+            found := _first_variable(value, is_shared, seen)
         ):
             return found
     return None
 
 
 def _variables(function: FunctionType) -> Iterator[tuple[str, Any]]:
+    """Yield the name and value of each closure variable, default argument and global that a function uses."""
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # The variable has no value yet
+        with contextlib.suppress(ValueError):  # A cell raises this if its variable is not assigned yet.
             yield name, cell.cell_contents
     for name, parameter in inspect.signature(function).parameters.items():
         yield name, parameter.default

@@ -8,27 +8,27 @@ import numpy as np
 from .jit.compiling import Array, compiled
 
 UNIT = 64
-"""Features are bytes, to keep a batch of them in the CPU's cache. This byte stands for 1.0."""
+"""The byte value that stands for 1.0. Features are stored as bytes, so that a batch fits in the CPU's cache."""
 NO_ENTITY = -1
 
 
 class Features(NamedTuple):
-    """The features of n positions, as bytes. The legal actions come by position, and then by number."""
+    """The features of n positions, as bytes. Legal actions are ordered by position, and then by action number."""
 
     entities: Array
-    """Of shape (2, n, entities, entity_size): the seat's own pieces, then the enemy's. One that is gone is zeros."""
+    """Of shape (2, n, entities, entity_size): the seat's own pieces, then the enemy's. A captured piece is zeros."""
     board: Array
-    """Of shape (n, board_size): what belongs to no one piece."""
+    """Of shape (n, board_size): the features that belong to no single piece."""
     actions: Array
     """Of shape (legal actions * terms, action_size)."""
     owners: Array
-    """The own piece that scores each row of `actions`, or -1."""
+    """For each row of `actions`, the seat's piece whose query scores it, or `NO_ENTITY`."""
     terms: int
     """How many rows each action has. Its logit is the sum of their scores."""
 
 
 class EntityFeatures(ABC):
-    """Works out features from observations alone, so that they can hold no secret. Saved agents depend on them.
+    """Computes features from observations alone, so they can hold no secret. Saved agents need them unchanged.
 
     Attributes:
         observation: The observation mode that it reads.
@@ -60,7 +60,8 @@ class EntityFeatures(ABC):
             The features of each position, piece and legal action.
         """
         observations = np.require(observations, np.float32, ("C", "W"))
-        masks, count = np.require(action_masks, bool, ("C", "W")), len(observations)
+        masks = np.require(action_masks, bool, ("C", "W"))
+        count = len(observations)
         wanted = [(count, width) for width in self._widths]
         if [observations.shape, masks.shape] != wanted:
             raise ValueError(
@@ -79,10 +80,10 @@ class EntityFeatures(ABC):
 
     @abstractmethod
     def write(self, observations: Array, masks: Array, features: Features) -> None:
-        """Fill features that start as zeros. The observations may hold any numbers at all."""
+        """Fill `features`, which starts as zeros. It must stay in bounds for any observation, even one with NaN."""
 
 
 @compiled
 def as_byte(value: float) -> int:
-    """A feature from 0 to nearly 4."""
+    """Encode a feature that is not negative as a byte. Values above 255 / UNIT, nearly 4, are clipped."""
     return int(min(value, 255 / UNIT) * UNIT + 0.5)

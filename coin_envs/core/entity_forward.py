@@ -1,7 +1,5 @@
 """The compiled forward pass of the `entities` network. `docs/formats.md` gives its formulas."""
 
-import math
-
 import numpy as np
 
 from .entities import NO_ENTITY, UNIT
@@ -16,13 +14,14 @@ _SCALE = np.float32(1 / UNIT)
 
 
 @compiled
-def _rectify(values: Array) -> None:
+def _relu(values: Array) -> None:
     for index in range(len(values)):
         values[index] = max(values[index], np.float32(0))
 
 
 @compiled
 def _unpack(features: Array, out: Array) -> None:
+    """Convert features from bytes to floats."""
     for index in range(len(features)):
         out[index] = np.float32(features[index]) * _SCALE
 
@@ -42,13 +41,14 @@ def _embed(
             embedding = embeddings[side, entity]
             _unpack(entities[side, row, entity], inputs)
             affine(parameters[starts.enemy if side else starts.own :], inputs, active, embedding)
-            _rectify(embedding)
+            _relu(embedding)
             for unit in range(width):
                 total[unit] += embedding[unit]
 
 
 @reordered
 def _score(query: Array, features: Array) -> float:
+    """Return the dot product of a query with an action's features, which are bytes."""
     total = np.float32(0)
     for index in range(len(features)):
         total += query[index] * np.float32(features[index])
@@ -59,46 +59,42 @@ def _score(query: Array, features: Array) -> float:
 def run_batch(
     layout: Array, parameters: Array, entities: Array, board: Array, actions: Array, owners: Array, terms: int,
     masks: Array, inputs: Array, embeddings: Array, pooled: Array, contexts: Array, mixing: Array, queries: Array,
-    active: Array, probabilities: Array, values: Array,
+    active: Array, logits: Array, values: Array,
 ) -> None:  # fmt: skip
-    """Fill each position's action probabilities, which start as zeros, and its value.
+    """Write each position's value, and add its legal actions' logits to `logits`, which starts as zeros.
 
-    `queries` has a row for each own piece, and last the head's: the query for actions of no piece, then the value.
+    `entities` to `terms` are the fields of `Features`, and `inputs` to `active` are scratch space. `queries` has a row
+    for each own piece. Its last row takes the head's outputs: the query for actions of no piece, and then the value.
     """
-    starts, count, action_size = layout[0], embeddings.shape[1], actions.shape[1]
-    hidden, context, guide, mixed, head = contexts[0], contexts[1], mixing[0], mixing[1], queries[count]
-    taken = 0
+    starts = layout[0]
+    action_size = actions.shape[1]
+    hidden = contexts[0]
+    context = contexts[1]
+    guide = mixing[0]
+    mixed = mixing[1]
+    head = queries[embeddings.shape[1]]
+    feature_row = 0
     for row in range(len(masks)):
         _embed(starts, parameters, entities, row, inputs, embeddings, pooled, active)
         _unpack(board[row], pooled[2 * embeddings.shape[2] :])
         affine(parameters[starts.context :], pooled, active, hidden)
-        _rectify(hidden)
+        _relu(hidden)
         affine(parameters[starts.deeper :], hidden, active, context)
-        _rectify(context)
+        _relu(context)
         affine(parameters[starts.head :], context, active, head)
         affine(parameters[starts.guide :], context, active, guide)
         values[row] = head[action_size]
 
-        asked, best = 0, -math.inf  # A bit for each piece whose query is ready
+        has_query = 0  # A piece's bit is set once its query is computed. Pieces with no legal action need none.
         for action in range(masks.shape[1]):
             for _ in range(terms * masks[row, action]):
-                owner = owners[taken]
+                owner = owners[feature_row]
                 query = head if owner == NO_ENTITY else queries[owner]
-                if owner != NO_ENTITY and not asked >> owner & 1:
-                    asked |= 1 << owner
+                if owner != NO_ENTITY and not has_query >> owner & 1:
+                    has_query |= 1 << owner
                     affine(parameters[starts.mix :], embeddings[0, owner], active, mixed)
                     for unit in range(len(mixed)):
                         mixed[unit] = max(mixed[unit] + guide[unit], np.float32(0))
                     affine(parameters[starts.query :], mixed, active, query[:action_size])
-                probabilities[row, action] += _score(query, actions[taken])
-                taken += 1
-            if masks[row, action]:
-                best = max(best, probabilities[row, action])
-        total = 0.0
-        for action in range(masks.shape[1]):
-            if masks[row, action]:
-                probabilities[row, action] = math.exp(probabilities[row, action] - best)
-                total += probabilities[row, action]
-        share = 1 / total
-        for action in range(masks.shape[1]):
-            probabilities[row, action] *= share
+                logits[row, action] += _score(query, actions[feature_row])
+                feature_row += 1

@@ -164,6 +164,11 @@ class Game(ABC):
         """The features for the `entities` network, if the game has them."""
         return None
 
+    @property
+    def history_row_layout(self) -> Layout | None:
+        """The layout of one turn in the observation mode `history`, if that mode has a row for each turn."""
+        return None
+
     def _rules_for(self, mode: str) -> Array:
         rules = np.zeros(1, self.functions.rules_type)
         rules["max_turns"] = self.max_turns

@@ -10,16 +10,16 @@ _NO_GAME = -1
 
 
 class Memory:
-    """Each entry carries the number of the game that wrote it, so a new deal clears it at no cost."""
+    """Each entry records the number of the game that wrote it. A new deal changes that number, which expires it."""
 
     def __init__(self) -> None:
         self.states: dict[tuple[int, int], tuple[int, Any]] = {}
-        """For users' objects with `predict`: (row, seat) to the game's number and that object's state."""
+        """The game number and recurrent state of a user's object with `predict`, by (row, seat)."""
         self._vectors: dict[int, tuple[Array, Array]] = {}
-        """For policies, by their `memory_size`: game numbers of shape (games, 2), and vectors (games, 2, size)."""
+        """Policies' memories by `memory_size`: game numbers of shape (games, 2), and vectors (games, 2, size)."""
 
     def read(self, records: Array, rows: Array, seat: int, size: int) -> Array:
-        """The seat's vectors in these games of a batch's `records`: zeros where it has not decided since the deal."""
+        """Return the seat's memory in these rows of a batch. It is zeros until the seat's first decision of a game."""
         if size not in self._vectors:
             return np.zeros((len(rows), size), np.float32)
         numbers, vectors = self._vectors[size]
@@ -27,21 +27,24 @@ class Memory:
         return np.where(is_current[:, None], vectors[rows, seat], np.float32(0))
 
     def write(self, records: Array, rows: Array, seat: int, values: Array) -> None:
+        """Store the seat's memory in these rows of a batch."""
         size = values.shape[1]
         if not size:
             return
         if size not in self._vectors:
             self._vectors[size] = np.full((len(records), 2), _NO_GAME), np.zeros((len(records), 2, size), np.float32)
         numbers, vectors = self._vectors[size]
-        numbers[rows, seat], vectors[rows, seat] = records["game_number"][rows], values
+        numbers[rows, seat] = records["game_number"][rows]
+        vectors[rows, seat] = values
 
     def forget(self, rows: Array, seats: Array) -> None:
-        """Wipe one seat's vectors in each of these games."""
+        """Erase one seat's memory in each of these rows."""
         for numbers, vectors in self._vectors.values():
-            numbers[rows, seats], vectors[rows, seats] = _NO_GAME, 0
+            numbers[rows, seats] = _NO_GAME
+            vectors[rows, seats] = 0
 
     def copy(self, rows: Array | None = None) -> "Memory":
-        """The policies' vectors, for a copy of the batch or of some of its games, whose game numbers are kept."""
+        """Copy the policies' memories, for a copy of these rows that keeps their game numbers. None copies all."""
         twin = Memory()
         for size, arrays in self._vectors.items():
             numbers, vectors = (array.copy() if rows is None else array[rows] for array in arrays)

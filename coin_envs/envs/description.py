@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..agents.solving import PERFECT_RECALL
 from ..core.game import Game
 from ..core.jit.compiling import Array
 from ..core.layout import Layout
@@ -95,7 +94,7 @@ class Description:
         self.reasons = game.reasons
         self.observation = Fields.of(game.layout)
         self.state = Fields.of(game.state_layout)
-        self.history_row = Fields.of(game.layout_of("turn")) if PERFECT_RECALL in game.modes else None
+        self.history_row = None if game.history_row_layout is None else Fields.of(game.history_row_layout)
         self.slices = self.observation.slices
         self._game = game
 

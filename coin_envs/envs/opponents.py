@@ -9,7 +9,7 @@ import numpy as np
 
 from ..agents.agent import Agent
 from ..agents.loading import agent_for
-from ..agents.pool import OpponentPool
+from ..agents.pool import OpponentPool, draw_by_weight
 from ..core.batch_record import NO_BOT, NO_OPPONENT
 from ..core.game_batch import GameBatch
 from ..core.jit.compiling import Array
@@ -26,11 +26,11 @@ class Lineup:
     def __init__(self, names: list[str | None], agents: list[Agent | None], weights: list[float]) -> None:
         self.names = _objects(names)
         self.agents = _objects(agents)
-        self._totals = (np.array(weights) / max(weights)).cumsum()
+        self._weights = weights
 
     def draw(self, draws: Array) -> Array:
         """Map uniform random numbers in [0, 1) to indices of opponents, in proportion to their weights."""
-        return np.asarray(np.searchsorted(self._totals[:-1], draws * self._totals[-1], side="right"))
+        return draw_by_weight(self._weights, draws)
 
 
 class Opponents:
@@ -84,7 +84,7 @@ class Opponents:
         A spec that was loaded before keeps its agent, so that one call can serve both its old and its new games.
         """
         game = self._games.game
-        if spec is None or (isinstance(spec, Agent) and hasattr(spec, "game") and spec.game.key == game.key):
+        if spec is None or (isinstance(spec, Agent) and spec.is_bound_to(game)):
             return spec
         # Loading copies the weights of a model that is still training, so it must be loaded again on every call.
         is_copied = hasattr(spec, "predict") and not hasattr(spec, "decide")

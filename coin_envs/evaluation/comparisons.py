@@ -144,7 +144,7 @@ def _name(method: Any, otherwise: str) -> str:
 
 def _curves(entries: list[Entry], agents: list[Agent]) -> list[dict[str, Any]]:
     curves = [
-        read_curve(folder, getattr(getattr(agent, "origin", None), "options", {}))
+        read_curve(folder, agent.origin.options if agent.origin else {})
         for entry, agent in zip(entries, agents, strict=True)
         if (folder := folder_of(entry.spec))
     ]

@@ -8,7 +8,7 @@ import pyspiel
 from open_spiel.python.policy import Policy
 
 from ..agents.loading import load_agent
-from ..agents.solving import require_probabilities
+from ..agents.recall import memory_after
 from ..core.jit.compiling import Array
 from ..core.memory import Memory
 from ..core.position import Position
@@ -45,25 +45,24 @@ class _Player:
         position = node.position()
         games = position.games
         games.memory = memory or games.memory
-        policy = getattr(self.agent, "guide", None) or self.agent  # A search remembers what its agent does
-        if getattr(policy, "memory_size", 0):
-            games.memory.write(games.records, games.rows, node.seat, self._memory_at(node, policy))
+        if self.agent.memory_size:
+            games.memory.write(games.records, games.rows, node.seat, self._memory_at(node))
         return position
 
-    def _memory_at(self, node: Node, policy: Any) -> Array:
-        memory, unread = np.zeros((1, policy.memory_size), np.float32), []
+    def _memory_at(self, node: Node) -> Array:
+        """Return the agent's memory before a decision, by replaying from the seat's last decision that is cached."""
+        size = self.agent.memory_size
+        memory = np.zeros((1, size), np.float32)
+        to_replay = []
         for earlier in node.earlier_decisions():
             if earlier in self._memories:
                 memory = self._memories[earlier]
                 break
-            unread.append(earlier)
-        if len(self._memories) > min(_MOST_MEMORIES_KEPT, _MEMORY_NUMBERS_KEPT // policy.memory_size):
+            to_replay.append(earlier)
+        if len(self._memories) > min(_MOST_MEMORIES_KEPT, _MEMORY_NUMBERS_KEPT // size):
             self._memories.clear()
-        for earlier in reversed(unread):
-            games = earlier.position().games
-            games.memory.write(games.records, games.rows, node.seat, memory)
-            policy.action_probabilities(games, games.rows, node.seat, remember=True)
-            memory = games.memory.read(games.records, games.rows, node.seat, policy.memory_size)
+        for earlier in reversed(to_replay):
+            memory = memory_after(self.agent, earlier.position(), memory)
             self._memories[earlier] = memory
         return memory
 
@@ -99,7 +98,7 @@ class AgentPolicy(Policy):  # type: ignore[misc]
 
     def __init__(self, game: Any, agent: Any, *, observation: str | None = None, deterministic: bool = False) -> None:
         self._player = _Player(game, agent, 0, observation, deterministic)
-        require_probabilities(self._player.agent)
+        self._player.agent.require_probabilities()
         super().__init__(game, [0, 1])
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:

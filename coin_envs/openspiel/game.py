@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from ..agents.solving import PERFECT_RECALL, recalling
 from ..core.game import Game
 from ..core.jit.compiling import Array
+from ..core.perfect_recall import PERFECT_RECALL, with_perfect_recall
 from ..core.position import action_number
 from ..core.status import CHANCE, OVER
 from ..envs.description import Fields
@@ -117,7 +117,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
             raise ValueError(f"{self.id} can be observed only as one seat sees it, public and private parts together")
-        return _Recaller(recalling(self.rules)) if kind.perfect_recall else _Observer(self.rules)
+        return _Recaller(with_perfect_recall(self.rules)) if kind.perfect_recall else _Observer(self.rules)
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]

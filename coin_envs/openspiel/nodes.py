@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from ..agents.solving import recalling
 from ..core.game import Game
 from ..core.packing import PackedGames
+from ..core.perfect_recall import with_perfect_recall
 from ..core.position import Position, Simulation
 from ..registry import make_game
 
@@ -147,7 +147,7 @@ def root(id: str, options_json: str) -> Node:
     Returns:
         The node before the deal.
     """
-    return Node(Position(recalling(make_game(id, **json.loads(options_json)))))
+    return Node(Position(with_perfect_recall(make_game(id, **json.loads(options_json)))))
 
 
 @functools.lru_cache(maxsize=_NODES_KEPT)

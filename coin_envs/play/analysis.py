@@ -12,10 +12,12 @@ from typing import Any
 import numpy as np
 
 from ..agents.agent import Agent
+from ..agents.recall import replay
+from ..agents.search.rollouts import play_out
 from ..core.jit.compiling import Array
 from ..core.position import Position
-from ..core.status import NOBODY, OVER
 from ..records.game_record import GameRecord
+from .hints import shown_value
 
 DRAWS = 400
 LEAST_COST, LEAST_LUCK = 0.05, 0.1
@@ -78,12 +80,11 @@ class Analysis:
         self._estimates: list[_Estimate] = []
         self._answered: set[int] = set()  # The steps of the decisions after which the opponent acted
         position = Position(record.game)
-        for number, step in enumerate(record.steps):
+        for number, step in enumerate(replay(adviser, position, record.steps)):
             if position.seat == seat:
                 self.decisions.append(self._consult(position, number, step))
             elif not position.is_chance and self.decisions:
                 self._answered.add(self.decisions[-1].step)
-            position.advance(step)
         if record.forfeited:
             position.forfeit()
         self._score = (position.reward(seat) + 1) / 2 if position.done else None
@@ -131,12 +132,12 @@ class Analysis:
         }
 
     def _consult(self, position: Position, step: int, played: int) -> Decision:
+        position = position.clone()
         games = position.games
-        values = self.adviser.values(games, games.rows, self.seat)
+        value = shown_value(self.adviser, games, self.seat)
         probabilities = self.adviser.action_probabilities(games, games.rows, self.seat, remember=True)[0]
         choice = played if np.isclose(probabilities[played], probabilities.max()) else int(probabilities.argmax())
-        value = None if values is None else float(np.clip(values[0], -1, 1))
-        return Decision(step, position.clone(), played, choice, probabilities, value)
+        return Decision(step, position, played, choice, probabilities, value)
 
     def _estimate(self, decision: Decision) -> _Estimate:
         certain = np.eye(len(decision.probabilities))
@@ -154,14 +155,6 @@ class Analysis:
         """The winning chance in each draw, after an action drawn from `probabilities`. All calls share the draws."""
         seeds = decision.step * DRAWS + np.arange(DRAWS)
         games = decision.position.games.copy(np.zeros(DRAWS, np.int64), seeds, resample=True)
-        rows, seat = games.rows, self.seat
-        games.game.loop.play_probabilities(*games.arrays(), rows, np.tile(probabilities.astype(float), (DRAWS, 1)))
-        self.adviser.play(games, games.waiting(rows, 1 - seat), 1 - seat)
-        while decision.value is None and (games.status["actor"] != OVER).any():
-            for player in (seat, 1 - seat):
-                self.adviser.play(games, games.waiting(rows, player), player)
-        winners = games.status["winner"]
-        chances = np.where(winners == NOBODY, 0.5, winners == seat)
-        if len(waiting := games.waiting(rows, seat)):
-            chances[waiting] = (np.clip(np.asarray(self.adviser.values(games, waiting, seat)), -1, 1) + 1) / 2
-        return chances
+        weights = np.tile(probabilities.astype(float), (DRAWS, 1))
+        games.game.loop.play_probabilities(*games.arrays(), games.rows, weights)
+        return np.asarray((play_out(self.adviser, games, self.seat, horizon=0).clip(-1, 1) + 1) / 2)

@@ -1,15 +1,21 @@
-"""An adviser's hint, made from nothing but what the seat to act knows."""
+"""An adviser's hint, computed only from what the seat to act knows."""
 
 from typing import Any
 
 from ..agents.agent import Agent
-from ..agents.recall import replayed
+from ..agents.recall import replay
+from ..core.game_batch import GameBatch
 from ..core.position import Position
 from ..records.game_record import GameRecord
 from ..rendering.advice import Mark, draw_marks
 from ..rendering.shapes import to_json
 
 HINTS_MARKED = 3
+
+
+def shown_value(adviser: Agent, games: GameBatch, seat: int) -> float | None:
+    """Return the adviser's value of a single game, clipped to the range of rewards, or None if it has no values."""
+    return float(adviser.values(games, games.rows, seat)[0].clip(-1, 1)) if adviser.has_values else None
 
 
 def hint(adviser: Agent, record: GameRecord) -> dict[str, Any]:
@@ -24,12 +30,15 @@ def hint(adviser: Agent, record: GameRecord) -> dict[str, Any]:
         `label` and `chance` of being chosen; `marks` that show the first few on the board; its `value` from -1 to 1,
         or None if it has none; and the game's own `odds`.
     """
-    recalled = replayed(adviser, record.game, record.steps)
-    # With the secrets drawn again, there is no true one for the hint to depend on.
-    games, seat = recalled.games.copy(recalled.games.rows, [0], resample=True), recalled.seat
-    known, text = Position.at(games, 0), record.game.text
+    position = Position(record.game)
+    for _ in replay(adviser, position, record.steps):
+        pass
+    seat = position.seat
+    # The secrets are drawn again from what the seat knows, so the hint can't depend on the true ones.
+    games = position.games.copy(position.games.rows, [0], resample=True)
+    known = Position.at(games, 0)
+    text = record.game.text
     probabilities = adviser.action_probabilities(games, games.rows, seat)[0]
-    values = adviser.values(games, games.rows, seat)
     ranked = sorted(filter(probabilities.__getitem__, known.legal_actions()), key=lambda action: -probabilities[action])
     marks = [Mark(action, str(rank)) for rank, action in enumerate(ranked[:HINTS_MARKED], 1)]
     return {
@@ -39,6 +48,6 @@ def hint(adviser: Agent, record: GameRecord) -> dict[str, Any]:
             for action in ranked
         ],
         "marks": to_json(draw_marks(known, seat, marks)),
-        "value": None if values is None else min(max(float(values[0]), -1.0), 1.0),
+        "value": shown_value(adviser, games, seat),
         "odds": text.hints(known, seat),
     }

@@ -63,8 +63,7 @@ class Menu:
         for agent in named if id else named[:1]:
             agent_for(agent, chosen, in_game_mode=True)  # This call raises or warns if the agent doesn't fit the game.
         for agent in self._advisers:
-            if not agent.gives_probabilities:
-                raise agent.unknown_probabilities()
+            agent.require_probabilities()
         self.default_id = chosen.id
         self.offers = {game.id: self._offer(chosen if game.id == chosen.id else game) for game in _games()}
 
@@ -114,6 +113,6 @@ def _default_id(agents: Sequence[Agent]) -> str:
     for given in agents:
         fits = {game.id: agent for game in _games() for agent in _fitting([given], game).values()}
         home = next(iter(fits), IDS[0])
-        origin = getattr(fits.get(home) or agent_for(given, make_game(home)), "origin", None)
+        origin = (fits.get(home) or agent_for(given, make_game(home))).origin
         homes.append(origin.id if origin and origin.id in fits else home)
     return homes[0] if homes else IDS[0]

@@ -252,7 +252,7 @@ def test_a_graph_that_takes_too_long_is_refused(tmp_path, monkeypatch):
         adds("MatMul", [f"power{number}", "power0"], [f"power{number + 1}"])(model)
     adds("ReduceSum", ["power200"], ["total"])(model)
     adds("Add", ["memory", "total"], ["value"])(model)
-    monkeypatch.setattr("coin_envs.agents.onnx_agent.MAX_TRIAL_SECONDS", 0.05)
+    monkeypatch.setattr("coin_envs.agents.interop.onnx_network.MAX_TRIAL_SECONDS", 0.05)
     with pytest.raises(ValueError, match=r"more than the limit of 0\.05 s"):
         load_agent(written(model, tmp_path), MINI)
 

@@ -150,7 +150,7 @@ def test_a_recurrent_model_and_its_zip_play_with_its_memory_and_give_its_values(
         memory = agent.decide(observations, masks, None)[1]
         states = policy(torch.as_tensor(observations), RNNStates(zeros, zeros), torch.zeros(1), True)[3]
         value = policy.predict_values(torch.as_tensor(observations), states.vf, torch.zeros(1)).item()
-        assert agent.outputs(observations, masks, memory, True).values == pytest.approx([value], abs=1e-5)
+        assert agent.value(observations, masks, memory) == pytest.approx([value], abs=1e-5)
     assert torch.equal(before, torch.get_rng_state())
     assert coin_envs.evaluate(ID, path, model, 20, max_turns=10).illegal_actions == [0, 0]
 

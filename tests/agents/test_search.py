@@ -12,8 +12,8 @@ from tactical_table import PENNY, Table
 from twins import TWINS
 
 import coin_envs
-from coin_envs.agents.reading import can_read
-from coin_envs.agents.rollouts import balanced_dice, roll_out
+from coin_envs.agents.search.beliefs import can_sample_beliefs
+from coin_envs.agents.search.rollouts import balanced_dice, roll_out
 from coin_envs.core.game_batch import GameBatch
 from coin_envs.core.position import Position
 from coin_envs.records.game_record import GameRecord
@@ -101,7 +101,7 @@ def test_it_lands_on_a_coin_that_only_the_opponents_choices_have_shown_it():
 
 
 @pytest.mark.property
-@pytest.mark.parametrize("id", [id for id in coin_envs.IDS if can_read(make_game(id))])
+@pytest.mark.parametrize("id", [id for id in coin_envs.IDS if can_sample_beliefs(make_game(id))])
 def test_a_game_is_retraced_to_the_steps_that_made_it(id):
     agent = coin_envs.load_agent("cautious", id)
     games = GameBatch(agent.game, 200, logs=True)

@@ -8,7 +8,7 @@ from twins import TWINS, Story
 import coin_envs
 from coin_envs.core.game_batch import GameBatch, read_script
 from coin_envs.evaluation import posterior
-from coin_envs.evaluation.local_best_response import Responder, play_game
+from coin_envs.evaluation.exploitability.local_best_response import Responder, play_game
 
 ID, MINI = "WhichCoin-v0", "WhichCoinMini-v0"
 

@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 
-from coin_envs.agents.network import Dense, Network
-from coin_envs.agents.network_agent import NetworkAgent
+from coin_envs.agents.networks.agent import NetworkAgent
+from coin_envs.agents.networks.mlp import Dense, Mlp
 from coin_envs.registry import make_game
 
 
@@ -13,7 +13,7 @@ def untrained(id, seed, observation=None):
     game, rng = make_game(id, observation), np.random.default_rng(seed)
     policy = Dense(rng.normal(size=(game.action_count, game.observation_size)), np.zeros(game.action_count))
     value = Dense(np.zeros((1, game.observation_size)), np.zeros(1))
-    return NetworkAgent.trained_on(game, Network.of([], [policy], [value], "relu"), f"network{seed}")
+    return NetworkAgent.trained_on(game, Mlp.of([], [policy], [value], "relu"), f"network{seed}")
 
 
 def run_folder(path, id, steps):

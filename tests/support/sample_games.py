@@ -3,8 +3,8 @@
 import numpy as np
 
 import coin_envs
-from coin_envs.agents.network import Dense, Network
-from coin_envs.agents.network_agent import NetworkAgent
+from coin_envs.agents.networks.agent import NetworkAgent
+from coin_envs.agents.networks.mlp import Dense, Mlp
 from coin_envs.registry import game_class, make_game
 
 IDS_AND_MODES = [(id, mode) for id in coin_envs.IDS for mode in game_class(id).modes]
@@ -51,4 +51,4 @@ def small_network(id, seed=0, **options):
         [Dense(rng.normal(0, 0.3, (outputs, inputs)), rng.normal(0, 0.3, outputs))]
         for outputs, inputs in ((4, game.observation_size), (game.action_count, 4), (1, 4))
     )
-    return NetworkAgent.trained_on(game, Network.of(trunk, policy, value, "tanh"), "small")
+    return NetworkAgent.trained_on(game, Mlp.of(trunk, policy, value, "tanh"), "small")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from coin_envs.agents.network import Dense, Network
-from coin_envs.agents.network_agent import NetworkAgent
+from coin_envs.agents.networks.agent import NetworkAgent
+from coin_envs.agents.networks.mlp import Dense, Mlp
 from coin_envs.registry import make_game
 
 
@@ -13,4 +13,4 @@ def opinionated(id, observation=None, **options):
         [Dense(rng.normal(size=(outputs, game.observation_size)), np.zeros(outputs))]
         for outputs in (game.action_count, 1)
     )
-    return NetworkAgent.trained_on(game, Network.of([], policy, value, "relu"), "opinionated")
+    return NetworkAgent.trained_on(game, Mlp.of([], policy, value, "relu"), "opinionated")

@@ -16,8 +16,8 @@ from tiny_runs import TINY, TINY_FLAGS, train, weights
 
 import coin_envs
 import coin_training
-from coin_envs.agents.network import Dense, Network
-from coin_envs.agents.network_agent import NetworkAgent
+from coin_envs.agents.networks.agent import NetworkAgent
+from coin_envs.agents.networks.mlp import Dense, Mlp
 from coin_envs.play.menu import Menu
 from coin_training.commands import main as cli
 from coin_training.settings.config import preset_for
@@ -115,7 +115,7 @@ def test_callbacks_stop_a_run(tmp_path):
 
 def test_a_released_run_folder_plays_and_resumes(tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "run-v1", tmp_path / "run")
-    assert coin_envs.load_agent(folder, "WhichCoinMini-v0").network.outputs == 11
+    assert coin_envs.load_agent(folder, "WhichCoinMini-v0").network.action_count == 11
     run = coin_training.resume(folder, progress_bar=False)
     curve = json.loads((folder / "run.json").read_text())["curve"]
     assert (run.finished, [point["steps"] for point in curve]) == (True, [256, 512])
@@ -154,7 +154,7 @@ def always_swapping(folder):
     agent, swap = coin_envs.load_agent("champion", id), coin_envs.describe(id).action("swap")
     network = agent.network
     *hidden, (weight, bias) = network.policy
-    planted = Network.of(
+    planted = Mlp.of(
         network.trunk, [*hidden, Dense(weight, bias + 100 * (np.arange(len(bias)) == swap))], network.value, "relu"
     )
     return NetworkAgent.trained_on(agent.game, planted, "swapper").save(folder / "swapper.safetensors")

@@ -39,7 +39,7 @@ class OutsideAgents:
         agents: dict[str | int, Any] = {"init": self.start, "eval": self.eval_opponent}
         agents.update(enumerate(self.agents))
         for role, path in _paths(config, folder).items():
-            if hasattr(agents[role], "save") and not path.exists():
+            if agents[role] is not None and agents[role].kind is not None and not path.exists():
                 agents[role].save(path)
 
     def for_league(self) -> dict[str, Any]:

@@ -85,6 +85,10 @@ class WhichCoin(Game):
     def layout_of(self, mode: str) -> Layout:
         return layouts(self.board, len(self.die), self.max_turns)[mode]
 
+    @property
+    def history_row_layout(self) -> Layout:
+        return self.layout_of("turn")
+
     @functools.cached_property
     def entity_features(self) -> EntityFeatures:
         from .features import WhichCoinFeatures  # This import is deferred because few agents need it.

@@ -1,0 +1,83 @@
+"""Every use of a private part of torch or Stable-Baselines3. Check this file when either library is upgraded.
+
+It imports neither library, so any module may import it.
+"""
+
+import contextlib
+import copy
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+CHOICE_METHODS = ("predict", "_predict", "obs_to_tensor")
+"""The methods through which an SB3 policy turns an observation into an action."""
+DISTRIBUTION_METHODS = ("get_distribution", "extract_features", "_get_action_dist_from_latent", "predict_values")
+"""The methods through which an SB3 actor-critic computes its logits and values."""
+LSTM_METHOD = "_process_sequence"
+"""The method through which a recurrent SB3 policy runs an LSTM."""
+
+_COMPILED_MODULE = "_orig_mod"
+# These attributes of an SB3 model are large or impossible to pickle, and playing doesn't need them.
+_TRAINING_ATTRIBUTES = ("env", "rollout_buffer", "replay_buffer", "_logger", "_vec_normalize_env")
+
+
+def uncompiled(module: Any) -> Any:
+    """Return the module inside `torch.compile`'s wrapper, which would recompile for each copy and batch size."""
+    return getattr(module, _COMPILED_MODULE, module)
+
+
+def uncompiled_key(key: str) -> str:
+    """Return a key of a `state_dict` as it would be without `torch.compile`."""
+    return key.replace(f"{_COMPILED_MODULE}.", "")
+
+
+def has_hooks(module: Any) -> bool:
+    """Whether hooks run before or after a torch module's `forward`."""
+    return bool(module._forward_hooks or module._forward_pre_hooks)
+
+
+@contextlib.contextmanager
+def without_validation(distribution_class: Any) -> Iterator[None]:
+    """Stop torch's distributions from checking their arguments' values, which ONNX can't trace."""
+    validates = distribution_class._validate_args
+    distribution_class.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        distribution_class.set_default_validate_args(validates)
+
+
+def run_lstm(policy: Any, lstm: Any, features: Any, states: Any, episode_starts: Any) -> Any:
+    """Run one of a recurrent SB3 policy's LSTMs as the policy does. Return its outputs and its next states."""
+    return policy._process_sequence(features, states, episode_starts, lstm)
+
+
+def replace_run_lstm(policy: Any, replacement: Callable[..., Any]) -> None:
+    """Make a recurrent SB3 policy run its LSTMs by `replacement(features, states, episode_starts, lstm)`."""
+    policy._process_sequence = replacement
+
+
+def last_observations(attributes: Mapping[str, Any]) -> tuple[Any, bool]:
+    """Find the observations that an SB3 model last saw in training.
+
+    Args:
+        attributes: `vars(model)`, or the same attributes from the `data` of a zip.
+
+    Returns:
+        The observations or None, and whether the model also kept them as they were before VecNormalize.
+    """
+    return attributes.get("_last_obs"), attributes.get("_last_original_obs") is not None
+
+
+def stored_shape(space: Mapping[str, Any]) -> tuple[int, ...]:
+    """Return the shape of a space from its attributes in a zip. Gym before 0.20 stored it under a public name."""
+    return tuple(int(size) for size in (space["_shape"] if "_shape" in space else space["shape"]))
+
+
+def copy_for_playing(code: Any) -> Any:
+    """Deep-copy a user's object. For an SB3 model or policy, leave out its training state and last distribution."""
+    if hasattr(code, "set_parameters"):
+        model = copy.copy(code)
+        vars(model).update(dict.fromkeys(_TRAINING_ATTRIBUTES), policy=copy_for_playing(code.policy))
+        return model
+    distribution = getattr(getattr(code, "action_dist", None), "distribution", None)
+    return copy.deepcopy(code, {id(distribution): None})

@@ -1,0 +1,137 @@
+"""Finds out, from a live model's env, how wrappers changed our observations before its policy saw them."""
+
+import copy
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
+
+from ...core.jit.compiling import Array
+from .library_internals import last_observations
+from .torch_modules import Normalise, Reshape, StackFrames, Stage
+
+_ADVICE = "make that change in a features extractor instead, or in a coin_envs.Policy that wraps the model"
+_TRIALS = 8
+
+
+class Inputs(NamedTuple):
+    """How a model gets its inputs from our observations."""
+
+    shape: tuple[int, ...]
+    """The shape of an observation before any wrapper."""
+    mode: str | None
+    """The observation mode, if the model still has its env."""
+    stages: list[Stage]
+    """What the wrappers do, the innermost first."""
+
+
+def inputs_of(model: Any) -> Inputs:
+    """Follow the wrappers of a model's env, and refuse one that we can't apply to an opponent's observations.
+
+    Args:
+        model: An SB3 model, or a policy, which has no env.
+
+    Returns:
+        Its inputs, with frozen copies of any statistics.
+    """
+    space = model.observation_space
+    envs = list(_layers(getattr(model, "env", None)))
+    if not isinstance(space, gym.spaces.Box):
+        raise ValueError(f"its observation space is a {type(space).__name__}, and ours are one Box; {_ADVICE}")
+    stages = [stage for inner, env in zip(envs[1:], envs, strict=False) for stage in _stages(env, inner)][::-1]
+    innermost = envs[-1].observation_space if envs else space
+    if not (isinstance(innermost, gym.spaces.Box) and _in_range(innermost.low) and _in_range(innermost.high)):
+        raise ValueError(
+            "a wrapper that we can't inspect changed its observations, whose bounds are not 0 and 1;"
+            " load it with env= and the wrappers that it was trained under, in this process"
+        )
+    if not any(isinstance(stage, Normalise) for stage in stages):
+        _refuse_lost_normalising(model, envs)
+    mode = _ask_workers(envs[-1]) if envs and isinstance(envs[-1], SubprocVecEnv) else _mode(envs)
+    return Inputs(tuple(innermost.shape), mode, stages)
+
+
+def _in_range(observations: Array) -> bool:
+    """Whether all numbers lie between 0 and 1, as in all of our observations."""
+    return bool(((observations >= 0) & (observations <= 1)).all())
+
+
+def _layers(env: Any) -> Iterator[Any]:
+    """Yield an env's wrappers from the outermost inwards. A DummyVecEnv is followed into its first env."""
+    while env is not None:
+        yield env
+        env = env.envs[0] if isinstance(env, DummyVecEnv) else vars(env).get("venv", vars(env).get("env"))
+
+
+def _stages(env: Any, inner: Any) -> list[Stage]:
+    """Return the stages that repeat what one wrapper does, or raise ValueError if we can't repeat it."""
+    name = type(env).__name__
+    before = inner.observation_space
+    after = env.observation_space
+    if not isinstance(before, gym.spaces.Box) or not isinstance(after, gym.spaces.Box):
+        raise ValueError(f"its wrapper {name} changes the kind of observation; {_ADVICE}")
+    if (isinstance(env, VecNormalize) and env.norm_obs) or isinstance(env, gym.wrappers.NormalizeObservation):
+        settings = vars(env)
+        statistics = settings["obs_rms"]
+        clip = settings.get("clip_obs", math.inf)
+        return [Normalise(statistics.mean, 1 / np.sqrt(statistics.var + settings["epsilon"]), clip)]
+    if isinstance(env, gym.wrappers.FrameStackObservation):
+        padding = None if env.padding_type == "reset" else env.padding_value
+        stack = StackFrames(before.shape, env.stack_size, None, padding)
+        return [stack if env.stack_size > 1 else Reshape(after.shape)]
+    if isinstance(env, VecFrameStack):
+        stacking = env.stacked_obs
+        stack = StackFrames(before.shape, stacking.n_stack, stacking.stack_dimension, np.zeros(before.shape))
+        return [stack] if stacking.n_stack > 1 else []
+    if isinstance(env, gym.ActionWrapper) and any(env.action(each) != each for each in range(inner.action_space.n)):
+        raise ValueError(f"its wrapper {name} changes the actions; wrap the model in a coin_envs.Policy that does too")
+    if not (_keeps_observations(env, before) if isinstance(env, gym.ObservationWrapper) else before == after):
+        raise ValueError(f"its wrapper {name} changes the observations; {_ADVICE}")
+    return [] if before.shape == after.shape else [Reshape(after.shape)]
+
+
+def _keeps_observations(wrapper: Any, space: gym.spaces.Box) -> bool:
+    """Whether a wrapper at most reshapes observations. A copy of it is tried, in case it updates statistics."""
+    twin = copy.deepcopy(wrapper, {id(wrapper.env): wrapper.env})
+    for trial in np.random.default_rng(0).uniform(0, 1, (_TRIALS, *space.shape)).astype(np.float32):
+        changed = np.ravel(twin.observation(trial.copy()))
+        if changed.size != trial.size or not np.allclose(changed, trial.ravel(), atol=1e-6):
+            return False
+    return True
+
+
+def _refuse_lost_normalising(model: Any, envs: list[Any]) -> None:
+    """Refuse a model whose last observations show that it was trained under a wrapper that it no longer has."""
+    last, had_normalising = last_observations(vars(model))
+    # An off-policy model keeps its unnormalised observations whether or not it had a VecNormalize.
+    had_normalising &= not hasattr(model, "replay_buffer") and not any(isinstance(env, VecNormalize) for env in envs)
+    if had_normalising and (last is None or not _in_range(last)):
+        raise ValueError(
+            "it was trained under VecNormalize, but has none now; load it with env=VecNormalize.load(...) before you"
+            " pass it on or to coin_training.save_agent"
+        )
+    if isinstance(last, np.ndarray) and not _in_range(last):
+        raise ValueError(
+            "its last observations don't lie between 0 and 1, so a wrapper changed them. If that was VecNormalize, load"
+            f" it with env=VecNormalize.load(...); otherwise {_ADVICE}"
+        )
+
+
+def _mode(envs: list[Any]) -> str | None:
+    return getattr(envs[-1], "observation_mode", None) if envs else None
+
+
+def _ask_workers(env: Any) -> str | None:
+    """Return the mode of a SubprocVecEnv's envs. Their wrappers can be detected but not inspected, so are refused."""
+    if env.closed or env.waiting:
+        return None
+    for kind in (gym.ObservationWrapper, gym.wrappers.FrameStackObservation):
+        if env.env_is_wrapped(kind, 0)[0] and not env.env_is_wrapped(gym.wrappers.FlattenObservation, 0)[0]:
+            raise ValueError(
+                "its envs change their observations in worker processes, where we can't read how; use VecNormalize"
+                " and VecFrameStack around the SubprocVecEnv, or a DummyVecEnv"
+            )
+    return env.get_attr("observation_mode", 0)[0] if env.has_attr("observation_mode") else None

@@ -1,0 +1,1 @@
+"""Networks: their common contract, the agent that plays any of them, our own kinds, and our file format."""

@@ -1,0 +1,85 @@
+"""Our agent format: a safetensors file whose metadata says what the weights are for. See `docs/formats.md`."""
+
+import json
+from typing import Annotated, Any
+
+import safetensors.numpy
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from safetensors import SafetensorError
+
+from ...core.game import Game
+from ...core.jit.compiling import Array
+from ...utils import formats
+from ...version import __version__
+from .mlp import Mlp
+from .network import Network
+
+FORMAT_VERSION = 2
+# Version 2 only adds kinds of network, so an MLP is written as version 1, which every release can read.
+_MLP_VERSION = 1
+
+METADATA_KEY = "coin_envs"
+_HEADER_LENGTH_BYTES = 8
+_MAX_DIMENSIONS = 8
+
+Name = Annotated[str, Field(pattern=r"^[\w./-]{1,80}$")]
+"""An id or an observation mode from a file. It is restricted so that error messages can quote it safely."""
+
+
+class Metadata(BaseModel):
+    """The JSON under the file's metadata key."""
+
+    model_config = ConfigDict(strict=True)
+    format_version: int
+    package_version: str
+    id: Name
+    options: dict[str, Any]
+    observation: Name
+    observation_shape: list[PositiveInt] = Field(max_length=_MAX_DIMENSIONS)
+    architecture: dict[str, Any]
+    deterministic: bool = False
+
+
+class MlpArchitecture(BaseModel):
+    """The `architecture` of the kind `mlp`. For the other kinds, it holds only `kind`."""
+
+    model_config = ConfigDict(strict=True)
+    activation: str
+    trunk: list[PositiveInt]
+    policy: list[PositiveInt]
+    value: list[PositiveInt]
+    clip: float | None
+
+
+def encode(network: Network, game: Game, deterministic: bool) -> bytes:
+    """Return the file for a network that plays this game in this game's observation mode."""
+    metadata = Metadata(
+        format_version=_MLP_VERSION if isinstance(network, Mlp) else FORMAT_VERSION,
+        package_version=__version__,
+        id=game.id,
+        options=game.options,
+        observation=game.observation,
+        observation_shape=list(game.layout.shape),
+        deterministic=deterministic,
+        architecture=network.architecture,
+    )
+    # All metadata goes under one key, because safetensors writes several keys in an order that varies between runs.
+    text = metadata.model_dump_json(exclude_defaults=True)
+    return safetensors.numpy.save(dict(network.tensors), {METADATA_KEY: text})
+
+
+def decode(data: bytes) -> tuple[dict[str, Array], Metadata]:
+    """Return a file's tensors and metadata, or raise ValueError if it is damaged or is not in our format."""
+    try:
+        tensors = safetensors.numpy.load(data)
+    except (SafetensorError, KeyError, TypeError) as error:
+        raise ValueError(f"not a whole safetensors file of floats ({error})") from None
+    # safetensors reads metadata only from a file on disk, so the header is parsed here.
+    length = int.from_bytes(data[:_HEADER_LENGTH_BYTES], "little")
+    header = json.loads(data[_HEADER_LENGTH_BYTES : _HEADER_LENGTH_BYTES + length])
+    text = (header.get("__metadata__") or {}).get(METADATA_KEY)
+    if text is None:
+        raise ValueError(
+            f"not a coin-envs agent: it has no metadata key {METADATA_KEY}; write it with coin_training.save_agent"
+        )
+    return tensors, formats.parse(Metadata, formats.load_json(text), FORMAT_VERSION)

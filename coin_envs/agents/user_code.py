@@ -1,0 +1,123 @@
+"""Users' own code as agents: functions, objects with `predict`, and objects with `act`."""
+
+import inspect
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from ..core.batch_record import PLAYS_RANDOM, RAISES, UNLIMITED
+from ..core.game import Game
+from ..core.game_batch import GameBatch
+from ..core.jit.compiling import Array
+from ..core.position import View, action_number
+from .agent import Agent, AgentError
+from .interop.library_internals import copy_for_playing
+from .policy import copy_of, name_of
+
+
+class UserAgent(Agent):
+    """A user's code that chooses the action itself, and so is called for one game at a time."""
+
+    def __init__(self, code: Any) -> None:
+        super().__init__(name_of(code))
+        self.code = code
+
+    @property
+    def samples(self) -> bool | None:
+        return None
+
+    @property
+    def user_code(self) -> Any:
+        return self.code
+
+    def frozen(self) -> Self:
+        agent = super().frozen()
+        agent.code = copy_of(self.name, self.code, copy_for_playing)
+        return agent
+
+    def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+        illegal = PLAYS_RANDOM if games.helps_maskless_agents and not self.takes_mask else games.illegal_for_agents
+        for row in rows.tolist():
+            decisions = 0
+            while games.status["actor"][row] == seat and decisions < limit:
+                decisions += 1
+                try:
+                    answer = self._ask(games, row, seat)
+                except Exception as error:
+                    raise AgentError(f"agent {self.name!r} raised {type(error).__name__}: {error}") from error
+                try:
+                    action = action_number(answer, self.game.action_count)
+                except ValueError as error:
+                    raise AgentError(f"agent {self.name!r} returned an illegal action: {error}") from None
+                if not games.play_action(row, action, illegal):
+                    if illegal == RAISES:
+                        advice = "use its mask" if self.takes_mask else "it takes no mask, so set illegal='random'"
+                        raise AgentError(f"agent {self.name!r} returned the illegal action {action}; {advice}")
+                    games.illegal_counts[seat] += 1
+
+    @abstractmethod
+    def _ask(self, games: GameBatch, row: int, seat: int) -> Any:
+        """Call the user's code for one decision, and return its answer unchecked."""
+
+    def _observe(self, games: GameBatch, row: int, seat: int) -> tuple[Array, Array]:
+        observations, masks = games.observe(games.rows[row : row + 1], seat, self.game)
+        return observations[0], masks[0].view(bool)
+
+
+class FunctionAgent(UserAgent):
+    """A function `(observation, mask) -> action`."""
+
+    def _ask(self, games: GameBatch, row: int, seat: int) -> Any:
+        return self.code(*self._observe(games, row, seat))
+
+
+class ViewAgent(UserAgent):
+    """An object with `act(view)`."""
+
+    def _ask(self, games: GameBatch, row: int, seat: int) -> Any:
+        return self.code.act(View(games, row, games.draw_seed(row, seat), self.game))
+
+
+class PredictAgent(UserAgent):
+    """An object with SB3's `predict`, whose recurrent state is kept for each game and seat."""
+
+    def __init__(self, code: Any) -> None:
+        super().__init__(code)
+        shape = getattr(getattr(code, "observation_space", None), "shape", None)
+        self.shape = None if shape is None else tuple(shape)
+        parameters = inspect.signature(code.predict).parameters
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        keywords = ("state", "episode_start", "deterministic", "action_masks")
+        self._keywords = [keyword for keyword in keywords if takes_any or keyword in parameters]
+        self.takes_mask = "action_masks" in self._keywords
+
+    @property
+    def samples(self) -> bool:
+        return not self.deterministic
+
+    def bind(self, game: Game) -> Agent:
+        agent = super().bind(game)
+        # An agent from a pickled pool may have no `shape` of its own, so the object is asked again.
+        shape = getattr(getattr(self.code, "observation_space", None), "shape", None)
+        if shape is not None and tuple(shape) != agent.game.layout.shape:
+            raise ValueError(
+                f"{self.name} takes observations of shape {tuple(shape)}, but {game.id} with"
+                f" observation={agent.game.observation!r} has shape {agent.game.layout.shape}"
+            )
+        return agent
+
+    def _ask(self, games: GameBatch, row: int, seat: int) -> Any:
+        observation, mask = self._observe(games, row, seat)
+        game_number = int(games.records["game_number"][row])
+        remembered_game, state = games.memory.states.get((row, seat), (None, None))
+        is_new = remembered_game != game_number
+        offered = {
+            "state": None if is_new else state,
+            "episode_start": np.array([is_new]),
+            "deterministic": self.deterministic,
+            "action_masks": mask,
+        }
+        action, state = self.code.predict(observation, **{keyword: offered[keyword] for keyword in self._keywords})
+        games.memory.states[row, seat] = game_number, state
+        return action
