@@ -1,1 +1,1 @@
-"""Matches, ratings and exact best responses."""
+"""Matches, tournaments, comparisons of training methods, and exploitability."""

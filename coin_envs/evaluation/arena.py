@@ -21,11 +21,13 @@ from ..utils.limits import MAX_GAMES
 from .pairs import GAMES_AT_ONCE, Played, play_pairs
 from .recording import Collector, Recorder
 
+# The games are split into about this many pieces for a cluster, or for reporting progress from one process.
 _PIECES = 64
-_PIECES_A_WORKER = 12  # More would even out the ends, but each costs a millisecond or two to hand over
+# More pieces would let the workers finish closer together, but each piece costs a millisecond or two to send.
+_PIECES_PER_WORKER = 12
 
 Progress = Callable[[int, int], None]
-"""Told how many games have been played, and how many there are."""
+"""A callback that is given the number of games played so far, and the number in all."""
 
 
 class Arena:
@@ -85,19 +87,24 @@ class Arena:
         """
         if progress is not None and not callable(progress):
             raise ValueError(f"progress must be a function (done, total), not {checks.shown(progress)}")
-        jobs, fewest = checks.whole_number("jobs", jobs, 1, MAX_JOBS), 1
+        jobs = checks.whole_number("jobs", jobs, 1, MAX_JOBS)
+        min_pieces = 1
         if progress is not None or scheduler is not None or jobs > 1:
-            wanted = _PIECES_A_WORKER * jobs if jobs > 1 and scheduler is None else _PIECES
-            # One slow agent of n is in about sqrt(n(n-1)/2) meetings, and its games too must spread evenly.
-            fewest = math.ceil(wanted / math.sqrt(len(meetings)))
-        counts = [min(len(own), max(fewest, math.ceil(len(own) / GAMES_AT_ONCE))) for own in seeds]
+            wanted = _PIECES_PER_WORKER * jobs if jobs > 1 and scheduler is None else _PIECES
+            # In a round robin, each agent plays about sqrt(len(meetings)) matches. If one agent is much slower than
+            # the rest, its matches alone must make enough pieces to keep every worker busy.
+            min_pieces = math.ceil(wanted / math.sqrt(len(meetings)))
+        counts = [
+            min(len(match_seeds), max(min_pieces, math.ceil(len(match_seeds) / GAMES_AT_ONCE))) for match_seeds in seeds
+        ]
         work = (
             (a, b, piece, recorder and Collector((a.name, b.name), recorder.losses_only))
-            for (a, b), own, count in zip(meetings, seeds, counts, strict=True)
-            for piece in np.array_split(own, count)
+            for (a, b), match_seeds, count in zip(meetings, seeds, counts, strict=True)
+            for piece in np.array_split(match_seeds, count)
         )
         parts: list[Played] = []
-        done, total = 0, 2 * sum(map(len, seeds))
+        done = 0
+        total = 2 * sum(map(len, seeds))
         for played, collector in run_jobs(self._play_piece, work, jobs, scheduler):
             if recorder and collector:
                 recorder.save(collector, games_before=done)
@@ -126,7 +133,7 @@ def _warn_of_forfeits(meetings: Sequence[tuple[Agent, Agent]], matches: Sequence
     for agent, count in (+forfeits).items():
         warnings.warn(
             f"{agent.name!r} forfeited {count:,} of its {games[agent]:,} games by illegal actions. Have it use its"
-            " mask, or replace each with a random legal action: illegal='random', or --set illegal=random",
+            " mask, or pass illegal='random' (--set illegal=random) to play a random legal action in place of each",
             stacklevel=4,
         )
 
@@ -146,7 +153,7 @@ def known_options(id: str, options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def pairs_for(games: Any, repeats: int = 1) -> int:
-    """Check a number of games.
+    """Check a number of games, and convert it to a number of pairs.
 
     Args:
         games: The number asked for.

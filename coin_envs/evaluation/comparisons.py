@@ -24,7 +24,7 @@ from .results import Result, agent_fields, score_fields
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Result):
-    """The result of `compare`. Every `low` and `high` is a 95% interval, over the runs unless it is a single run's.
+    """The result of `compare`. Each `low` and `high` is a 95% interval: over the runs, or over one run's games.
 
     Attributes:
         games: The games that each run played against the opponent.
@@ -47,7 +47,7 @@ class Comparison(Result):
         """Write `comparison.json` and `comparison.png`, in place of any earlier comparison's.
 
         Args:
-            folder: It is made if need be.
+            folder: The folder to write to. It is made if need be.
 
         Returns:
             The paths written.
@@ -55,7 +55,8 @@ class Comparison(Result):
         from ..utils.figures import save_figure
         from .plots import comparison
 
-        folder, fields = output_folder("out", folder), self.to_dict()
+        folder = output_folder("out", folder)
+        fields = self.to_dict()
         return [
             write_atomically(folder / "comparison.json", json.dumps(fields, indent=1) + "\n"),
             save_figure(comparison(fields), folder / "comparison.png"),
@@ -81,8 +82,8 @@ def compare(
     Args:
         id: The env id.
         a: The first method's runs: a folder from `coin-train run --seeds`, or a list of agents of any kind.
-        b: The second method's.
-        games: How many each run plays against the opponent. Each also plays about as many against the other method.
+        b: The second method's runs.
+        games: The games that each run plays against the opponent. It plays about as many against the other method.
         seed: Fixes the games; None for fresh ones. A method's run number k plays the deals of `seed + k`.
         against: The opponent that every run is scored against.
         deterministic: Whether networks take their likeliest action.
@@ -94,12 +95,15 @@ def compare(
     Returns:
         Each method's mean score and learning curve, and how sure it is that one is ahead.
     """
-    arena, seed = Arena(id, options), checks.seed_or_entropy(seed)
+    arena = Arena(id, options)
+    seed = checks.seed_or_entropy(seed)
     entries = _runs("a", a), _runs("b", b)
     count_a, count_b = map(len, entries)
     pairs = pairs_for(games, count_a + count_b + min(count_a, count_b))
     agents = load_entries([*entries[0], *entries[1], Entry(against, None)], arena, deterministic)
-    runs_a, runs_b, opponent = agents[:count_a], agents[count_a:-1], agents[-1]
+    runs_a = agents[:count_a]
+    runs_b = agents[count_a:-1]
+    opponent = agents[-1]
     curves = _curves(entries[0], runs_a), _curves(entries[1], runs_b)
 
     # Each of a method's matches has deals of its own, so that an interval over runs covers the luck of the deals too.
@@ -111,9 +115,12 @@ def compare(
         seeds.append(pair_seeds(seed + number, math.ceil(pairs / longest)))
     played = arena.play(meetings, seeds, jobs, scheduler, progress)
 
-    played_a, played_b, direct = played[:count_a], played[count_a : count_a + count_b], played[count_a + count_b :]
+    played_a = played[:count_a]
+    played_b = played[count_a : count_a + count_b]
+    head_to_head = played[count_a + count_b :]
     scores_a, scores_b = ([match.score for match in matches] for matches in (played_a, played_b))
-    difference, reach = float(np.mean(scores_a) - np.mean(scores_b)), half_width(scores_a, scores_b)
+    difference = float(np.mean(scores_a) - np.mean(scores_b))
+    margin = half_width(scores_a, scores_b)
     return Comparison(
         id=arena.game.id,
         options=arena.options,
@@ -125,9 +132,9 @@ def compare(
             _method(_name(a, "A"), runs_a, played_a, curves[0]),
             _method(_name(b, "B"), runs_b, played_b, curves[1]),
         ],
-        difference={"value": difference, "low": max(-1.0, difference - reach), "high": min(1.0, difference + reach)},
+        difference={"value": difference, "low": max(-1.0, difference - margin), "high": min(1.0, difference + margin)},
         probability=dict(zip(("value", "low", "high"), probability_higher(scores_a, scores_b), strict=True)),
-        head_to_head=_head_to_head(direct, count_a),
+        head_to_head=_head_to_head(head_to_head, count_a),
     )
 
 
@@ -158,8 +165,9 @@ def _method(name: str, agents: list[Agent], played: list[Played], curves: list[d
 
 
 def _head_to_head(played: list[Played], count_a: int) -> dict[str, Any]:
-    """Both methods' seeds vary, so the interval adds the spread of the rows' means to that of the columns'."""
+    """Score A's runs against B's. Both methods' seeds vary, so the interval combines the variance of each."""
     table = np.reshape([match.score for match in played], (count_a, -1))
-    score, reach = float(table.mean()), half_width(table.mean(axis=1).tolist(), table.mean(axis=0).tolist())
+    score = float(table.mean())
+    margin = half_width(table.mean(axis=1).tolist(), table.mean(axis=0).tolist())
     games = sum(match.outcomes.size for match in played)
-    return {"score": score, "low": max(0.0, score - reach), "high": min(1.0, score + reach), "games": games}
+    return {"score": score, "low": max(0.0, score - margin), "high": min(1.0, score + margin), "games": games}

@@ -20,7 +20,7 @@ from .arena import Arena
 
 @dataclass(frozen=True)
 class Entry:
-    """An agent's spec, and its name if it is not to keep its own. A snapshot also has its run's name and its step."""
+    """An agent's spec, and a name to replace its own or None. A snapshot also has its run's name and its step."""
 
     spec: Any
     name: str | None
@@ -66,7 +66,7 @@ def folder_of(spec: Any) -> Path | None:
     if not isinstance(spec, str | os.PathLike) or (isinstance(spec, str) and spec.lower() in ("", *BUILT_IN)):
         return None
     folder = user_path(spec)
-    return folder if os.path.isdir(folder) else None  # noqa: PTH112 (Path's raises on long names)
+    return folder if os.path.isdir(folder) else None  # noqa: PTH112 (Path.is_dir raises for a long name.)
 
 
 def runs_of(entry: Entry) -> list[Entry]:
@@ -100,7 +100,7 @@ def load_entries(entries: list[Entry], arena: Arena, deterministic: bool) -> lis
     """Load the entrants.
 
     Args:
-        entries: Who takes part.
+        entries: The entrants' specs and names.
         arena: The game that they will play.
         deterministic: Whether networks take their likeliest action.
 
@@ -111,7 +111,8 @@ def load_entries(entries: list[Entry], arena: Arena, deterministic: bool) -> lis
     wanted = [entry.name or agent.name for entry, agent in zip(entries, agents, strict=True)]
     taken = set(wanted)
     for index, (agent, name) in enumerate(zip(agents, wanted, strict=True)):
-        agent.name, number = name, 1
+        agent.name = name
+        number = 1
         while name in wanted[:index] and agent.name in taken:
             number += 1
             agent.name = f"{name} #{number}"

@@ -14,19 +14,20 @@ _PSEUDO_SCORES = (0.0, 1.0)
 def score_interval(scores: Array, level: float = LEVEL) -> tuple[float, float]:
     """Work out an interval for the mean of independent scores.
 
-    It is the normal interval after adding one score of 0 and one of 1, so a clean sweep still has a width.
+    This is the normal interval after adding one score of 0 and one of 1, so equal scores still give it a width.
 
     Args:
-        scores: From 0 to 1, such as those of pairs of games.
+        scores: Numbers from 0 to 1, such as the scores of pairs of games.
         level: How often the interval should hold the true mean.
 
     Returns:
         Its low and high ends.
     """
     padded = np.concatenate([scores, _PSEUDO_SCORES])
-    reach = NormalDist().inv_cdf((1 + level) / 2) * float(padded.std(ddof=1)) / math.sqrt(len(padded))
-    centre, score = float(padded.mean()), float(np.mean(scores))
-    return max(0.0, min(centre - reach, score)), min(1.0, max(centre + reach, score))
+    margin = NormalDist().inv_cdf((1 + level) / 2) * float(padded.std(ddof=1)) / math.sqrt(len(padded))
+    centre = float(padded.mean())
+    score = float(np.mean(scores))
+    return max(0.0, min(centre - margin, score)), min(1.0, max(centre + margin, score))
 
 
 def pair_scores(outcomes: Array) -> Array:

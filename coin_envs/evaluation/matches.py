@@ -97,9 +97,10 @@ def evaluate(
     best_of = checks.whole_number("best_of", best_of, 1, MAX_BEST_OF)
     if best_of % 2 == 0:
         raise ValueError(f"best_of must be odd, not {best_of}")
-    pairs, seed = pairs_for(games, best_of), checks.seed_or_entropy(seed)
+    pairs = pairs_for(games, best_of)
+    seed = checks.seed_or_entropy(seed)
     if checks.flag("losses_only", losses_only) and record is None:
-        raise ValueError("to keep only the losses, also give a folder to record them in")
+        raise ValueError("losses_only needs a folder to record the games in: also give record (--record)")
     agents = arena.agent(a, deterministic), arena.agent(b, deterministic)
     recorder = None if record is None else Recorder(record, losses_only)
 
@@ -107,7 +108,7 @@ def evaluate(
 
     series = _series(played.outcomes, best_of)
     points = (series + 1) / 2
-    opened = played.went_first[::best_of].astype(bool)
+    went_first = played.went_first[::best_of].astype(bool)
     return MatchResult(
         id=arena.game.id,
         options=arena.options,
@@ -116,8 +117,8 @@ def evaluate(
         best_of=best_of,
         games=series.size,
         **score_fields(series),
-        score_first=float(points[opened].mean()),
-        score_second=float(points[~opened].mean()),
+        score_first=float(points[went_first].mean()),
+        score_second=float(points[~went_first].mean()),
         first_mover_score=float((np.where(played.went_first, played.outcomes, -played.outcomes).mean() + 1) / 2),
         mean_turns=float(played.turns.mean()),
         endings={
@@ -130,6 +131,6 @@ def evaluate(
 
 
 def _series(outcomes: Array, best_of: int) -> Array:
-    """The outcomes of pairs of series. Each takes one game from each of `best_of` pairs, changing seats every game."""
+    """Group pairs of games into pairs of series. A series takes one game of each pair, alternating the seats."""
     grouped = outcomes.reshape(-1, best_of, 2)
     return np.asarray(np.sign(grouped[:, ::2].sum(axis=1) + grouped[:, 1::2, ::-1].sum(axis=1)))

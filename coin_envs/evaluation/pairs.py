@@ -18,7 +18,7 @@ GAMES_AT_ONCE = 1024
 _COLUMNS = ("outcomes", "went_first", "turns", "reasons")
 
 GameCallback = Callable[[GameBatch, int, int, int, int], None]
-"""Given each finished game: its batch and row, its pair's index, and the first agent's seat and outcome."""
+"""Is called with a finished game's batch and row, its pair's index, and the first agent's seat and outcome."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,9 @@ class Played:
     went_first: Array
     turns: Array
     reasons: Array
+    """How each game ended, as an index into the game's `reasons`."""
     illegal_actions: Array
-    """Of shape (2,): how many each agent played."""
+    """How many illegal actions each agent played, of shape (2,)."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -56,7 +57,7 @@ class Played:
 
 
 def pair_seeds(seed: int, pairs: int) -> Array:
-    """Draw a seed for each pair of games. The first are the same however many are asked for.
+    """Draw a seed for each pair of games. A longer match begins with the same seeds as a shorter one.
 
     Args:
         seed: The match's seed.
@@ -101,7 +102,7 @@ def play_pairs(
         for seat, agents in enumerate(((a, b), (b, a))):
             games.seed(rows, seeds[chunk])
             games.deal(rows)
-            # Fresh choices, or an agent that met itself would play the same game twice.
+            # The second game gets other random choices. Otherwise an agent that met itself would repeat the first.
             games.records["choices"]["key"] ^= np.uint64(seat)
             games.illegal_counts = [0, 0]
             _play_out(games, rows, agents)

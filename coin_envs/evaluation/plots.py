@@ -17,7 +17,7 @@ _RATING_LABEL = "Rating (Elo scale, mean 0), with 95% interval"
 
 
 def _labels(result: dict[str, Any]) -> list[str]:
-    """Ranks tell apart names that are cut short, or that the font can't draw."""
+    """Label each agent with its rank too, which tells apart names that are cut short or that the font can't draw."""
     return [f"{rank}. {shortened(row['name'], _NAME_LENGTH)}" for rank, row in enumerate(result["ratings"], start=1)]
 
 
@@ -38,8 +38,10 @@ def cross_table(result: dict[str, Any]) -> Figure:
     count = len(places)
     scores = np.full((count, count), np.nan)
     for match in result["matches"]:
-        a, b = places[match["a"]], places[match["b"]]
-        scores[a, b], scores[b, a] = match["score"], 1 - match["score"]
+        a = places[match["a"]]
+        b = places[match["b"]]
+        scores[a, b] = match["score"]
+        scores[b, a] = 1 - match["score"]
     has_numbers = count <= _MOST_AGENTS_WITH_NUMBERS
     side = max(3.0, count * (0.45 if has_numbers else 0.25))
     labels = _labels(result)
@@ -135,7 +137,7 @@ def comparison(result: dict[str, Any]) -> Figure:
 
 
 def _game_words(curve: dict[str, Any], result: dict[str, Any]) -> str:
-    """How a curve's game differs from the comparison's, as the end of a title."""
+    """Say how a curve's game differs from the comparison's, in words to append to a title."""
     words = [curve["id"]] if curve["id"] != result["id"] else []
     words += [f"{name}={value}" for name, value in curve["options"].items() if result["options"].get(name) != value]
     return f" ({printable(', '.join(words))})" if words else ""
@@ -147,7 +149,8 @@ def _score_label(opponent: str) -> str:
 
 def _final_scores(axes: Axes, result: dict[str, Any]) -> None:
     for number, (letter, method) in enumerate(zip("AB", result["methods"], strict=True)):
-        scores, colour = [run["score"] for run in method["runs"]], f"C{number}"
+        scores = [run["score"] for run in method["runs"]]
+        colour = f"C{number}"
         runs = f"{len(scores)} runs" if len(scores) > 1 else "1 run"
         label = f"{letter}: {shortened(method['name'], _NAME_LENGTH)} ({runs})"
         axes.plot(np.linspace(0.12, 0.3, len(scores)) + number, scores, ".", color=colour, alpha=0.6)

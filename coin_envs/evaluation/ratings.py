@@ -1,4 +1,4 @@
-"""Bradley-Terry ratings of a round robin, and the circles that ratings can't show.
+"""Bradley-Terry ratings of a round robin, and the cycles of wins that ratings can't show.
 
 `scores` has a row for each meeting, in the order of `itertools.combinations`, and a column for each deal. It holds the
 earlier agent's score over that pair of games.
@@ -16,7 +16,8 @@ from .intervals import LEVEL, score_interval
 _ELO = 400 / math.log(10)
 _RESAMPLES = 1000
 _RESAMPLES_AT_ONCE = 50
-_PRIOR_PAIRS = 0.5  # Each agent is credited this many pairs won and as many lost, spread over its opponents
+# As a prior, each agent is credited with this many pairs won and as many lost, spread over its opponents.
+_PRIOR_PAIRS = 0.5
 _LEAST_WEIGHT = 1e-9
 _TOLERANCE = 1e-6
 _MAX_NEWTON_STEPS = 200
@@ -25,12 +26,12 @@ _MAX_NEWTON_STEPS = 200
 def rate(scores: Array, agents: int, seed: int) -> tuple[Array, Array, Array]:
     """Fit ratings, with bootstrap intervals.
 
-    The bootstrap gives each deal a random weight, the same in all meetings since they share their deals. The prior is
-    weighted at random too, or a clean sweep would have an interval of no width.
+    This is a Bayesian bootstrap: each deal gets a random weight, which is the same in all meetings since they share
+    their deals. The prior gets random weights too, so that an agent that won every game still has an interval.
 
     Args:
-        scores: As the module describes them.
-        agents: How many took part.
+        scores: The table that this module's docstring describes.
+        agents: The number of agents.
         seed: Fixes the bootstrap.
 
     Returns:
@@ -43,7 +44,8 @@ def rate(scores: Array, agents: int, seed: int) -> tuple[Array, Array, Array]:
     def points(weights: Array, priors: Array | float) -> Array:
         table = np.zeros((len(weights), agents, agents))
         earlier, later = np.triu_indices(agents, 1)
-        table[:, earlier, later], table[:, later, earlier] = weights @ deals, weights @ (1 - deals)
+        table[:, earlier, later] = weights @ deals
+        table[:, later, earlier] = weights @ (1 - deals)
         return np.asarray((table + priors) * (1 - np.eye(agents)))
 
     best = _fit(points(counts[None], prior), np.zeros(agents))[0]
@@ -57,40 +59,42 @@ def rate(scores: Array, agents: int, seed: int) -> tuple[Array, Array, Array]:
 
 
 def _fit(points: Array, start: Array) -> Array:
-    """The likeliest log-strengths for a stack of tables of the points that each row took from each column."""
+    """Find maximum-likelihood log-strengths by Newton's method, for each table of points won by row from column."""
     agents = len(start)
     strengths = np.tile(start, (len(points), 1))
-    met = points + points.transpose(0, 2, 1)
+    games = points + points.transpose(0, 2, 1)
     for _ in range(_MAX_NEWTON_STEPS):
         expected = expit(strengths[:, :, None] - strengths[:, None, :])
-        slope = (points - met * expected).sum(axis=2)
-        bend = met * expected * (1 - expected)
-        # Only differences matter. Adding 1 throughout makes the system regular, and keeps the mean where it is.
-        curvature = np.eye(agents) * bend.sum(axis=2, keepdims=True) - bend + 1
-        step = np.linalg.solve(curvature, slope[..., None])[..., 0]
+        gradient = (points - games * expected).sum(axis=2)
+        variances = games * expected * (1 - expected)
+        # This is the Hessian of the negative log-likelihood. It is singular, since only differences of strength matter.
+        # Adding 1 to every entry makes it invertible, and keeps the mean strength fixed.
+        hessian = np.eye(agents) * variances.sum(axis=2, keepdims=True) - variances + 1
+        step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
         size = np.ptp(step, axis=1, keepdims=True)
         if size.max() < _TOLERANCE:
             break
-        strengths += step / (1 + size)  # Damped, so that it never overshoots
+        strengths += step / (1 + size)  # The step is damped so that it can't overshoot.
     return strengths
 
 
 def find_cycles(scores: Array, agents: int) -> list[list[int]]:
-    """Find agents who beat one another in a circle.
+    """Find cycles, in which each agent beats the next and the last beats the first.
 
-    A win counts only if it is clear at a level that allows for the number of meetings, so that luck makes no circles.
+    A win counts only if it is significant after a Bonferroni correction for the number of meetings.
 
     Args:
-        scores: As the module describes them.
-        agents: How many took part.
+        scores: The table that this module's docstring describes.
+        agents: The number of agents.
 
     Returns:
-        For each group of agents who all beat one another by some chain, the indices of a shortest circle.
+        The agents' indices along a shortest cycle, for each strongly connected component of the graph of wins.
     """
     beats = np.zeros((agents, agents), bool)
     for earlier, later, meeting in zip(*np.triu_indices(agents, 1), scores, strict=True):
         low, high = score_interval(meeting, 1 - (1 - LEVEL) / len(scores))
-        beats[earlier, later], beats[later, earlier] = low > 0.5, high < 0.5
+        beats[earlier, later] = low > 0.5
+        beats[later, earlier] = high < 0.5
     distances, previous = csgraph.shortest_path(beats, unweighted=True, return_predecessors=True)
     _, groups = csgraph.connected_components(beats, connection="strong")
     cycles = []

@@ -1,4 +1,4 @@
-"""Keeps a match's games as records. Workers may share no folder with the caller, so they send theirs back."""
+"""Saves a match's games as records. Workers send them back, since they may share no folder with the caller."""
 
 import itertools
 from pathlib import Path
@@ -17,7 +17,7 @@ class Collector:
     """Gathers the records of one job's games, as its `GameCallback`.
 
     Args:
-        names: The first agent's and the second's.
+        names: The names of the first agent and of the second.
         losses_only: Keep only the games that the first agent lost.
     """
 

@@ -1,4 +1,4 @@
-"""A tournament's files."""
+"""Writes a tournament's result files."""
 
 import csv
 import io
@@ -34,7 +34,7 @@ def write_reports(result: dict[str, Any], folder: Path) -> list[Path]:
     if any(row["run"] is not None for row in result["ratings"]):
         paths.append(save_figure(plots.strength(result), strength))
     else:
-        strength.unlink(missing_ok=True)  # An earlier tournament's would pass for this one's
+        strength.unlink(missing_ok=True)  # Remove the stale plot of any earlier tournament in this folder.
     return paths
 
 

@@ -13,7 +13,7 @@ from .intervals import pair_scores, score_interval
 FORMAT_VERSION = 1
 
 NOT_IN_JSON = {"in_json": False}
-"""The metadata of a field that is too long to print."""
+"""Marks a dataclass field that `to_dict` leaves out, because it is too long to print."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -57,7 +57,7 @@ def agent_fields(agent: Agent) -> dict[str, Any]:
     """Describe an agent for a result.
 
     Args:
-        agent: One that is bound to a game.
+        agent: An agent that is bound to a game.
 
     Returns:
         Its `name`, `hash`, `observation` mode, and whether it `sampled` its actions.

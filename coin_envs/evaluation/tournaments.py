@@ -43,7 +43,7 @@ class TournamentResult(Result):
         """Write the JSON, CSV files and plots, in place of any earlier tournament's.
 
         Args:
-            folder: It is made if need be.
+            folder: The folder to write to. It is made if need be.
 
         Returns:
             The paths written.
@@ -86,7 +86,8 @@ def tournament(
     arena = Arena(id, options)
     entries = list_entries(agents, snapshots, max_snapshots)
     count = len(entries)
-    pairs, seed = pairs_for(games, count * (count - 1) // 2), checks.seed_or_entropy(seed)
+    pairs = pairs_for(games, count * (count - 1) // 2)
+    seed = checks.seed_or_entropy(seed)
     players = load_entries(entries, arena, deterministic)
     meetings = list(itertools.combinations(players, 2))
 

@@ -4,6 +4,6 @@ from ..utils import checks
 
 checks.import_extra("pyspiel", "openspiel")
 
-from .agents import AgentBot, AgentPolicy  # noqa: E402 (it imports pyspiel, and registers the ids)
+from .agents import AgentBot, AgentPolicy  # noqa: E402 (It needs pyspiel, and it registers the ids.)
 
 __all__ = ["AgentBot", "AgentPolicy"]

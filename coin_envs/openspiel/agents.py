@@ -17,12 +17,13 @@ from .game import SpielGame, SpielState
 from .nodes import Node, child
 
 _CACHED_TREE = "cached_tree"
+# The cache of an agent's memories is limited both in total numbers and in entries.
 _MEMORY_NUMBERS_KEPT = 2**22
 _MOST_MEMORIES_KEPT = 2**16
 
 
 class _Player:
-    """One of our agents, and the way from OpenSpiel's states to the positions at which it decides."""
+    """Holds one of our agents, and converts OpenSpiel's states into positions for it."""
 
     def __init__(self, game: Any, spec: Any, seed: int | None, observation: str | None, deterministic: bool) -> None:
         ours = _unwrapped(game)
@@ -36,8 +37,9 @@ class _Player:
         """What the agent remembers after deciding at each of these nodes."""
 
     def position(self, state: Any, player: int | None = None, memory: Memory | None = None) -> Position:
-        """The position at a decision, with the memory that the agent would have had it played that seat so far."""
-        node, game = _node_of(state), self.agent.game
+        """Return a decision's position, with the memory that the agent would have from playing that seat."""
+        node = _node_of(state)
+        game = self.agent.game
         if node is None or node.game.key != game.key:
             raise ValueError(f"{self.agent.name!r} plays {game.id} with {game.options}; this state is another game's")
         if node.seat < 0 or player not in (None, node.seat):
@@ -79,7 +81,7 @@ def _inside_cached_tree(game_string: str) -> SpielGame | None:
 
 
 def _node_of(state: Any) -> Node | None:
-    """A wrapper's state hides ours, so it is found again from its history."""
+    """Return a state's node. A state of `cached_tree` doesn't expose ours, so its history is replayed."""
     if isinstance(state, SpielState):
         return state.node
     game = _unwrapped(state.get_game()) if isinstance(state, pyspiel.State) else None

@@ -19,7 +19,7 @@ from ..utils import checks
 from .nodes import Node, Resample, child, root
 
 _STANDARD = "standard"
-"""The parameter for an option that is None: OpenSpiel has no such value."""
+"""The parameter value that stands for an option of None, since OpenSpiel's parameters can't be None."""
 _PLAYERS = {0: 0, 1: 1, CHANCE: int(pyspiel.PlayerId.CHANCE), OVER: int(pyspiel.PlayerId.TERMINAL)}
 
 
@@ -30,7 +30,7 @@ def _as_parameter(option: Any) -> Any:
 
 
 def _as_option(name: str, parameter: Any, default: Any) -> Any:
-    """A game string has its own use for commas and brackets, so lists are written `1 2 3`, or `0 1;2 0`."""
+    """Convert a parameter to a rule option. Game strings reserve commas, so lists are written `1 2 3` or `0 1;2 0`."""
     if not (default is None or isinstance(default, tuple)):
         return parameter
     if parameter == _STANDARD:
@@ -69,7 +69,10 @@ def _game_type(id: str) -> Any:
 
 
 def _most_outcomes(node: Node, game: Game) -> int:
-    """Every chance event but a roll of the die comes before the first decision, or has two outcomes."""
+    """Return the most outcomes of any chance event.
+
+    Only the opening events need a look, because every later one is a roll of the die or has two outcomes.
+    """
     most = max(2, len(game.die))
     while node.seat == CHANCE:
         most = max(most, len(node.legal))
@@ -87,7 +90,8 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
     id: str
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
-        params, defaults = params or {}, game_class(self.id).defaults
+        params = params or {}
+        defaults = game_class(self.id).defaults
         options = {name: _as_option(name, value, defaults.get(name, "")) for name, value in params.items()}
         rules = make_game(self.id, **options)
         start = root(self.id, json.dumps(rules.options))
@@ -101,7 +105,8 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
             max_game_length=rules.max_steps,
         )
         super().__init__(_game_type(self.id), info, params)
-        self.rules, self.start = rules, start
+        self.rules = rules
+        self.start = start
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _load, (str(self),)
@@ -110,14 +115,15 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         return SpielState(self, self.start)
 
     def make_py_observer(self, iig_obs_type: Any = None, params: dict[str, Any] | None = None) -> "_Observer":
-        if isinstance(iig_obs_type, dict):  # OpenSpiel passes only the parameters, if it is given no type
-            iig_obs_type, params = None, iig_obs_type
+        if isinstance(iig_obs_type, dict):  # When its caller gives no type, OpenSpiel passes only the parameters.
+            params = iig_obs_type
+            iig_obs_type = None
         if params:
             raise ValueError(f"{self.id}'s observers take no parameters, not {checks.shown(params)}")
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
             raise ValueError(f"{self.id} can be observed only as one seat sees it, public and private parts together")
-        return _Recaller(with_perfect_recall(self.rules)) if kind.perfect_recall else _Observer(self.rules)
+        return _RecallObserver(with_perfect_recall(self.rules)) if kind.perfect_recall else _Observer(self.rules)
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
@@ -178,7 +184,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
 
 class _Observer:
-    """The env's observation. As a string, it is the entries that are not zero, by name."""
+    """An OpenSpiel observer of the env's observation. Its string names the entries that are not zero."""
 
     def __init__(self, game: Game) -> None:
         self._game = game
@@ -203,13 +209,14 @@ class _Observer:
         )
 
 
-class _Recaller(_Observer):
-    """The information state, which has a tensor only in a game with a perfect-recall mode."""
+class _RecallObserver(_Observer):
+    """An observer of the information state, which has a tensor only in a game with a perfect-recall mode."""
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)
         if game.observation != PERFECT_RECALL:
-            self.tensor, self.dict = None, {}
+            self.tensor = None
+            self.dict = {}
 
     def set_from(self, state: SpielState, player: int) -> None:
         if self.tensor is not None:
@@ -228,4 +235,5 @@ def _register(id: str) -> None:
     pyspiel.register_game(_game_type(id), type(SpielGame.__name__, (SpielGame,), {"id": id}))
 
 
-for_each_id(_register)  # On import, so that a process that unpickles a game or a state knows the ids too
+# The ids are registered on import, so that a process that unpickles a game or a state knows them too.
+for_each_id(_register)

@@ -1,4 +1,4 @@
-"""Points in a game that never change, so that OpenSpiel's states can share them and a clone costs nothing."""
+"""Immutable nodes of a game's tree. OpenSpiel's states share them, so cloning a state costs nothing."""
 
 import functools
 import hashlib
@@ -12,14 +12,15 @@ from ..core.perfect_recall import with_perfect_recall
 from ..core.position import Position, Simulation
 from ..registry import make_game
 
-_NODES_KEPT = 2**16  # Solvers walk a small game's tree again and again
+# Nodes are cached because solvers walk a small game's tree many times.
+_NODES_KEPT = 2**16
 
 _Lines: TypeAlias = "tuple[_Lines | None, str]"
-"""The earlier lines, and the last."""
+"""A linked list of lines: the earlier lines, and the last. A node shares the earlier ones with its parent."""
 
 
 class Resample(NamedTuple):
-    """In place of a step: the secrets are drawn again from what the seat to act knows."""
+    """A pseudo-step that draws the secrets again from what the seat to act knows."""
 
     seed: int
 
@@ -33,22 +34,23 @@ class Node:
         step: The action, chance outcome or resampling that led here.
     """
 
-    __slots__ = ("_blank", "_memories", "_packed", "legal", "parent", "reward", "seat", "step")
+    __slots__ = ("_histories", "_packed", "_root_position", "legal", "parent", "reward", "seat", "step")
 
     def __init__(self, position: Position, parent: "Node | None" = None, step: int | Resample = 0) -> None:
-        self.parent, self.step = parent, step
+        self.parent = parent
+        self.step = step
         self.seat = position.seat
         self.legal = tuple(position.legal_actions())
         self.reward = 0.0 if self.legal else position.reward(0)
-        self._blank: Position = parent._blank if parent else position
+        self._root_position: Position = parent._root_position if parent else position
         self._packed = PackedGames.of(position.games.records)
-        self._memories: list[tuple[_Lines, str] | None] = [None, None]
-        """For each seat once asked for: its information state, and its observation's hash."""
+        self._histories: list[tuple[_Lines, str] | None] = [None, None]
+        """For each seat, the lines of its information state and its observation's hash. They are computed on demand."""
 
     @property
     def game(self) -> Game:
-        """The rules, in the observation mode that recalls most."""
-        return self._blank.game
+        """The rules, in the perfect-recall mode if the game has one."""
+        return self._root_position.game
 
     def position(self) -> Position:
         """Unpack the game here.
@@ -56,57 +58,57 @@ class Node:
         Returns:
             A copy that the caller may change.
         """
-        position = self._blank.clone()
+        position = self._root_position.clone()
         self._packed.unpack(slice(None), position.games.records)
         return position
 
     def information_state(self, seat: int) -> str:
-        """Tell all that a seat has seen and done.
+        """Describe everything that a seat has seen and done.
 
         Args:
-            seat: Whose knowledge.
+            seat: The seat whose knowledge to describe.
 
         Returns:
             A line for each step at which the seat acted or saw something.
         """
         unread = []
         node: Node | None = self
-        while node is not None and node._memories[seat] is None:
+        while node is not None and node._histories[seat] is None:
             unread.append(node)
             node = node.parent
         for node in reversed(unread):
-            node._memories[seat] = node._remember(seat)
-        memory = self._memories[seat]
-        assert memory is not None
-        earlier, line = memory[0]
+            node._histories[seat] = node._history(seat)
+        history = self._histories[seat]
+        assert history is not None
+        earlier, line = history[0]
         lines = [line]
         while earlier is not None:
             earlier, line = earlier
             lines.append(line)
         return "\n".join(reversed(lines))
 
-    def _remember(self, seat: int) -> tuple[_Lines, str]:
+    def _history(self, seat: int) -> tuple[_Lines, str]:
         position = self.position()
-        sight = hashlib.blake2b(position.observe(seat).tobytes(), digest_size=8).hexdigest()
+        view_hash = hashlib.blake2b(position.observe(seat).tobytes(), digest_size=8).hexdigest()
         if self.parent is None or (isinstance(self.step, Resample) and seat != self.seat):
-            return (None, f"Seat {seat} #{sight}"), sight
-        memory = self.parent._memories[seat]
-        assert memory is not None
+            return (None, f"Seat {seat} #{view_hash}"), view_hash
+        history = self.parent._histories[seat]
+        assert history is not None
         if isinstance(self.step, Resample):
-            return memory
-        # Events hold what leaves no mark on the observation, such as a miss; the hash holds what words leave out.
+            return history
+        # Both parts are needed: an event such as a miss changes no observation, and the words omit some details.
         news = [f"[{self.step}]"] if self.parent.seat == seat else []
         news += [event["text"] for event in self.game.text.events(self.parent.position(), self.step, position, seat)]
-        if sight != memory[1]:
-            news.append(f"#{sight}")
-        return ((memory[0], " ".join(news)), sight) if news else memory
+        if view_hash != history[1]:
+            news.append(f"#{view_hash}")
+        return ((history[0], " ".join(news)), view_hash) if news else history
 
     def earlier_decisions(self) -> Iterator["Node"]:
         """Walk back through the game.
 
         Returns:
-            The earlier nodes at which this node's seat acted, the latest first. The other seat's resampling ends them,
-            since it has replaced this seat's past.
+            The earlier nodes at which this node's seat acted, the latest first. They stop at a resampling by the other
+            seat, because that replaced this seat's past.
         """
         node = self
         while node.parent is not None:
@@ -118,12 +120,13 @@ class Node:
             node = node.parent
 
     def steps(self) -> list[int | Resample]:
-        """List the way here.
+        """List the steps that lead here.
 
         Returns:
             Every step since the start, in order.
         """
-        steps, node = [], self
+        steps = []
+        node = self
         while node.parent is not None:
             steps.append(node.step)
             node = node.parent
@@ -155,7 +158,7 @@ def child(node: Node, step: int | Resample) -> Node:
     """Take a step.
 
     Args:
-        node: Where from.
+        node: The node before the step.
         step: A legal action, a chance outcome, or a resampling.
 
     Returns:

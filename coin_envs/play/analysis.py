@@ -2,7 +2,7 @@
 
 Each decision is judged on what the seat knew. Its secrets and dice are drawn afresh many times, and in each draw both
 the action that was played and the adviser's own choice are tried. The adviser then plays both seats: until the seat's
-next decision if it has a value network, and otherwise to the end.
+next decision if it gives values, and otherwise to the end.
 """
 
 import time
@@ -20,12 +20,15 @@ from ..records.game_record import GameRecord
 from .hints import shown_value
 
 DRAWS = 400
-LEAST_COST, LEAST_LUCK = 0.05, 0.1
-"""Smaller changes in the winning chances are not marked."""
+# A change in the winning chances is marked only if it is at least this large, and among the largest few.
+LEAST_COST = 0.05
+LEAST_LUCK = 0.1
 MOST_MARKED = 3
 
-_STANDARD_ERRORS = 2  # A cost within so many of zero may be only the noise of the draws
-_WORK_SECONDS = 0.3  # The page's other requests wait while this works
+# A cost within this many standard errors of zero may be only sampling noise, so it is reported as zero.
+_STANDARD_ERRORS = 2
+# One call of `work` runs for about this long, because the page's other requests wait for it.
+_WORK_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,11 @@ class Decision:
 
     Args:
         step: How many steps came before it.
-        position: The game then, with the adviser's memory as it would be after deciding.
+        position: The game at the decision, with the adviser's memory as it would be after deciding.
         played: The action that was taken.
         choice: The adviser's likeliest action; `played` if that is among the likeliest.
-        probabilities: The adviser's, for each action.
-        value: The adviser's, from -1 to 1, or None if it has no value network.
+        probabilities: The adviser's probability of each action.
+        value: The reward that the adviser expects, from -1 to 1, or None if it gives no values.
     """
 
     step: int
@@ -60,9 +63,13 @@ class Decision:
 
 @dataclass(frozen=True)
 class _Estimate:
+    """The winning chances around one decision."""
+
     before: float
-    after: float  # Expected, once the action is chosen and before its dice are rolled
+    after: float
+    """The chance once the action is chosen, but before its dice are rolled."""
     cost: float
+    """How much higher that chance would be after the adviser's choice."""
 
 
 class Analysis:
@@ -71,14 +78,17 @@ class Analysis:
     Args:
         record: The game, finished or not.
         adviser: An agent that gives probabilities.
-        seat: Whose decisions to judge.
+        seat: The seat whose decisions to judge.
     """
 
     def __init__(self, record: GameRecord, adviser: Agent, seat: int) -> None:
-        self.adviser, self.seat, self._record = adviser, seat, record
+        self.adviser = adviser
+        self.seat = seat
+        self._record = record
         self.decisions: list[Decision] = []
         self._estimates: list[_Estimate] = []
-        self._answered: set[int] = set()  # The steps of the decisions after which the opponent acted
+        self._answered: set[int] = set()
+        """The steps of those decisions after which the opponent acted before the seat's next one."""
         position = Position(record.game)
         for number, step in enumerate(replay(adviser, position, record.steps)):
             if position.seat == seat:
@@ -152,7 +162,7 @@ class Analysis:
         return _Estimate((decision.value + 1) / 2, float(played.mean()), cost)
 
     def _chances(self, decision: Decision, probabilities: Array) -> Array:
-        """The winning chance in each draw, after an action drawn from `probabilities`. All calls share the draws."""
+        """Roll out an action sampled from `probabilities`. A decision's draws have the same seeds in every call."""
         seeds = decision.step * DRAWS + np.arange(DRAWS)
         games = decision.position.games.copy(np.zeros(DRAWS, np.int64), seeds, resample=True)
         weights = np.tile(probabilities.astype(float), (DRAWS, 1))

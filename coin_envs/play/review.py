@@ -1,4 +1,4 @@
-"""A recorded game as the page steps through it. It may hold secrets, so a game in play never gets one."""
+"""Serves a recorded game to the page, scene by scene. A review shows secrets, so a game in play never gets one."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -21,11 +21,12 @@ class Review:
         record: The game. Its names are only ever shown, and never loaded as agents.
         offer: The advisers for its rules.
         is_watched: Whether the page should play it from the start, and keep its result back until the end.
-        first: For a watched game, the seat that was told to start, so that another can be asked for alike.
+        first: For a watched game, the seat that was told to start. The page reuses it to ask for another game.
     """
 
     def __init__(self, record: GameRecord, offer: Offer, is_watched: bool = False, first: int | None = None) -> None:
-        self.record, self._offer = record, offer
+        self.record = record
+        self._offer = offer
         self._watching = {"is_watched": is_watched, "first": first}
         self._stories: dict[str, Story] = {}
         self._analyses: dict[tuple[str, str], Analysis] = {}
@@ -51,7 +52,8 @@ class Review:
         view = checks.one_of("view", query.get("view", "all"), VIEWS)
         if view not in self._stories:
             self._stories[view] = Story.of(self.record, VIEWS[view])
-        story, longest = self._stories[view], self.record.game.max_steps
+        story = self._stories[view]
+        longest = self.record.game.max_steps
         if "scene" in query:
             number = checks.whole_number("scene", formats.load_json(query["scene"]), 0, len(story.scenes) - 1)
         else:
@@ -86,6 +88,7 @@ class Review:
 
 
 def _advice(analysis: Analysis, story: Story, number: int) -> Json | None:
+    """Mark the adviser's choice and the played action on a scene, if the analysed seat decides there."""
     viewer = story.scenes[number].seat
     decision = next((each for each in analysis.decisions if story.scene_at(each.step) == number), None)
     if decision is None or viewer not in (None, analysis.seat):
@@ -97,7 +100,7 @@ def _advice(analysis: Analysis, story: Story, number: int) -> Json | None:
 
 
 def about(offer: Offer) -> Json:
-    """Describe a game, alike for playing and for reviewing.
+    """Describe a game. The page uses this both for playing and for reviewing.
 
     Args:
         offer: The game and its agents.

@@ -6,8 +6,8 @@ from commands import output_of
 from twins import TWINS, Story
 
 import coin_envs
+from coin_envs.agents.search import beliefs
 from coin_envs.core.game_batch import GameBatch, read_script
-from coin_envs.evaluation import posterior
 from coin_envs.evaluation.exploitability.local_best_response import Responder, play_game
 
 ID, MINI = "WhichCoin-v0", "WhichCoinMini-v0"
@@ -52,9 +52,9 @@ def odds_of_own_coin(odds):
     return odds.weights @ (states["coins"] == states["targets"][:, [odds.seat]])
 
 
-@pytest.mark.parametrize("most_worlds", [posterior.MAX_WORLDS, 1])
+@pytest.mark.parametrize("most_worlds", [beliefs.MAX_EXACT_WORLDS, 1])
 def test_random_play_gives_nothing_away_so_its_odds_are_those_of_the_belief_mode(monkeypatch, most_worlds):
-    monkeypatch.setattr(posterior, "MAX_WORLDS", most_worlds)
+    monkeypatch.setattr(beliefs, "MAX_EXACT_WORLDS", most_worlds)
     agent, own_odds, checked = coin_envs.load_agent("random", ID), coin_envs.describe(ID).slices["own_odds"], []
     games = GameBatch(agent.game, 1, logs=True)
 

@@ -4,9 +4,11 @@ import ast
 import re
 import subprocess
 import sys
-from graphlib import TopologicalSorter
+from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
+
+import pytest
 
 import coin_envs
 import coin_training
@@ -20,6 +22,7 @@ TREES = {
 # A module imports only from its own layer and those before it. The shapes are plain data, which the contract names.
 LAYERS = [
     "version",
+    "compat",
     "utils",
     "rendering.shapes",
     "core",
@@ -59,12 +62,35 @@ def layer(module):
 
 def test_the_top_folders_hold_no_loose_module():
     assert [path.stem for path in ROOTS["coin_training"].glob("*.py")] == ["__init__"]
-    assert sorted(path.stem for path in ROOTS["coin_envs"].glob("*.py")) == ["__init__", "registry", "version"]
+    loose = sorted(path.stem for path in ROOTS["coin_envs"].glob("*.py"))
+    assert loose == ["__init__", "compat", "registry", "version"]
+
+
+def run_time_nodes(node):
+    """Walk a syntax tree, function bodies included, but not the blocks that only a type checker reads."""
+    yield node
+    is_for_types = isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")
+    for child in node.orelse if is_for_types else ast.iter_child_nodes(node):
+        yield from run_time_nodes(child)
+
+
+def check_for_circles(trees):
+    """Raise CycleError, which lists the circle, if modules import each other at run time."""
+    graph = {
+        module: {name if name in trees else f"{name}.__init__" for name in imports(module, run_time_nodes(tree))}
+        for module, tree in trees.items()
+    }
+    TopologicalSorter(graph).prepare()
 
 
 def test_no_modules_import_each_other():
-    graph = {module: set(imports(module, tree.body)) for module, tree in TREES.items()}
-    assert set(TopologicalSorter(graph).static_order()) >= set(TREES)
+    check_for_circles(TREES)
+
+
+@pytest.mark.parametrize("source", ["from .agents import bots", "def later():\n    from .agents.bots import BotAgent"])
+def test_a_circle_is_noticed_inside_a_function_too(source):
+    with pytest.raises(CycleError):
+        check_for_circles(TREES | {"coin_envs.version": ast.parse(source)})
 
 
 def test_imports_point_one_way():
@@ -108,6 +134,18 @@ def test_only_the_registry_and_the_games_name_a_game():
             texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in docstrings]
             words = [*imports(module, ast.walk(tree)), *map(str, texts)]
             named += [(module, word) for word in words if re.search(r"(?i)which.?coin|tactical|\.games\b", word)]
+    assert not named
+
+
+def test_coin_envs_names_no_module_of_the_trainer():
+    """Messages may point to the trainer's public names, such as `coin_training.save_agent`."""
+    named = [
+        (module, found)
+        for module, tree in TREES.items()
+        if module.startswith("coin_envs")
+        for found in re.findall(r"coin_training\.(\w+)", ast.unparse(tree))
+        if found not in coin_training.__all__
+    ]
     assert not named
 
 

@@ -3,15 +3,17 @@
 A `seat` is the viewer. None is an onlooker who sees everything, in seat 0's frame.
 """
 
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ...core.position import Position
 from ...core.status import DIE, FIRST
 from ...rendering import phrases
 from ...rendering.phrases import Event, Voice, listed
-from .game import Tactical
 from .layouts import COINS, STRIDE
 from .state import END_TURN, FIRST_ATTACK, FIRST_MOVE, FIRST_PUSH, KINDS, NONE, OFFSET_COUNT, OFFSETS, SIGHT
+
+if TYPE_CHECKING:
+    from .game import Tactical
 
 FILES = "abcdefgh"
 
@@ -21,9 +23,9 @@ Square = list[int]
 _PLURALS = ("pennies", "nickels", "dimes")
 
 
-def game_of(position: Position) -> Tactical:
+def game_of(position: Position) -> "Tactical":
     """Return the position's game, typed as `Tactical` for the type checker."""
-    return cast(Tactical, position.game)
+    return cast("Tactical", position.game)
 
 
 def coin_name(coin: int) -> str:
@@ -61,7 +63,7 @@ def holds_centre(position: Position, owner: int, seat: int | None) -> bool:
     return is_there(owner) and not (position.game.options["centre"] == "contested" and is_there(1 - owner))
 
 
-def action_parts(game: Tactical, action: int) -> dict[str, Any]:
+def action_parts(game: "Tactical", action: int) -> dict[str, Any]:
     """Return an action's `type` and its parameters, as JSON values."""
     if action < FIRST_MOVE:
         return {"type": "place", "file": action}
@@ -74,7 +76,7 @@ def action_parts(game: Tactical, action: int) -> dict[str, Any]:
     return {"type": "end_turn"}
 
 
-def action_words(game: Tactical, action: int) -> str:
+def action_words(game: "Tactical", action: int) -> str:
     """Return a lower-case name for an action, which doesn't depend on the position."""
     parts = action_parts(game, action)
     if parts["type"] == "place":
@@ -247,7 +249,7 @@ def hints(position: Position, seat: int) -> dict[str, dict[str, float]]:
     return {}
 
 
-def summary(game: Tactical) -> str:
+def summary(game: "Tactical") -> str:
     """Return a one-line description of the game for the web page's menu."""
     if game.fog:
         return "You see only the enemy coins that are near your own."
@@ -256,7 +258,7 @@ def summary(game: Tactical) -> str:
     return "Reach the far row, hold the centre, or take a pair of coins."
 
 
-def rules(game: Tactical) -> list[str]:
+def rules(game: "Tactical") -> list[str]:
     """Return short paragraphs that explain the rules and the picture to a player."""
     ranges = listed(f"{kind} {longest}" for kind, longest in zip(KINDS, game.options["ranges"], strict=True))
     control = "a coin of yours there and no enemy" if game.options["centre"] == "contested" else "a coin of yours there"

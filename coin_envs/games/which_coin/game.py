@@ -64,7 +64,7 @@ class WhichCoin(Game):
 
     @property
     def text(self) -> GameText:
-        from . import text  # This import is deferred because `text` imports this module.
+        from . import text  # This import is deferred because stepping a game doesn't need it.
 
         return text
 
