@@ -12,8 +12,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 train: $(VENV)/.has-train
 	$(BIN)/coin-train run $(PRESET)
 
+# The tests start dozens of Python processes. Without stored bytecode, each would compile torch's or Numba's sources again.
 test: $(VENV)/.has-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .

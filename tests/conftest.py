@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -5,6 +6,9 @@ import pytest
 # Tests run side by side, and torch would start a thread for every core in each.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+# With torch and JAX imported, the process holds very many objects, and each full garbage collection visits them all.
+# The tests therefore collect less often than Python does by default.
+gc.set_threshold(100_000, 20, 20)
 
 
 def pytest_configure(config):
@@ -13,7 +17,7 @@ def pytest_configure(config):
 
 @pytest.fixture(scope="module", autouse=True)
 def own_registry():
-    """The games that a file of tests registers are forgotten after it."""
+    """Unregister the games that a test file has registered, once its tests have run."""
     import gymnasium
 
     from coin_envs import registry

@@ -1,4 +1,4 @@
-"""A real browser, and the page in it."""
+"""Fixtures that open the play page in a real browser."""
 
 import os
 import shutil
@@ -9,8 +9,10 @@ from page_driver import MARKUP
 from playwright.sync_api import expect, sync_playwright
 from sample_games import small_network
 
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-PATIENCE_MS = 120_000  # The first game may have to compile
+# The headless shell is Chromium without its toolbars and profiles, and runs these tests in half the CPU time.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+BROWSER = next(filter(None, map(shutil.which, BROWSERS)), None)
+PATIENCE_MS = 120_000  # The server may have to compile a game before it can answer.
 
 
 @pytest.fixture(scope="module")

@@ -28,21 +28,29 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
 def test_the_snippets_run(tmp_path, monkeypatch, page):
-    """As they stand, but for the length of training."""
+    """Numbers of 100_000 and more are training lengths, and are cut to 2_000. The rest runs as it is written."""
     monkeypatch.chdir(tmp_path)
     scope = {}
     for snippet in blocks(page, "python"):
-        exec(re.sub(r"\b\d+_000_000\b|\b\d00_000\b", "2_000", snippet), scope)
+        exec(re.sub(r"\b(\d+_\d{3}|\d{3})_000\b", "2_000", snippet), scope)
     assert "coin_envs" in scope or "coin_training" in scope
 
 
-@pytest.mark.parametrize(
-    ("id", "games"), [(id, 400 if "Mini" in id else 100 if "Which" in id else 24) for id in coin_envs.IDS]
-)
-def test_the_monte_carlo_bot_beats_random(id, games):
+# Enough games for the interval to exclude an even score. The bot's Python roll-outs are slow in the Tactical Game.
+MONTE_CARLO_GAMES = {
+    "WhichCoin-v0": 100,
+    "WhichCoinMini-v0": 400,
+    "TacticalGame-v0": 14,
+    "TacticalGame6x6-v0": 14,
+    "TacticalGameFog-v0": 24,
+}
+
+
+@pytest.mark.parametrize("id", coin_envs.IDS)
+def test_the_monte_carlo_bot_beats_random(id):
     scope = {}
     exec(blocks("search.md", "python")[-1].partition("\n\n\nprint")[0], scope)
-    assert coin_envs.evaluate(id, scope["MonteCarlo"](), "random", games).low > 0.5
+    assert coin_envs.evaluate(id, scope["MonteCarlo"](), "random", MONTE_CARLO_GAMES[id]).low > 0.5
 
 
 def test_the_commands_have_the_flags_that_the_docs_give_them():
