@@ -6,8 +6,8 @@ from pathlib import Path
 from matplotlib.ticker import EngFormatter, PercentFormatter, ScalarFormatter
 
 import coin_envs
-from coin_envs.utils.agent_paths import snapshot_files
 from coin_envs.utils.figures import new_figure, save_figure
+from coin_envs.utils.run_folder import RunFolder
 from coin_training.settings.config import load_config
 
 GAMES = 100
@@ -30,8 +30,8 @@ def main() -> None:
     arguments = parser.parse_args()
     figure, axes = new_figure(7, 3.8)
     for label, _, folder in (run.partition("=") for run in arguments.runs):
-        id = load_config(Path(folder, "config.toml")).id
-        snapshots = snapshot_files(folder)
+        id = load_config(RunFolder(folder).config).id
+        snapshots = RunFolder(folder).snapshot_files()
         values = [measures[arguments.measure](id, snapshot) for snapshot in snapshots.values()]
         axes.plot(list(snapshots), values, marker="o", markersize=3, label=label)
         print(f"{label}:", *(f"{value:.4g}" for value in values))

@@ -172,7 +172,10 @@ class _OldModuleFinder:
     """An import hook. It comes last in `sys.meta_path`, so it is asked only for modules that don't exist."""
 
     def find_spec(self, name: str, *_details: Any) -> importlib.machinery.ModuleSpec | None:
-        return importlib.machinery.ModuleSpec(name, self) if name in OLD_NAMES else None  # type: ignore[arg-type]
+        if name not in OLD_NAMES:
+            return None
+        # An old module may have been a package, with other old modules inside it.
+        return importlib.machinery.ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, _spec: Any) -> None:
         return None

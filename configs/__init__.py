@@ -1,1 +1,1 @@
-"""Presets: the TOML files in this folder."""
+"""The presets, as one TOML file each."""

@@ -1,4 +1,4 @@
-"""Stable-Baselines3 training for coin-envs. It needs the extra `train`."""
+"""Self-play training for coin-envs, built on Stable-Baselines3. It needs the extra `train`."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -6,20 +6,22 @@ from typing import TYPE_CHECKING, Any
 from coin_envs.compat import add_old_modules
 from coin_envs.utils import checks
 
+from .sb3.old_names import OLD_MODULES
+
 if TYPE_CHECKING:
-    from .algorithms.recurrent_policy import MaskableLstmPolicy
-    from .algorithms.recurrent_ppo import MaskableRecurrentPPO
     from .runs.best_response import exploit
     from .runs.seeds import resume_seeds, train_seeds
     from .runs.single import Run, resume, train
+    from .sb3.recurrent_policy import MaskableLstmPolicy
+    from .sb3.recurrent_ppo import MaskableRecurrentPPO
     from .sb3.saving import save_agent
     from .sb3.self_play import SelfPlayCallback
     from .sb3.vec_env import make_vec_env
 
-# Imported on first use, so that `coin-train --help` and a mistake in a config don't wait for torch.
+# Each name is imported on first use, so that `coin-train --help` and errors in a config don't wait for torch.
 _HOMES = {
-    "MaskableLstmPolicy": "algorithms.recurrent_policy",
-    "MaskableRecurrentPPO": "algorithms.recurrent_ppo",
+    "MaskableLstmPolicy": "sb3.recurrent_policy",
+    "MaskableRecurrentPPO": "sb3.recurrent_ppo",
     "Run": "runs.single",
     "SelfPlayCallback": "sb3.self_play",
     "exploit": "runs.best_response",
@@ -45,16 +47,7 @@ __all__ = [
     "train_seeds",
 ]
 
-
-# The zips that release 1 wrote name these modules.
-add_old_modules(
-    {
-        "coin_training.config": "coin_training.settings.config",
-        "coin_training.policy": "coin_training.networks.mlp",
-        "coin_training.league": None,
-        "coin_training.vec_env": None,
-    }
-)
+add_old_modules(OLD_MODULES)
 
 
 def __getattr__(name: str) -> Any:

@@ -14,7 +14,7 @@ from ..core.game_batch import GameBatch
 from ..core.jit.compiling import Array
 from ..registry import make_game
 from ..utils import checks, files, formats
-from ..utils.agent_paths import BEST_AGENT, SUFFIX
+from ..utils.agent_paths import SUFFIX
 from ..utils.specs import PYTHON_PREFIX, imports_code
 from .agent import Agent
 from .bots import GAME_BOTS, BotAgent, RandomAgent
@@ -211,9 +211,12 @@ def _from_path(text: str, name: str | None = None) -> Agent:
             " or an SB3 .zip"
         )
     if path.is_dir():
-        if not (path / BEST_AGENT).is_file():
-            raise ValueError(f"{path}: not a run folder, or one with no agent yet: it has no {BEST_AGENT}")
-        path /= BEST_AGENT
+        from ..utils.run_folder import RunFolder  # It imports pydantic, which is slow and which bots don't need.
+
+        best = RunFolder(path).best
+        if not best.is_file():
+            raise ValueError(f"{path}: not a run folder, or one with no agent yet: it has no {best.name}")
+        path = best
     return _from_file(path, name or text)
 
 

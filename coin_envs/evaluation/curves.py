@@ -8,28 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, Field
 
-from ..utils import files, formats
+from ..utils.run_folder import RunFolder
 from ..utils.seed_statistics import mean_interval
-
-_SUMMARY_FILE = "run.json"
-_SUMMARY_VERSION = 1
-_MAX_SUMMARY_BYTES = 16 * files.MEGABYTE
-
-
-class _Point(BaseModel):
-    steps: int = Field(ge=0, lt=2**63)
-    score: float = Field(ge=0, le=1)
-
-
-class _Summary(BaseModel):
-    """What a comparison needs of a `run.json`."""
-
-    id: str
-    opponent: str = "greedy"
-    finished: bool = True
-    curve: list[_Point] = []
 
 
 @dataclass(frozen=True)
@@ -53,15 +34,12 @@ def read_curve(folder: Path, options: dict[str, Any]) -> Curve | None:
     Returns:
         The curve, or None if the folder has none.
     """
-    path = folder / _SUMMARY_FILE
-    if not path.exists():
+    summary = RunFolder(folder).read_summary()
+    if summary is None:
         return None
-    text = files.read_text(path, _MAX_SUMMARY_BYTES, "a run's summary")
-    with formats.errors_naming(path):
-        summary = formats.parse(_Summary, formats.load_json(text), _SUMMARY_VERSION)
     if not summary.finished:
         warnings.warn(f"{folder} has not finished training, so it is scored by its best agent so far", stacklevel=2)
-    scores = dict(sorted((point.steps, point.score) for point in summary.curve))
+    scores = dict(sorted((point.steps, point.score) for point in summary.curve or ()))
     return Curve(summary.id, options, summary.opponent, list(scores), list(scores.values())) if scores else None
 
 

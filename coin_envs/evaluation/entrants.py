@@ -11,10 +11,10 @@ import numpy as np
 from ..agents.agent import Agent
 from ..agents.loading import BUILT_IN
 from ..utils import checks
-from ..utils.agent_paths import SNAPSHOTS, SUFFIX, snapshot_files
+from ..utils.agent_paths import SUFFIX
 from ..utils.files import user_path
 from ..utils.limits import MAX_AGENTS
-from ..utils.seed_folders import SEEDS_FILE, seed_folders
+from ..utils.run_folder import RunFolder
 from .arena import Arena
 
 
@@ -79,18 +79,20 @@ def runs_of(entry: Entry) -> list[Entry]:
         An entry for each run if it is a folder of seeds, and otherwise just that entry.
     """
     folder = folder_of(entry.spec)
-    if folder is None or not (folder / SEEDS_FILE).exists():
+    if folder is None or not RunFolder(folder).seed_list.exists():
         return [entry]
-    return [Entry(run, f"{entry.name or Path(entry.spec)}/{run.name}") for run in seed_folders(folder)]
+    paths = [run.path for run in RunFolder(folder).read_seed_runs()]
+    return [Entry(path, f"{entry.name or Path(entry.spec)}/{path.name}") for path in paths]
 
 
 def _snapshots_of(entry: Entry, most: int) -> list[Entry]:
     folder = folder_of(entry.spec)
     if folder is None:
         return [entry]
-    found = list(snapshot_files(folder).items())
+    run_folder = RunFolder(folder)
+    found = list(run_folder.snapshot_files().items())
     if not found:
-        raise ValueError(f"{folder}: it has no {SNAPSHOTS}/STEP{SUFFIX} files")
+        raise ValueError(f"{folder}: it has no {run_folder.snapshots.name}/STEP{SUFFIX} files")
     kept = np.linspace(0, len(found) - 1, min(most, len(found))).round().astype(int)
     run = entry.name or str(Path(entry.spec))
     return [Entry(path, f"{run}@{step}", run, step) for step, path in (found[index] for index in kept)]

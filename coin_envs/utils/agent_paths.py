@@ -1,4 +1,4 @@
-"""Where agents lie in a run folder and a zip, for the trainer that writes them and the code that reads them."""
+"""The names of agent files, which both the trainer and `coin_envs` use."""
 
 import os
 from collections.abc import Collection
@@ -8,10 +8,8 @@ from typing import Any
 from . import checks, files
 
 SUFFIX = ".safetensors"
-BEST_AGENT = f"best{SUFFIX}"
-SNAPSHOTS = "snapshots"
 ZIP_MEMBER = f"agent{SUFFIX}"
-"""Holds a network of our trainer's that is not a stock policy."""
+"""In a zip from our trainer, this member is the agent file of a network that is not a stock policy."""
 
 
 def output_file(name: str, path: Any, other_formats: Collection[str] = (".zip",)) -> Path:
@@ -28,16 +26,3 @@ def output_file(name: str, path: Any, other_formats: Collection[str] = (".zip",)
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or Path(path).suffix.lower() in other_formats:
         raise ValueError(f"{name} must name a {SUFFIX} file, not {checks.shown(path)}")
     return files.output_folder(f"the folder of {name}", files.user_path(path).parent) / Path(path).name
-
-
-def snapshot_files(run_folder: files.StrPath) -> dict[int, Path]:
-    """Find a run's snapshots.
-
-    Args:
-        run_folder: It need not have any.
-
-    Returns:
-        Each one's file by its steps, in rising order.
-    """
-    paths = Path(run_folder, SNAPSHOTS).glob(f"*{SUFFIX}")
-    return dict(sorted((int(path.stem), path) for path in paths if path.stem.isdecimal()))

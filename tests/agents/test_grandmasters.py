@@ -8,7 +8,8 @@ import pytest
 import coin_envs
 from coin_envs.agents.loading import shipped_file
 from coin_training.settings.agents import architecture_of
-from coin_training.settings.config import load_config, preset_for
+from coin_training.settings.config import load_config
+from coin_training.settings.presets import preset_for
 
 WAITERS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "waiters.py"))
 LEAST_SCORES = {"TacticalGame-v0": (0.82, 0.92), "TacticalGame6x6-v0": (0.72, 0.88), "TacticalGameFog-v0": (0.62, 0.91)}

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 import typer
-from doc_tables import GAME_PAGES, config_table, observation_table
+from doc_tables import GAME_PAGES, config_tables, observation_table, preset_tables
 
 import coin_envs
 from coin_envs.commands.main import app as coin_envs_app
 from coin_envs.records.game_record import GameRecord
 from coin_training.commands.main import app as coin_train_app
-from coin_training.settings.config import load_config, presets
+from coin_training.settings.config import load_config
+from coin_training.settings.presets import presets
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
@@ -72,7 +73,7 @@ def test_the_commands_have_the_flags_that_the_docs_give_them():
 def test_the_sample_files_read(tmp_path):
     (tmp_path / "game.json").write_text(blocks("formats.md", "json")[0])
     assert GameRecord.load(tmp_path / "game.json").steps == (0, 0, 1, 2)
-    (tmp_path / "mine.toml").write_text(blocks("training.md", "toml")[0])
+    (tmp_path / "mine.toml").write_text(blocks("config.md", "toml")[0])
     assert load_config(tmp_path / "mine.toml").options["centre"] == "any"
 
 
@@ -90,8 +91,10 @@ def test_a_games_page_has_the_codes_tables_and_the_usual_headings(page):
 
 
 def test_every_key_and_preset_is_listed():
-    assert config_table() in text("training.md")
-    assert [name for name in presets() if f"`{name}`" not in text("training.md") + text("strength.md")] == []
+    assert config_tables() in text("config.md")
+    assert preset_tables() in text("config.md")
+    keys = load_config("which-coin").model_dump(exclude={"league"})
+    assert [name for name in [*keys, *presets()] if f"| `{name}` |" not in text("config.md")] == []
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -3,11 +3,21 @@
 import json
 
 from coin_envs.registry import make_game
-from coin_training.settings.config import Config, LeagueConfig
+from coin_training.settings import schema
+from coin_training.settings.presets import ROLES, presets
 
 GAME_PAGES = {
     "which-coin.md": ("WhichCoin-v0", ["belief", "history", "present", "clues", "turn", "state"]),
     "tactical.md": ("TacticalGame-v0", ["coins", "planes", "state"]),
+}
+KEY_GROUPS = {
+    "The run": ("", schema.RunKeys),
+    "The network": ("", schema.NetworkKeys),
+    "PPO": ("", schema.PPOKeys),
+    "Regularisation": ("", schema.RegularisationKeys),
+    "Rewards in training": ("", schema.RewardKeys),
+    "The league": ("league.", schema.LeagueConfig),
+    "Snapshots and scores": ("", schema.ScoringKeys),
 }
 _WHERE = {"turn": "a row of `turns`", "state": "`state()`"}
 
@@ -28,15 +38,27 @@ def _written(value):
     return json.dumps(round(value, 3) if isinstance(value, float) else value)
 
 
-def config_table():
-    lines = ["| Key | Default | Meaning |", "|---|---|---|"]
-    for prefix, model in (("", Config), ("league.", LeagueConfig)):
+def config_tables():
+    lines = []
+    for heading, (prefix, model) in KEY_GROUPS.items():
+        lines += [f"### {heading}", "", "| Key | Default | Meaning |", "|---|---|---|"]
         for name, field in model.model_fields.items():
-            if name != "league":
-                default = "" if field.is_required() or field.default is None else f"`{_written(field.default)}`"
-                lines.append(f"| `{prefix}{name}` | {default} | {field.description} |")
+            default = "" if field.is_required() or field.default is None else f"`{_written(field.default)}`"
+            lines.append(f"| `{prefix}{name}` | {default} | {field.description} |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def preset_tables():
+    lines = []
+    for role, heading in ROLES.items():
+        lines += [f"### {heading}", "", "| Preset | Id | Description |", "|---|---|---|"]
+        for name, preset in presets().items():
+            if preset.label.role == role:
+                lines.append(f"| `{name}` | `{preset.settings['id']}` | {preset.label.description} |")
+        lines.append("")
     return "\n".join(lines)
 
 
 if __name__ == "__main__":
-    print(*(observation_table(*page) for page in GAME_PAGES.values()), config_table(), sep="\n\n")
+    print(*(observation_table(*page) for page in GAME_PAGES.values()), config_tables(), preset_tables(), sep="\n\n")

@@ -40,16 +40,17 @@ class Probe(BaseCallback):
 
     def _on_rollout_start(self):
         model = self.model
+        learner = self.locals["learner"]
         self.seen[model.num_timesteps] = {
             "weights": [parameter.detach().numpy().tobytes() for parameter in model.policy.parameters()],
-            "average": model.snapshot("average").digest,
+            "average": learner.snapshot("average").digest,
             "optimiser": [
                 {name: value.numpy().tobytes() for name, value in model.policy.optimizer.state[parameter].items()}
                 for parameter in model.policy.parameters()
                 if model.policy.optimizer.state.get(parameter)
             ],
-            "pool": model.league.shares(),
-            "deals": model.actor.games.state().tobytes(),
+            "pool": learner.context.league.shares(),
+            "deals": learner.actor.games.state().tobytes(),
         }
 
     def _on_step(self):

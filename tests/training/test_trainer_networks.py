@@ -14,7 +14,8 @@ from torch.nn.utils import parameters_to_vector as as_vector
 
 import coin_envs
 import coin_training
-from coin_training.algorithms.update import update
+from coin_training.learners.ppo.minibatches import sampler_for
+from coin_training.learners.ppo.update import update
 
 NETWORKS = {
     "mlp": ("which-coin", {}),
@@ -68,12 +69,13 @@ def test_an_update_starts_from_the_probabilities_of_its_rollout(tmp_path, networ
 
     class Replay(BaseCallback):
         def _on_rollout_end(self):
-            model, rows_seen = self.model, []
-            rollout = model._rollouts[-1]
-            for members, replay in model.policy.minibatches(rollout, 64, np.random.default_rng(0)):
-                rows, outputs = replay(members)
-                steps, logits = rollout.flat_steps()[rows], outputs[:, : rollout.masks.shape[-1]].detach()
-                logits = logits.masked_fill(~torch.from_numpy(rollout.masks_at(rows)), -np.inf).log_softmax(1).numpy()
+            rollout = self.locals["learner"]._pending[-1]
+            sampler = sampler_for(self.model.policy, rollout, rollout.usable_rows())
+            rows_seen = []
+            for minibatch in sampler.epoch(64, np.random.default_rng(0)):
+                rows, masks, outputs = sampler.forward(minibatch)
+                steps, logits = rollout.flat_decisions()[rows], outputs[:, : masks.shape[1]].detach()
+                logits = logits.masked_fill(~torch.from_numpy(masks), -np.inf).log_softmax(1).numpy()
                 np.testing.assert_allclose(
                     logits[np.arange(len(rows)), steps["action"]], steps["log_probability"], atol=1e-4
                 )
@@ -93,10 +95,10 @@ def test_the_entities_networks_own_gradient_is_right(tmp_path):
     run = train(tmp_path, "tactical-entities", **NETWORKS["entities"][1] | SHORT)
     policy, games = MaskablePPO.load(run.folder / "model.zip").policy, coin_envs.make_batch(run.id, 8, setup="random")
     step = games.reset(seed=0)
-    slopes = torch.randn(8, 202, generator=torch.Generator().manual_seed(0))
+    output_gradients = torch.randn(8, 202, generator=torch.Generator().manual_seed(0))
 
     def loss():
-        return (policy.outputs(torch.from_numpy(step.observation), step.action_mask) * slopes).sum()
+        return (policy.outputs(torch.from_numpy(step.observation), step.action_mask) * output_gradients).sum()
 
     loss().backward()
     for layer in (policy.query, policy.head):  # The loss is linear in these, so a whole step is exact
@@ -119,6 +121,10 @@ def test_init_starts_from_an_agents_weights_and_takes_its_architecture(tmp_path,
     [
         ({"init": "champion"}, r"layers=\[128, 128\], not \[16\]: leave layers out"),
         ({"init": "greedy"}, "league.agents"),
+        (
+            {"observation": "history", "n_envs": 65536, "n_steps": 32},
+            "with its overrides: .* GB, and the limit",
+        ),
         ({"network": "entities"}, "takes observation='clues'"),
         ({"network": "lstm", "leak_cost": 0.1}, "leak_cost needs a network without memory"),
         ({"network": "lstm", "layers": [8, 8, 8]}, "one or two layers"),
@@ -136,7 +142,11 @@ def test_exploiters_join_the_league_and_are_there_after_a_resume(tmp_path):
     changes = {"league.exploiters": 3, "league.exploiter_steps": 256}
     run = train(tmp_path / "run", callback=lambda point: point.steps < 1024, **changes)
     leagues = []
-    coin_training.resume(run, lambda seen, _: leagues.append(set(seen["self"].league.exploiters)), progress_bar=False)
+
+    def note_exploiters(names, _):
+        leagues.append(set(names["learner"].context.league.exploiters))
+
+    coin_training.resume(run, note_exploiters, progress_bar=False)
     assert leagues[0] == {"exploiter 512"}
     assert "exploiter 1536" in leagues[-1]
     assert weights(run) != weights(train(tmp_path / "plain"))
@@ -147,12 +157,13 @@ def test_an_update_learns_the_same_whoever_takes_the_halves_of_its_minibatches(t
     class Update(BaseCallback):
         def _on_rollout_end(self):
             self.results = []
+            learner = self.locals["learner"]
             with ThreadPoolExecutor(1) as free, ThreadPoolExecutor(1) as busy:
                 busy.submit((released := threading.Event()).wait, 60)
                 for helper in (None, free, busy):
-                    policy, rollout = copy.deepcopy(self.model.policy), self.model._rollouts[-1]
+                    policy, rollout = copy.deepcopy(self.model.policy), learner._pending[-1]
                     policy.optimizer = torch.optim.SGD(policy.parameters())  # Adam would magnify the rounding
-                    update(policy, rollout, self.model._settings(), np.random.default_rng(0), helper)
+                    update(policy, rollout, learner.update_settings(rollout), np.random.default_rng(0), helper)
                     self.results.append(as_vector(policy.parameters()) - as_vector(self.model.policy.parameters()))
                 released.set()
 

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import coin_envs
-from coin_training.settings.config import load_config, preset_for
+from coin_training.settings.config import load_config
+from coin_training.settings.presets import preset_for
 
 CLEAN = 'id = "WhichCoin-v0"\ntotal_steps = 1000000\n\n[league]\nlatest = 0.25\n'
 
@@ -50,7 +51,6 @@ def test_a_config_reads_the_same_however_it_was_saved(tmp_path, content):
         ("total_steps = 5", "id: it is missing"),
         ("format_version = 2\nnew_key = 1\n" + CLEAN, "format version 2"),
         ('base = "which"', "which-coin"),
-        ('observation = "history"\nn_envs = 65536\n' + CLEAN, "GB"),
         (CLEAN.replace("0.25", "0\nbots = []"), "no opponent"),
         (CLEAN[:10], "Unterminated string"),
         (b"id = '\xe9'", "UTF-8"),

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from coin_training.algorithms import kernels
-from coin_training.algorithms.league import League
-from coin_training.settings.config import LeagueConfig
+from coin_training.learners.league import League
+from coin_training.learners.ppo import kernels
+from coin_training.settings.schema import LeagueConfig
 
 pytestmark = pytest.mark.property
 
@@ -22,7 +22,7 @@ def test_the_loss_gradient_is_autograds():
     masks = rng.random((count, actions)) < 0.5
     masks[:, 3] = True
     old_logits = rng.normal(size=masks.shape).astype(np.float32)
-    steps = np.zeros(count, kernels.STEP)
+    steps = np.zeros(count, kernels.DECISION)
     kernels.sample_actions(old_logits, masks, rng.random(count), *scratch(), steps)
     steps["value"], steps["advantage"] = rng.normal(size=(2, count))
     rows = rng.permutation(count)
@@ -44,12 +44,12 @@ def test_the_loss_gradient_is_autograds():
     )
     loss.mean().backward()
 
-    weights, totals = np.zeros(1, kernels.LOSS_WEIGHTS), np.zeros(1, kernels.LOSS_TOTALS)
-    for name, weight in {"clip": 0.2, "entropy": 0.05, "barrier": 0.07, "kl": 0.3, "value": 0.5}.items():
+    weights, totals = np.zeros(1, kernels.LOSS_COEFFICIENTS), np.zeros(1, kernels.METRIC_SUMS)
+    for name, weight in {"clip_range": 0.2, "entropy": 0.05, "barrier": 0.07, "kl": 0.3, "value": 0.5}.items():
         weights[name] = weight
     outputs = torch.column_stack([logits, values]).detach().numpy()
     ours = np.empty_like(outputs)
-    kernels.loss_gradients(outputs, rows, masks, steps, 0.1, 2.0, weights, *scratch(), ours, totals)
+    kernels.loss_gradients(outputs, rows, masks[rows], steps, 0.1, 2.0, weights, *scratch(), ours, totals)
     assert 0 < totals["clip_fraction"] < count
     np.testing.assert_allclose(ours, torch.column_stack([logits.grad, values.grad]), atol=1e-7)
 
@@ -57,7 +57,7 @@ def test_the_loss_gradient_is_autograds():
 def test_actions_are_sampled_by_their_chances():
     count = 20_000
     logits = np.tile(np.log(np.array([1, 50, 3, 6], np.float32)), (count, 1))
-    masks, steps = np.tile(np.array([1, 0, 1, 1], bool), (count, 1)), np.zeros(count, kernels.STEP)
+    masks, steps = np.tile(np.array([1, 0, 1, 1], bool), (count, 1)), np.zeros(count, kernels.DECISION)
     kernels.sample_actions(logits, masks, np.random.default_rng(0).random(count), *scratch(), steps)
     chances = np.array([0.1, 0, 0.3, 0.6])
     np.testing.assert_allclose(np.bincount(steps["action"]) / count, chances, atol=0.01)
@@ -65,7 +65,7 @@ def test_actions_are_sampled_by_their_chances():
 
 
 def test_each_seat_is_credited_with_its_own_result():
-    steps = np.zeros((8, 1), kernels.STEP)
+    steps = np.zeros((8, 1), kernels.DECISION)
     steps["seat"][:, 0] = [0, 1, 1, 0, 1, 0, 1, 1]
     steps["ends"][[2, 4]], steps["reward"][2] = True, -1  # Seat 1 wins, then a game is left unfinished
     steps["value"][:, 0] = [0.1, 0.2, 0.3, 0, 0, 0, 0, 0.5]
@@ -74,7 +74,7 @@ def test_each_seat_is_credited_with_its_own_result():
 
 
 def test_each_turn_costs_both_seats():
-    steps = np.zeros((6, 1), kernels.STEP)
+    steps = np.zeros((6, 1), kernels.DECISION)
     steps["seat"][:, 0], steps["turn"][:, 0] = [0, 0, 1, 0, 1, 0], [0, 0, 1, 2, 3, 0]
     steps["ends"][4], steps["reward"][4] = True, -1
     kernels.estimate_advantages(steps, 1.0, 1.0, 0.0, 0.1)
@@ -83,14 +83,14 @@ def test_each_turn_costs_both_seats():
 
 def test_a_share_can_be_reserved_for_the_bots():
     league = League(LeagueConfig(latest=0.5, reserved=0.4), {"bot": None})
-    league.admit("snapshot", None)
+    league.add_snapshot("snapshot", None)
     assert league.shares() == pytest.approx({"latest": 0.5, "bot": 0.35, "snapshot": 0.15})
 
 
 def test_the_league_favours_opponents_that_still_win_and_drops_the_easiest():
     league = League(LeagueConfig(latest=0.4, snapshots=2), {"bot": None})
-    league.admit("hard", None)
-    league.admit("easy", None)
+    league.add_snapshot("hard", None)
+    league.add_snapshot("easy", None)
     names = np.array(["bot"] * 4 + ["hard"] * 4 + ["easy"] * 4, object)
     league.record(names, np.array([1, 1, -1, -1, -1, -1, -1, -1, 1, 1, 1, -1]))
     chances = league.shares()
@@ -101,12 +101,12 @@ def test_the_league_favours_opponents_that_still_win_and_drops_the_easiest():
     for _ in range(2000):
         shares.update({name: weight / 2000 for name, weight in league.lineup(None, rng)[1].items()})
     assert shares == pytest.approx(chances, abs=0.005)
-    league.admit("new", None)
+    league.add_snapshot("new", None)
     assert list(league.opponents) == ["bot", "hard", "new"]
 
 
 def test_luck_is_taken_from_the_seat_that_had_it_and_given_to_the_other():
-    steps = np.zeros((4, 1), kernels.STEP)
+    steps = np.zeros((4, 1), kernels.DECISION)
     steps["seat"][:, 0], steps["luck"][:, 0] = [0, 1, 0, 1], [0.5, -0.25, 0.625, 0.125]
     steps["ends"][2], steps["reward"][2] = True, 1  # The last luck is the next game's
     kernels.estimate_advantages(steps, 1.0, 1.0, 0.0, 0.0)

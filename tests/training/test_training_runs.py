@@ -20,7 +20,7 @@ from coin_envs.agents.networks.agent import NetworkAgent
 from coin_envs.agents.networks.mlp import Dense, Mlp
 from coin_envs.play.menu import Menu
 from coin_training.commands import main as cli
-from coin_training.settings.config import preset_for
+from coin_training.settings.presets import preset_for
 
 SEEDS_V1 = Path(__file__).parents[1] / "fixtures" / "seeds-v1.json"
 

@@ -14,16 +14,17 @@ import typer
 from coin_envs.commands import console
 from coin_envs.utils import checks
 from coin_envs.utils.escaping import python_path
+from coin_envs.utils.run_folder import MAX_SEEDS, RunFolder
 
 if TYPE_CHECKING:
     from ..runs.seeds import SeedRuns
     from ..runs.single import Run
 
-_INTERRUPTED = 130
+_INTERRUPTED = 130  # Shells use this exit status for a program that Ctrl-C has stopped.
 
 app = console.new_app("Train agents for coin-envs by self-play, and find their weaknesses.")
 
-Seed = Annotated[int | None, typer.Option(help="Instead of the config's seed, which is 0 unless it says otherwise.")]
+Seed = Annotated[int | None, typer.Option(help="The seed, in place of the config's. That is 0 by default.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in total_steps=1e6 or options.max_turns=50."),
@@ -34,12 +35,12 @@ Settings = Annotated[
 def run(
     source: Annotated[str, typer.Argument(metavar="PRESET|FILE", help="One of `coin-train presets`, or a TOML file.")],
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new or empty folder; else one under runs/.")
+        Path | None, typer.Option(metavar="DIR", help="A new or empty folder. By default, a new one under runs/.")
     ] = None,
     seed: Seed = None,
     settings: Settings = None,
     seeds: Annotated[str | None, typer.Option(help="Train several seeds side by side, as in 0-4 or 1,5,7.")] = None,
-    jobs: Annotated[int | None, typer.Option(help="With --seeds: processes; one for each core by default.")] = None,
+    jobs: Annotated[int | None, typer.Option(help="Worker processes for --seeds. By default, one a core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster.")] = None,
     as_json: console.JsonFlag = False,
 ) -> None:
@@ -47,7 +48,7 @@ def run(
     from ..settings.config import load_config
 
     overrides = console.read_settings(settings)
-    config = load_config(source, overrides, seed)  # A mistake is reported before the wait for torch
+    config = load_config(source, overrides, seed)  # This reports most mistakes before the slow import of torch.
     if seed is not None and seeds is not None:
         raise ValueError("give --seed or --seeds, not both")
     if jobs is not None and seeds is None:
@@ -64,18 +65,15 @@ def run(
 def resume(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Extend it, as in total_steps=2e7.")
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Extend the run, as in total_steps=2e7.")
     ] = None,
     as_json: console.JsonFlag = False,
 ) -> None:
-    """Take a run on from its last checkpoint, or each of the runs of --seeds."""
+    """Continue a run from its last checkpoint. Given a folder of seeds, continue each of its runs."""
     overrides = console.read_settings(settings)
     with _training() as training:
-        resume_seeds = training.resume_seeds  # Names the extra if it is missing, as the import below would not
-        from ..runs.folder import RunFolder
-
-        if RunFolder(folder).seeds.exists():
-            _report_seeds(resume_seeds(folder, overrides=overrides), as_json)
+        if RunFolder(folder).seed_list.exists():
+            _report_seeds(training.resume_seeds(folder, overrides=overrides), as_json)
         else:
             _report(training.resume(folder, overrides=overrides), as_json)
 
@@ -84,16 +82,16 @@ def resume(
 def exploit(
     id: console.IdArgument,
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="Any agent spec.")],
-    steps: Annotated[float | None, typer.Option(metavar="N", help="As many as the id's preset by default.")] = None,
+    steps: Annotated[float | None, typer.Option(metavar="N", help="Training steps. By default, the preset's.")] = None,
     games: Annotated[
-        int | None, typer.Option(metavar="N", help="Fresh games for the score; the preset says how many by default.")
+        int | None, typer.Option(metavar="N", help="Fresh games for the score. By default, the preset's.")
     ] = None,
     seed: Seed = None,
     settings: Settings = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the best response as an agent file.")] = None,
     as_json: console.JsonFlag = False,
 ) -> None:
-    """Train a best response to a frozen agent. Its score is a lower bound on what can be taken from that agent."""
+    """Train a best response to a frozen agent. Its score is a lower bound on how far that agent can be beaten."""
     overrides = console.read_settings(settings)
     overrides |= {} if games is None else {"final_games": games}
     with _training() as training:
@@ -108,16 +106,24 @@ def exploit(
 
 @app.command()
 def presets() -> None:
-    """List the presets."""
-    from ..settings import config
+    """List the presets, grouped by what they are for."""
+    from ..settings.presets import ROLES, presets
 
-    for name in config.presets():
-        preset = config.load_config(name)
-        print(f"{name:<26}{preset.id:<20}{preset.total_steps:>13,} steps")
+    listed = presets()
+    name_width = max(map(len, listed))
+    for role, heading in ROLES.items():
+        print(heading)
+        for name, preset in listed.items():
+            if preset.label.role == role:
+                id = preset.settings["id"]
+                steps = int(preset.settings["total_steps"])
+                print(f"  {name:<{name_width}}  {id:<20}{steps:>13,} steps  {preset.label.description}")
+        print()
 
 
 @contextlib.contextmanager
 def _training() -> Iterator[Any]:
+    """Yield the `coin_training` package, which imports torch on first use, and turn Ctrl-C into a short message."""
     try:
         yield sys.modules[__name__.partition(".")[0]]
     except KeyboardInterrupt as interrupt:
@@ -126,8 +132,6 @@ def _training() -> Iterator[Any]:
 
 
 def _read_seeds(text: str) -> list[int]:
-    from coin_envs.utils.seed_folders import MAX_SEEDS
-
     seeds: list[int] = []
     for part in text.split(","):
         found = re.fullmatch(r"\s*(\d{1,18})(?:-(\d{1,18}))?\s*", part)

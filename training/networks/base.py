@@ -1,7 +1,7 @@
-"""What the trainer asks of a network."""
+"""The base classes of the trainer's networks."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple, cast
+from collections.abc import Mapping
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
@@ -11,35 +11,33 @@ import coin_envs
 from coin_envs.core.jit.compiling import Array
 from coin_envs.utils.state_keeper import StateKeeper
 
-from ..algorithms.rollout import Rollout
+VALUE = -1
+"""The value's column in a network's outputs. The logits come first."""
 
 _ILLEGAL_LOGIT = -1e8
-_TRAINING_ONLY = ("aux.", "onlooker.")
-
-
-class Minibatch(NamedTuple):
-    members: Array
-    """The decisions in it or, for a network with a memory, the sequences of them."""
-    replay: Callable[[Array], tuple[Array, torch.Tensor]]
-    """Takes any of the members. Gives their rows in the rollout's flat arrays, and `outputs` by the latest weights."""
+_TRAINING_ONLY_PREFIXES = ("aux.", "onlooker.")
 
 
 class LeaguePolicy(MaskableActorCriticPolicy):
-    """A Stable-Baselines3 policy that also has the trainer's faster entry points.
+    """A Stable-Baselines3 policy with extra methods that return raw logits and values, which the trainer uses.
 
     Args:
-        game: The keywords of `coin_envs.network_agent` for its game: `id`, `observation` and the rule options.
-        aux_size: How many numbers it also learns to predict. Only training uses them.
+        game: The `id`, `observation` and rule options, as `coin_envs.network_agent` takes them.
+        aux_size: The number of outputs of the auxiliary head, which exists only in training.
     """
 
     kind: ClassVar[str]
+    """The architecture's name, in configs and in agent files."""
     memory_size = 0
+    """The length of the recurrent state, or 0 for a network without one."""
     onlooker: "LeaguePolicy | None"
+    """With `leak_cost`, the network that predicts this one's actions from the other seat's observation."""
 
     def __init__(
         self, *arguments: Any, game: Mapping[str, Any] | None = None, aux_size: int = 0, **keywords: Any
     ) -> None:
-        self.game, self.aux_size = dict(game or {}), aux_size
+        self.game = dict(game or {})
+        self.aux_size = aux_size
         super().__init__(*arguments, **keywords)
         self.onlooker = None
         if aux_size:
@@ -47,59 +45,69 @@ class LeaguePolicy(MaskableActorCriticPolicy):
             self.optimizer.add_param_group({"params": list(self.aux.parameters())})
 
     def add_onlooker(self, onlooker: "LeaguePolicy") -> None:
-        """Train and checkpoint, along with this network, one that predicts its choices for `leak_cost`."""
+        """Attach the onlooker as a submodule, so that it shares this network's optimiser and checkpoint."""
         self.onlooker = onlooker
         self.optimizer.add_param_group({"params": list(onlooker.parameters())})
 
     def head_width(self) -> int:
+        """Give the width of the features that the output heads read."""
         return int(cast(list[int], self.net_arch)[-1])
 
     def with_aux(self, outputs: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
-        """Put the predictions between the logits and the value, in an update."""
+        """Insert the auxiliary head's outputs between the logits and the value. Rollouts skip this head."""
         if not (self.aux_size and torch.is_grad_enabled()):
             return outputs
-        return torch.cat([outputs[:, :-1], self.aux(features.float()), outputs[:, -1:]], 1)
+        return torch.cat([outputs[:, :VALUE], self.aux(features.float()), outputs[:, VALUE:]], 1)
 
     def playing_weights(self) -> dict[str, torch.Tensor]:
-        return {name: tensor for name, tensor in self.state_dict().items() if not name.startswith(_TRAINING_ONLY)}
+        """Give the `state_dict` without the auxiliary head and the onlooker."""
+        weights = self.state_dict()
+        return {name: tensor for name, tensor in weights.items() if not name.startswith(_TRAINING_ONLY_PREFIXES)}
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {"game": self.game}
 
     def outputs(self, observations: torch.Tensor, masks: Array) -> torch.Tensor:
-        """Each row's logits and then its value, as float32. The logits of illegal actions may be anything."""
+        """Run a network without memory. Each float32 row holds the unmasked logits, and then the value."""
+        raise NotImplementedError
+
+    def sequence_outputs(self, observations: torch.Tensor, batch_sizes: list[int], memory: Array) -> torch.Tensor:
+        """Run a recurrent network over sequences that are laid out as in a torch `PackedSequence`.
+
+        Args:
+            observations: Every sequence's first observation, then every second one, and so on, longest sequence first.
+            batch_sizes: How many sequences have a first observation, how many a second, and so on.
+            memory: The recurrent state that each sequence starts from.
+
+        Returns:
+            A row of logits and a value for each observation.
+        """
         raise NotImplementedError
 
     def step(self, observations: torch.Tensor, masks: Array, memory: Array) -> tuple[Array, Array]:
-        """`outputs` and the new memory, for one decision in each game."""
+        """Run the network for one decision in each game. Returns the outputs, and the next recurrent state."""
         return self.outputs(observations, masks).numpy(), memory
 
-    def minibatches(self, rollout: Rollout, size: int, rng: np.random.Generator) -> list[Minibatch]:
-        """One pass over a rollout."""
-
-        def replay(rows: Array) -> tuple[Array, torch.Tensor]:
-            return rows, self.outputs(rollout.observations_at(rows), rollout.masks_at(rows))
-
-        usable = rollout.usable_rows()
-        return [Minibatch(rows, replay) for rows in np.array_split(rng.permutation(usable), -(-len(usable) // size))]
-
     def file_tensors(self) -> dict[str, torch.Tensor]:
-        """The weights, by their names in an agent file."""
+        """Give the weights under the names that they have in an agent file."""
         return self.playing_weights()
 
     def agent(self, name: str) -> Any:
-        """A frozen copy that plays without torch."""
+        """Make a frozen copy that plays without torch."""
         tensors = {key: tensor.detach().numpy() for key, tensor in self.file_tensors().items()}
         return coin_envs.network_agent(kind=self.kind, tensors=tensors, name=name, **self.game)
 
-    def start_from(self, agent: Any) -> None:
-        """Take an agent's weights. `settings.start` has checked that they fit."""
+    def load_agent_weights(self, agent: Any) -> None:
+        """Copy the weights of an agent that has the same architecture."""
         for key, tensor in self.file_tensors().items():
             tensor.detach().copy_(torch.from_numpy(agent.tensors[key]))
 
 
 class OwnLayersPolicy(LeaguePolicy):
-    """A network with none of Stable-Baselines3's layers. `predict` goes through a copy as an agent."""
+    """A network that builds its own layers in place of Stable-Baselines3's.
+
+    Of the stock policy's methods only `predict` works, by way of a frozen copy of the network.
+    """
 
     net_arch: list[int]
 
@@ -120,7 +128,8 @@ class OwnLayersPolicy(LeaguePolicy):
         action_masks: Any = None,
     ) -> Any:
         agent = self.agent(type(self).__name__)
-        agent.rng = np.random.default_rng(int(torch.randint(2**62, ())))  # So that SB3's seed fixes the draws
+        # Seeding from torch makes SB3's `set_random_seed` fix the sampled actions.
+        agent.rng = np.random.default_rng(int(torch.randint(2**62, ())))
         state = self._state_keeper.recall(state, episode_start)
         actions, state = agent.predict(observation, state, episode_start, deterministic, action_masks)
         self._state_keeper.keep(state, np.size(episode_start))
@@ -136,7 +145,7 @@ class OwnLayersPolicy(LeaguePolicy):
 
 
 def legal_log_probabilities(outputs: torch.Tensor, masks: Array) -> torch.Tensor:
-    """An illegal action's is hugely negative but finite, so that 0 times it is 0."""
+    """Mask the logits and take their log-softmax. Illegal actions get a finite number, since 0 * -inf is NaN."""
     return outputs[:, : masks.shape[1]].masked_fill(torch.from_numpy(~masks), _ILLEGAL_LOGIT).log_softmax(1)
 
 
@@ -147,7 +156,7 @@ def linear_layer(inputs: int, outputs: int, gain: float = 2**0.5, bias: bool = T
 
 
 def head_layer(inputs: int, outputs: int) -> torch.nn.Linear:
-    """Its last output is the value. The others start near zero, so that the first policy is nearly uniform."""
+    """Make a layer whose last output is the value. The others start near 0, so the first policy is almost uniform."""
     layer = linear_layer(inputs, outputs, gain=0.5)
-    layer.weight.detach()[:-1] *= 0.02
+    layer.weight.detach()[:VALUE] *= 0.02
     return layer

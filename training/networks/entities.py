@@ -1,4 +1,4 @@
-"""The `entities` network: one encoder for every piece, and a query from each own piece that scores its actions."""
+"""The `entities` network: pieces share an encoder, and each of the seat's own pieces scores its legal actions."""
 
 from typing import Any
 
@@ -8,19 +8,24 @@ from torch.nn.functional import linear
 import coin_envs
 from coin_envs.core.jit.compiling import Array
 
-from ..algorithms import kernels
+from . import entity_kernels
 from .base import OwnLayersPolicy, head_layer, linear_layer
 
 
 class EntityPolicy(OwnLayersPolicy):
-    """`docs/formats.md` gives its formulas. The first of `layers` is a piece's width, and the last the context's."""
+    """Reads `coin_envs.entity_features`, by the formulas in `docs/formats.md`.
+
+    The first of `layers` is the width of a piece's embedding, and the last is the width of the whole board's.
+    """
 
     kind = "entities"
 
     def make_layers(self) -> None:
         options = {name: value for name, value in self.game.items() if name != "observation"}
-        features = self.features = coin_envs.entity_features(**options)
-        width, context = self.net_arch[0], self.net_arch[-1]
+        features = coin_envs.entity_features(**options)
+        width = self.net_arch[0]
+        context = self.net_arch[-1]
+        self.features = features
         self.own = linear_layer(features.entity_size, width, gain=1.0, bias=False)
         self.enemy = linear_layer(features.entity_size, width, gain=1.0, bias=False)
         self.context = linear_layer(2 * width + features.board_size, context, gain=1.0)
@@ -31,7 +36,8 @@ class EntityPolicy(OwnLayersPolicy):
         self.head = head_layer(context, features.action_size + 1)
 
     def outputs(self, observations: torch.Tensor, masks: Array) -> torch.Tensor:
-        features, scale = self.features(observations.numpy(), masks), 1 / self.features.unit
+        features = self.features(observations.numpy(), masks)
+        scale = 1 / self.features.unit  # The features are stored as fixed-point integers.
         own, enemy = (
             linear(torch.from_numpy(entities).float(), layer.weight * scale).relu_()
             for entities, layer in zip(features.entities, (self.own, self.enemy), strict=True)
@@ -44,21 +50,24 @@ class EntityPolicy(OwnLayersPolicy):
 
 
 class _ScoreActions(torch.autograd.Function):
-    """Each legal action's logit is its features times its piece's query. Torch would score the illegal ones too."""
+    """Takes the dot product of each legal action's features with its piece's query, skipping illegal actions."""
 
     @staticmethod
     def forward(
         context: Any, queries: torch.Tensor, head: torch.Tensor, features: Any, masks: Array, scale: float
     ) -> torch.Tensor:
         inputs = features.actions, features.owners, features.terms, masks, scale
-        context.shapes, context.inputs = (queries.shape, head.shape), inputs
+        context.shapes = (queries.shape, head.shape)
+        context.inputs = inputs
         outputs = torch.zeros(len(masks), masks.shape[1] + 1)
-        kernels.score_actions(queries.detach().numpy(), head.detach().numpy(), *inputs, outputs.numpy())
+        entity_kernels.score_actions(queries.detach().numpy(), head.detach().numpy(), *inputs, outputs.numpy())
         return outputs
 
     @staticmethod
-    def backward(context: Any, gradients: torch.Tensor) -> Any:
-        queries, head = map(torch.zeros, context.shapes)
+    def backward(context: Any, output_gradients: torch.Tensor) -> Any:
+        query_gradients, head_gradients = map(torch.zeros, context.shapes)
         inputs: tuple[Array, Array, int, Array, float] = context.inputs
-        kernels.score_gradients(queries.numpy(), head.numpy(), *inputs, gradients.contiguous().numpy())
-        return queries, head, None, None, None
+        entity_kernels.score_gradients(
+            query_gradients.numpy(), head_gradients.numpy(), *inputs, output_gradients.contiguous().numpy()
+        )
+        return query_gradients, head_gradients, None, None, None

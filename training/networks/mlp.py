@@ -11,7 +11,7 @@ from .base import LeaguePolicy
 
 
 class SharedTrunkPolicy(LeaguePolicy):
-    """The stock policy with its two branches tied: half the work, and the same `state_dict`."""
+    """Ties the stock policy's two branches together. That halves the work, and keeps the stock `state_dict` keys."""
 
     kind = "mlp"
 
@@ -23,12 +23,14 @@ class SharedTrunkPolicy(LeaguePolicy):
         return [layer for layer in self.mlp_extractor.policy_net if isinstance(layer, torch.nn.Linear)]
 
     def outputs(self, observations: torch.Tensor, masks: Array) -> torch.Tensor:
-        kind, features = observations.dtype, observations  # The products are worked out in the observations' type
+        dtype = observations.dtype  # The rollout stores observations in the type that `precision` asks for.
+        features = observations
         for layer in self._trunk():
-            features = linear(features, layer.weight.to(kind), layer.bias.to(kind)).relu_()
+            features = linear(features, layer.weight.to(dtype), layer.bias.to(dtype)).relu_()
         heads: list[Any] = [self.action_net, self.value_net]
-        weight, bias = torch.cat([head.weight for head in heads]), torch.cat([head.bias for head in heads])
-        return self.with_aux(linear(features, weight.to(kind), bias.to(kind)).float(), features)
+        weight = torch.cat([head.weight for head in heads])
+        bias = torch.cat([head.bias for head in heads])
+        return self.with_aux(linear(features, weight.to(dtype), bias.to(dtype)).float(), features)
 
     def file_tensors(self) -> dict[str, torch.Tensor]:
         layers = {f"trunk.{number}": layer for number, layer in enumerate(self._trunk())}

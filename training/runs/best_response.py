@@ -1,27 +1,29 @@
-"""A learned best response: how much a fresh agent can take from a frozen one."""
+"""`coin-train exploit`: measures how far an agent can be beaten, by training a best response to it."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import coin_envs
 from coin_envs.utils import checks, files
 from coin_envs.utils.agent_paths import output_file
 
-from ..algorithms.best_response import FOR_SCORE_ALONE, train_response
-from ..settings.agents import check_start, load_opponent, load_start
-from ..settings.config import Config, load_config, preset_for, presets, read_overrides, resolve
-from ..settings.sizes import check_room
+from ..learners.best_response import BEST_RESPONSE_OVERRIDES, train_response
+from ..settings.agents import load_init, load_opponent
+from ..settings.config import load_config, read_overrides, resolve
+from ..settings.presets import preset_for, presets_for
+from ..settings.schema import Config
+from .plan import checked_for_learner
 from .progress import ProgressBar
+from .scoring import Purpose, play_match
 from .threads import torch_threads
-from .trainer import FINAL_GAMES, TRIAL_GAMES, score
 
 LOWER_BOUND = "This is a lower bound: more training, or a better learner, may take more from the agent."
 
 
 @dataclass(frozen=True)
 class ExploitResult:
-    """`score` is the best response's, on fresh games. Against an agent that can't be exploited it is at most 0.5."""
+    """The best response's results on fresh games. Against an agent that can't be exploited, `score` is at most 0.5."""
 
     id: str
     options: dict[str, Any]
@@ -29,7 +31,7 @@ class ExploitResult:
     seed: int
     steps: int
     deterministic: bool
-    """Whether the best response takes its likeliest action: it does if that did better in trial games."""
+    """Whether the best response always takes its likeliest action. It does if that scored higher in trial games."""
     games: int
     wins: int
     losses: int
@@ -38,13 +40,22 @@ class ExploitResult:
     low: float
     high: float
     start: str | None = None
-    """The agent whose weights it started from."""
+    """The agent whose weights the best response started from."""
     version: str = coin_envs.__version__
     lower_bound: bool = True
     note: str = LOWER_BOUND
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+
+class _Response(NamedTuple):
+    """A trained best response, and one of the two ways to play it."""
+
+    config: Config
+    agent: Any
+    steps: int
+    deterministic: bool
 
 
 def exploit(
@@ -62,8 +73,8 @@ def exploit(
     Args:
         id: The env id.
         agent: Any agent spec. One that takes no mask gets a random legal action for each illegal one.
-        steps: How long to train; by default, as the id's `-exploit` preset says.
-        seed: Instead of that preset's.
+        steps: The steps to train for. By default, the attacker preset says how many.
+        seed: The seed, in place of the attacker preset's.
         overrides: Config keys to change. `observation` is the mode of `agent`, and not the learner's.
         out: A new file for the best response.
         progress_bar: Whether to show progress on standard error.
@@ -76,57 +87,78 @@ def exploit(
         raise FileExistsError(f"{path} exists already: choose another file")
     changes: dict[str, Any] = read_overrides(overrides) | ({} if steps is None else {"total_steps": steps})
     target_mode = changes.pop("observation", None)
-    learners = _learners(id, changes | ({} if seed is None else {"seed": seed}))
-    for learner in learners:
-        check_room(learner)
-    target = load_opponent(learners[0], agent, target_mode)
-    trained = [(learner, *_train(learner, target, progress_bar)) for learner in learners]
+    if seed is not None:
+        changes["seed"] = seed
+    id = coin_envs.id_in_any_case(id) if isinstance(id, str) else checks.one_of("the id", id, coin_envs.IDS)
+    game_settings = {key: value for key, value in changes.items() if key == "id" or key.startswith("options.")}
+    target = load_opponent(resolve({"id": id} | game_settings, ()), agent, target_mode)
 
-    def match(config: Config, response: Any, deterministic: bool, purpose: int) -> Any:
-        response.deterministic = deterministic
-        return score(config, response, target, config.final_games, purpose)
+    attackers = []
+    for config in _attacker_configs(id, target, changes):
+        init = None if config.init is None else load_init(config, config.init)
+        attackers.append((checked_for_learner(config, init), init))
+    responses = [response for config, init in attackers for response in _train(config, init, target, progress_bar)]
 
-    config, response, steps_taken, deterministic = max(
-        ((*each, choice) for each in trained for choice in (True, False)),
-        key=lambda candidate: match(candidate[0], candidate[1], candidate[3], TRIAL_GAMES).score,
-    )
+    def match(response: _Response, purpose: Purpose) -> Any:
+        response.agent.deterministic = response.deterministic
+        return play_match(response.config, response.agent, target, response.config.final_games, purpose)
+
+    best = max(responses, key=lambda response: match(response, Purpose.CHOOSING_THE_BEST_RESPONSE).score)
     if path is not None:
-        response.deterministic = deterministic
-        response.save(path)
-    result = match(config, response, deterministic, FINAL_GAMES)
-    counts = {name: getattr(result, name) for name in ("games", "wins", "losses", "unfinished", "score", "low", "high")}
+        best.agent.deterministic = best.deterministic
+        best.agent.save(path)
+    result = match(best, Purpose.FINAL_SCORE)
     return ExploitResult(
-        config.id,
-        result.options,
-        result.agents[1],
-        config.seed,
-        steps_taken,
-        deterministic,
-        **counts,
-        start=config.init,
+        id=best.config.id,
+        options=result.options,
+        agent=result.agents[1],
+        seed=best.config.seed,
+        steps=best.steps,
+        deterministic=best.deterministic,
+        games=result.games,
+        wins=result.wins,
+        losses=result.losses,
+        unfinished=result.unfinished,
+        score=result.score,
+        low=result.low,
+        high=result.high,
+        start=best.config.init,
     )
 
 
-def _train(config: Config, target: Any, progress_bar: bool) -> tuple[Any, int]:
-    """One learner's response, and the steps that it took."""
-    if (start := load_start(config)) is not None:
-        check_start(config, start)
+def _train(config: Config, init: Any, target: Any, progress_bar: bool) -> list[_Response]:
+    """Train one attacker. Returns its agent twice: taking its likeliest action, and sampling."""
     bar = ProgressBar(f"{config.id} best response", config.total_steps, progress_bar, opponent="the agent")
     with torch_threads(config), bar.running():
-        model = train_response(config, target, start, bar.show, lambda: not bar.is_interrupted)
-    return model.snapshot("best response"), model.trained_steps
+        learner = train_response(config, target, init, lambda: bar.is_interrupted, bar.show)
+    agent = learner.snapshot("best response")
+    return [_Response(config, agent, learner.steps, deterministic) for deterministic in (True, False)]
 
 
-def _learners(id: Any, changes: dict[str, Any]) -> list[Config]:
-    """The id's `-exploit` presets, or else its standard one, or for a game from outside the defaults."""
-    id = coin_envs.id_in_any_case(id) if isinstance(id, str) else checks.one_of("the id", id, coin_envs.IDS)
-    if (standard := preset_for(id)) is None:
-        return [resolve({"id": id} | FOR_SCORE_ALONE | changes, changes)]
-    names = [name for name in presets() if name.startswith(f"{standard}-exploit")]
-    # The shipped agent's weights fit only its own architecture, so `layers` alone asks for a fresh MLP.
-    if not names or ("layers" in changes and "network" not in changes and not changes.get("init")):
-        # A standard preset is tuned for longer runs, and a short one loses strength on two threads.
-        return [load_config(standard, FOR_SCORE_ALONE | {"threads": 1} | changes)]
-    fresh = {"init": None} if {"layers", "network"} & set(changes) else {}
-    chosen = names[:1] if fresh or "init" in changes else names
-    return [load_config(name, FOR_SCORE_ALONE | fresh | changes) for name in chosen]
+def _attacker_configs(id: str, target: Any, changes: dict[str, Any]) -> list[Config]:
+    """Choose the attackers to train against a target, and apply the user's changes to each."""
+    overrides = BEST_RESPONSE_OVERRIDES | changes
+    if (start_preset := preset_for(id)) is None:  # A user's own game has no presets.
+        return [resolve({"id": id} | overrides, changes)]
+    attackers = presets_for(id, "attacker")
+
+    # Attackers made for the target's kind come first, unless the user asks for another algorithm.
+    specialists = [
+        name
+        for name, preset in attackers.items()
+        if target.kind in preset.label.targets and changes.get("algorithm") in (None, load_config(name).algorithm)
+    ]
+    if specialists:
+        return [load_config(name, overrides) for name in specialists]
+
+    general = [name for name, preset in attackers.items() if not preset.label.targets]
+    # An attacker's `init` fits only its own architecture, so `layers` alone asks for a new MLP.
+    wants_new_mlp = "layers" in changes and "network" not in changes and not changes.get("init")
+    if wants_new_mlp or not general:
+        # A best response has few updates, and with few updates two threads learn less than one.
+        return [load_config(start_preset, {"threads": 1} | overrides)]
+    if "layers" in changes or "network" in changes:
+        return [load_config(general[0], {"init": None} | overrides)]
+    if "init" in changes:
+        return [load_config(general[0], overrides)]
+    return [load_config(name, overrides) for name in general]

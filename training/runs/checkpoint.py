@@ -1,4 +1,4 @@
-"""The one file that a run resumes from: weights, optimiser, league and learning curve. It holds no pickle."""
+"""The one file that a run resumes from: the learner's tensors, the league and the learning curve. It has no pickle."""
 
 from pathlib import Path
 
@@ -8,47 +8,34 @@ from pydantic import BaseModel, NonNegativeInt
 from safetensors import SafetensorError
 
 from coin_envs.utils import files, formats
+from coin_envs.utils.run_folder import CurvePoint
 
-from ..algorithms.league import Standing
-from ..algorithms.league_ppo import LeaguePPO
+from ..learners.league import Standing
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "coin_training"
 
 
-class Point(BaseModel):
-    """A snapshot's place on the learning curve: its score against `eval_opponent`, with a 95% interval."""
-
-    steps: NonNegativeInt
-    score: float
-    low: float
-    high: float
-
-
 class Progress(BaseModel):
+    """The part of a checkpoint that belongs to the run rather than to the learner."""
+
     format_version: int = FORMAT_VERSION
     steps: NonNegativeInt = 0
+    """The steps at the last snapshot."""
     seconds: float = 0.0
-    curve: list[Point] = []
+    curve: list[CurvePoint] = []
     pool: list[NonNegativeInt] = []
-    """The snapshots in the league, by their steps."""
+    """The steps of each snapshot that is in the league."""
     exploiters: list[NonNegativeInt] = []
-    """Those that have been trained, by the steps of the snapshot that each answers."""
+    """The steps of each snapshot that an exploiter has been trained against."""
     standings: dict[str, Standing] = {}
 
 
-def save_checkpoint(path: Path, model: LeaguePPO, progress: Progress) -> None:
-    tensors = {}
-    for name, parameter in model.policy.named_parameters():
-        tensors[f"weights/{name}"] = parameter.detach()
-        if model.averaged is not model.policy:
-            tensors[f"average/{name}"] = model.averaged.get_parameter(name).detach()
-        tensors |= {f"{key}/{name}": value for key, value in model.policy.optimizer.state.get(parameter, {}).items()}
+def save_checkpoint(path: Path, progress: Progress, tensors: dict[str, torch.Tensor]) -> None:
     files.write_atomically(path, safetensors.torch.save(tensors, {_METADATA_KEY: progress.model_dump_json()}))
 
 
-def load_checkpoint(path: Path, model: LeaguePPO) -> Progress:
-    """Put the weights and the optimiser's state into the model, and return the rest."""
+def load_checkpoint(path: Path) -> tuple[Progress, dict[str, torch.Tensor]]:
     with formats.errors_naming(path):
         try:
             with safetensors.safe_open(path, "pt") as file:
@@ -56,15 +43,4 @@ def load_checkpoint(path: Path, model: LeaguePPO) -> Progress:
                 tensors = {key: file.get_tensor(key).clone() for key in list(file.keys())}
         except SafetensorError as error:
             raise ValueError(f"not a whole checkpoint ({error})") from None
-        progress = formats.parse(Progress, formats.load_json(text), FORMAT_VERSION)
-        for name, parameter in model.policy.named_parameters():
-            own = {key.partition("/")[0]: tensor for key, tensor in tensors.items() if key.endswith(f"/{name}")}
-            weights = own.pop("weights", None)
-            if weights is None or any(t.shape != parameter.shape for t in (weights, *own.values()) if t.ndim):
-                raise ValueError(f"its {name} doesn't fit the network that the run's config describes")
-            with torch.no_grad():
-                model.averaged.get_parameter(name).copy_(own.pop("average", weights))
-                parameter.copy_(weights)
-            model.policy.optimizer.state[parameter] = own
-    model.trained_steps = progress.steps
-    return progress
+        return formats.parse(Progress, formats.load_json(text), FORMAT_VERSION), tensors

@@ -1,4 +1,4 @@
-"""The learning curve's picture."""
+"""Draws the picture of a run's learning curve."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,13 +8,12 @@ from matplotlib.ticker import EngFormatter
 
 from coin_envs.utils.escaping import shortened
 from coin_envs.utils.figures import save_figure
-
-from .checkpoint import Point
+from coin_envs.utils.run_folder import CurvePoint
 
 _NAME_LENGTH = 20
 
 
-def draw_curve(path: Path, id: str, opponent: str, curve: Sequence[Point]) -> None:
+def draw_curve(path: Path, id: str, opponent: str, curve: Sequence[CurvePoint]) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     steps = [point.steps for point in curve]

@@ -1,54 +1,54 @@
-"""The agents that a run needs from outside. Its folder keeps copies, so that it resumes after they have gone."""
+"""The agents that a config names. The run folder keeps copies, so the run can resume after the originals have gone."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from coin_envs.utils.agent_paths import SUFFIX
+from coin_envs.utils.run_folder import RunFolder
 
-from ..settings.agents import check_start, load_opponent, load_start
-from ..settings.config import Config
-from .folder import RunFolder
+from ..settings.agents import load_init, load_opponent
+from ..settings.schema import Config
 
 
 @dataclass(frozen=True)
 class OutsideAgents:
+    """The loaded agents of `league.bots`, `league.agents`, `eval_opponent` and `init`."""
+
     bots: dict[str, Any]
-    agents: list[Any]
-    """Those of `league.agents`."""
+    league_agents: list[Any]
     eval_opponent: Any
-    start: Any
-    """That of `init`, or None."""
+    init: Any
+    """None if the run starts from new weights, from a checkpoint, or from a stage that isn't trained yet."""
 
     @classmethod
-    def load(cls, config: Config, folder: RunFolder | None = None) -> Self:
-        """Load them all, from the folder's copies where it has them."""
-        kept = {role: str(path.absolute()) for role, path in _paths(config, folder).items() if path.exists()}
-        start = None
-        if config.init is not None and not (folder and folder.checkpoint.exists()):
-            start = load_opponent(config, kept["init"]) if "init" in kept else load_start(config)
-            check_start(config, start)
+    def load(cls, config: Config, needs_init: bool, folder: RunFolder | None = None) -> Self:
+        """Load the agents. When resuming, pass the run's folder, whose copies are then preferred."""
+        init = config.init
+        eval_opponent = config.eval_opponent
+        league_agents = config.league.agents
+        if folder is not None:
+            init = init and _copy_or(folder.init, init)
+            eval_opponent = _copy_or(folder.eval_opponent, eval_opponent)
+            league_agents = [_copy_or(folder.league_agent(index), spec) for index, spec in enumerate(league_agents)]
         return cls(
-            {spec: load_opponent(config, spec) for spec in config.league.bots},
-            [load_opponent(config, kept.get(number, spec)) for number, spec in enumerate(config.league.agents)],
-            load_opponent(config, kept.get("eval", config.eval_opponent)),
-            start,
+            init=load_init(config, init) if needs_init and init is not None else None,
+            bots={spec: load_opponent(config, spec) for spec in config.league.bots},
+            league_agents=[load_opponent(config, spec) for spec in league_agents],
+            eval_opponent=load_opponent(config, eval_opponent),
         )
 
-    def keep(self, config: Config, folder: RunFolder) -> None:
-        agents: dict[str | int, Any] = {"init": self.start, "eval": self.eval_opponent}
-        agents.update(enumerate(self.agents))
-        for role, path in _paths(config, folder).items():
-            if agents[role] is not None and agents[role].kind is not None and not path.exists():
-                agents[role].save(path)
+    def save_copies(self, folder: RunFolder) -> None:
+        """Copy into the folder each agent that has our own file format, unless its copy is there already."""
+        copies = {folder.init: self.init, folder.eval_opponent: self.eval_opponent}
+        copies |= {folder.league_agent(index): agent for index, agent in enumerate(self.league_agents)}
+        for path, agent in copies.items():
+            if agent is not None and agent.kind is not None and not path.exists():
+                agent.save(path)
 
     def for_league(self) -> dict[str, Any]:
-        named = {f"bot {spec}": bot for spec, bot in self.bots.items()}
-        return named | {f"agent {number}": agent for number, agent in enumerate(self.agents)}
+        bots = {f"bot {spec}": bot for spec, bot in self.bots.items()}
+        return bots | {f"agent {index}": agent for index, agent in enumerate(self.league_agents)}
 
 
-def _paths(config: Config, folder: RunFolder | None) -> dict[str | int, Path]:
-    if folder is None:
-        return {}
-    roles: list[str | int] = ["eval", *range(len(config.league.agents))]
-    return {"init": folder.start} | {role: folder.opponents / f"{role}{SUFFIX}" for role in roles}
+def _copy_or(copy: Path, spec: str) -> str:
+    return str(copy.absolute()) if copy.exists() else spec

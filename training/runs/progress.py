@@ -1,4 +1,4 @@
-"""The terminal's side of a run: a progress bar, and Ctrl-C."""
+"""Shows a run's progress in the terminal, and handles Ctrl-C."""
 
 import contextlib
 import multiprocessing
@@ -13,14 +13,15 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from coin_envs.utils.escaping import printable
 from coin_envs.utils.output import safe_stderr
 
-_LINES = 10  # Of progress, where there can be no bar
+_LINES = 10  # Where no bar can be drawn, as in a log file, this many lines of progress are printed instead.
 
 
 class ProgressBar:
     def __init__(self, label: str, total_steps: int, is_shown: bool, opponent: str) -> None:
         self.is_interrupted = False
         self._opponent = printable(opponent)
-        self._label, self._total_steps = label, total_steps
+        self._label = label
+        self._total_steps = total_steps
         self._console = Console(file=safe_stderr(), quiet=not is_shown, markup=False, highlight=False)
         self._bar = Progress(
             TextColumn("{task.description}", markup=False),
@@ -44,7 +45,11 @@ class ProgressBar:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """Show the bar. A first Ctrl-C only sets `is_interrupted`, and is raised once the block has saved its work."""
+        """Show the bar during the block.
+
+        The first Ctrl-C only sets `is_interrupted`, so that the block can save its work. KeyboardInterrupt is raised
+        when the block ends, or at once on a second Ctrl-C.
+        """
 
         def interrupt(*_details: Any) -> None:
             if self.is_interrupted:

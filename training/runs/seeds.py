@@ -1,6 +1,5 @@
 """Several seeds of one config, side by side: in worker processes, or on a Dask cluster."""
 
-import json
 import tempfile
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
@@ -11,14 +10,14 @@ import joblib
 
 from coin_envs.utils import checks, files
 from coin_envs.utils.jobs import MAX_JOBS, run_jobs
-from coin_envs.utils.seed_folders import FORMAT_VERSION, MAX_SEEDS, seed_folder, seed_folders
+from coin_envs.utils.run_folder import MAX_SEEDS, RunFolder
 from coin_envs.utils.seed_statistics import mean_interval
 
-from ..settings.config import Config, load_config
-from ..settings.sizes import check_room
-from .folder import RunFolder
-from .outside_agents import OutsideAgents
-from .single import Run, config_to_resume, continue_run, folder_for, lay_out
+from ..settings.config import read_overrides
+from .callbacks import UserCallbacks
+from .folder import check_empty, folder_for, resume_command
+from .plan import Plan, lay_out, plan_new_run, plan_resume
+from .single import Run, continue_run
 
 
 @dataclass(frozen=True)
@@ -62,13 +61,19 @@ def train_seeds(
     if len(set(seeds)) != len(seeds):
         raise ValueError(f"seeds must all differ, not {checks.shown(seeds)}")
     jobs = _job_count(jobs, seeds)
-    configs = [load_config(preset_or_file, overrides, seed).model_copy(update={"threads": 1}) for seed in seeds]
-    check_room(configs[0], 1 if scheduler else min(jobs, len(seeds)))
-    agents = OutsideAgents.load(configs[0])
-    parent = RunFolder(folder_for(preset_or_file, out))
-    parent.check_free()
-    work = [(lay_out(seed_folder(parent.path, config.seed), config, agents), config, agents) for config in configs]
-    _write_summary(parent, seeds=seeds)
+    one_thread = read_overrides(overrides) | {"threads": 1}
+    runs_at_once = 1 if scheduler else min(jobs, len(seeds))
+    # Planning with the largest seed checks that all of them are within the config's limit.
+    plan = plan_new_run(preset_or_file, one_thread, max(seeds), runs_at_once)
+    parent = folder_for(preset_or_file, out)
+    check_empty(parent)
+    work = []
+    for seed in seeds:
+        folder = parent.seed_run(seed)
+        seed_plan = plan.in_folder(folder, seed=seed)
+        lay_out(folder, seed_plan)
+        work.append((folder, seed_plan))
+    parent.write_seed_list(seeds)
     return _train_all(parent, work, jobs, scheduler, progress_bar)
 
 
@@ -79,7 +84,7 @@ def resume_seeds(
     overrides: Mapping[str, Any] | None = None,
     progress_bar: bool = True,
 ) -> SeedRuns:
-    """Take each run of `train_seeds` on from its last checkpoint, on this machine.
+    """Continue each run of `train_seeds` from its last checkpoint, on this machine.
 
     Args:
         folder: The folder of all the seeds.
@@ -91,52 +96,44 @@ def resume_seeds(
         The same as `train_seeds`.
     """
     parent = RunFolder(folder)
-    folders = [RunFolder(path) for path in seed_folders(parent.path)]
-    work = [(each, config := config_to_resume(each, overrides), OutsideAgents.load(config, each)) for each in folders]
-    return _train_all(parent, work, _job_count(jobs, folders), None, progress_bar)
+    work = [(run, plan_resume(run, overrides)) for run in parent.read_seed_runs()]
+    return _train_all(parent, work, _job_count(jobs, work), None, progress_bar)
 
 
 def _job_count(jobs: int | None, seeds: Sized) -> int:
     return min(joblib.cpu_count(), len(seeds)) if jobs is None else checks.whole_number("jobs", jobs, 1, MAX_JOBS)
 
 
-def _write_summary(parent: RunFolder, **fields: Any) -> None:
-    files.write_atomically(parent.seeds, json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2))
-
-
 def _train_all(
-    parent: RunFolder,
-    work: Sequence[tuple[RunFolder, Config, OutsideAgents]],
-    jobs: int,
-    scheduler: str | None,
-    progress_bar: bool,
+    parent: RunFolder, work: Sequence[tuple[RunFolder, Plan]], jobs: int, scheduler: str | None, progress_bar: bool
 ) -> SeedRuns:
-    paths = [folder.path for folder, *_ in work]
+    paths = [folder.path for folder, _ in work]
 
-    def bring_home(index: int, result: tuple[Run, dict[str, bytes]]) -> None:
-        for name, content in result[1].items():
+    def save_returned_files(index: int, result: tuple[Run, dict[str, bytes]]) -> None:
+        _, contents = result
+        for name, content in contents.items():
             files.write_atomically(paths[index] / name, content)
-        result[1].clear()
+        contents.clear()  # `run_jobs` keeps every result, and the files could fill the memory.
 
-    arguments = [(None if scheduler else folder.path.absolute(), *rest, progress_bar) for folder, *rest in work]
+    arguments = [(None if scheduler else folder.path.absolute(), plan, progress_bar) for folder, plan in work]
     try:
-        results = list(run_jobs(_train_one, arguments, jobs, scheduler, bring_home))
+        results = list(run_jobs(_train_one, arguments, jobs, scheduler, save_returned_files))
     except KeyboardInterrupt:
-        raise KeyboardInterrupt(f"go on with: {parent.resume_command}") from None
+        raise KeyboardInterrupt(f"go on with: {resume_command(parent)}") from None
     runs = [replace(run, folder=path) for (run, _), path in zip(results, paths, strict=True)]
     scores = [run.score for run in runs]
     score, low, high = mean_interval(scores)
-    _write_summary(parent, seeds=[run.seed for run in runs], scores=scores, score=score, low=low, high=high)
+    parent.write_seed_list([run.seed for run in runs], scores=scores, score=score, low=low, high=high)
     return SeedRuns(parent.path, runs, score, low, high)
 
 
-def _train_one(
-    path: Path | None, config: Config, agents: OutsideAgents, progress_bar: bool
-) -> tuple[Run, dict[str, bytes]]:
-    """With no path, the worker shares no folder with the caller, and sends the run's files back."""
+def _train_one(path: Path | None, plan: Plan, progress_bar: bool) -> tuple[Run, dict[str, bytes]]:
+    """Train one seed. A Dask worker shares no folder with the caller, so it gets no path, and returns its files."""
     if path is not None:
-        return continue_run(RunFolder(path), config, agents, progress_bar), {}
+        return continue_run(RunFolder(path), plan, UserCallbacks(), progress_bar), {}
     with tempfile.TemporaryDirectory() as scratch:
-        run = continue_run(lay_out(Path(scratch), config, agents), config, agents, progress_bar=False)
-        written = sorted(file for file in run.folder.rglob("*") if file.is_file())
+        folder = RunFolder(scratch)
+        lay_out(folder, plan)
+        run = continue_run(folder, plan, UserCallbacks(), progress_bar=False)
+        written = sorted(file for file in folder.path.rglob("*") if file.is_file())
         return run, {file.relative_to(scratch).as_posix(): file.read_bytes() for file in written}

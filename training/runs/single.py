@@ -1,47 +1,39 @@
 """Starting and resuming runs."""
 
-import inspect
-import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
-
 import coin_envs
-from coin_envs.utils import checks, specs
-from coin_envs.utils.files import StrPath, user_path
+from coin_envs.utils.files import StrPath
+from coin_envs.utils.run_folder import RunFolder
 
-from ..algorithms.equilibrium_fit import solution
-from ..settings.config import SPEC_KEYS, Config, load_config, read_overrides, spec_list
-from ..settings.sizes import check_room
-from .checkpoint import Point
-from .folder import RunFolder
-from .outside_agents import OutsideAgents
+from ..settings.agents import load_init
+from .callbacks import UserCallbacks, sort_callbacks
+from .folder import folder_for, locked, resume_command, update_config, write_summary
+from .plan import Plan, lay_out, plan_new_run, plan_resume
 from .progress import ProgressBar
 from .threads import torch_threads
-from .trainer import Trainer, says_stop
-
-_CHANGEABLE = ("total_steps", "threads")
+from .trainer import Trainer
 
 
 @dataclass(frozen=True)
 class Run:
-    """A run folder, and its best agent's score on fresh games. It is itself a path, and so a spec.
+    """A run folder, and its best agent's score on fresh games. It can be used as a path or as an agent spec.
 
     Attributes:
         folder: Where the run's files are.
         id: The env id.
         options: The rule options that differ from the id's own.
         seed: The run's seed.
-        steps: The decisions that it has learned from.
+        steps: The steps that the run has learned from.
         finished: False if a callback stopped it; it can then be resumed.
         seconds: The time spent in training.
         best_steps: The steps of the snapshot that was chosen as its best agent.
         games: How many games that agent was scored on.
-        score: Its score, with `low` and `high` as the 95% interval.
-        opponent: Whom that was against: the config's `eval_opponent`.
+        score: That agent's score, with `low` and `high` as the 95% interval.
+        opponent: The opponent in those games, which is the config's `eval_opponent`.
     """
 
     folder: Path
@@ -73,10 +65,13 @@ def train(
 ) -> Run:
     """Train an agent by self-play, in a new run folder.
 
+    If the config names a `previous_stage`, that stage is trained first, in a subfolder, unless `init` is overridden.
+    The seed and the overrides apply to every stage, and the callback only to the last.
+
     Args:
         preset_or_file: A preset's name, or the path of a TOML config.
         out: A new or empty folder. By default, one is made under `runs/`.
-        seed: Instead of the config's.
+        seed: The run's seed, in place of the config's.
         overrides: Config keys to change, which may be dotted, as in `{"league.latest": 0.9}`.
         callback: A Stable-Baselines3 callback, a list of them, or a function that takes each snapshot's `steps`,
             `score`, `low` and `high` as one object. Any of them stops the run by returning False.
@@ -85,19 +80,18 @@ def train(
     Returns:
         The run, with its best agent's score.
     """
-    config = load_config(preset_or_file, overrides, seed)
-    check_room(config)
-    if config.algorithm == "exact":
-        solution(config)  # A game that can't be solved is refused before it has a folder
-    outside, callbacks = OutsideAgents.load(config), _sort_callbacks(callback)
-    folder = lay_out(folder_for(preset_or_file, out), config, outside)
-    return continue_run(folder, config, outside, progress_bar, *callbacks)
+    plan = plan_new_run(preset_or_file, overrides, seed)
+    callbacks = sort_callbacks(callback, plan.config)
+    folder = folder_for(preset_or_file, out)
+    plan = plan.in_folder(folder)
+    lay_out(folder, plan)
+    return continue_run(folder, plan, callbacks, progress_bar)
 
 
 def resume(
     folder: StrPath, callback: Any = None, *, overrides: Mapping[str, Any] | None = None, progress_bar: bool = True
 ) -> Run:
-    """Take a run on from its last checkpoint. A finished run is only scored again, unless it is given more steps.
+    """Continue a run from its last checkpoint. A finished run is only scored again, unless it is given more steps.
 
     Args:
         folder: The run folder.
@@ -108,90 +102,46 @@ def resume(
     Returns:
         The run, with its best agent's score.
     """
-    run_folder, callbacks = RunFolder(folder), _sort_callbacks(callback)
-    config = config_to_resume(run_folder, overrides)
-    check_room(config)
-    return continue_run(run_folder, config, OutsideAgents.load(config, run_folder), progress_bar, *callbacks)
+    run_folder = RunFolder(folder)
+    plan = plan_resume(run_folder, overrides)
+    return continue_run(run_folder, plan, sort_callbacks(callback, plan.config), progress_bar)
 
 
-def config_to_resume(folder: RunFolder, overrides: Mapping[str, Any] | None) -> Config:
-    changes = read_overrides(overrides)
-    # A `python:` spec is never taken from a file, so it has to be given again.
-    repeated = {
-        key: value
-        for key, value in changes.items()
-        if key in SPEC_KEYS and any(map(specs.imports_code, spec_list(value)))
-    }
-    if fixed := [key for key in changes if key not in (*_CHANGEABLE, *repeated)]:
-        raise ValueError(
-            f"resume can change only {' and '.join(_CHANGEABLE)}, not {fixed[0]}; for other settings, start a new run"
-            " with init set to this one's folder"
-        )
-    folder.read_summary()  # Refuses a newer format before anything is written
-    return folder.read_config(changes)
-
-
-def folder_for(preset_or_file: StrPath, out: StrPath | None) -> Path:
-    if out is not None and not isinstance(out, str | os.PathLike):
-        raise ValueError(f"out must be a folder's path, not {checks.shown(out)}")
-    return RunFolder.unused(Path(preset_or_file).stem.lower()) if out is None else user_path(out)
-
-
-def lay_out(path: Path, config: Config, outside: OutsideAgents) -> RunFolder:
-    """Make the folder of a run that has taken no step yet."""
-    folder = RunFolder(path)
-    folder.check_free()
-    with folder.locked():
-        folder.check_free()  # Another run may have come and gone before the lock was ours
-        folder.write_config(config)
-        outside.keep(config, folder)
-    return folder
-
-
-def continue_run(
-    folder: RunFolder,
-    config: Config,
-    outside: OutsideAgents,
-    progress_bar: bool,
-    callbacks: Sequence[BaseCallback] = (),
-    on_snapshot: Callable[[Point], object] | None = None,
-) -> Run:
-    bar = ProgressBar(f"{config.id} seed {config.seed}", config.total_steps, progress_bar, config.eval_opponent)
-    with folder.locked(), torch_threads(config):
-        trainer = Trainer(folder, config, outside)
-        folder.update_config(config, trainer.progress.steps)
-        outside.keep(config, folder)  # A kill may have cut `lay_out` short
-        try:
-            with bar.running():
-                trainer.train(bar, callbacks, on_snapshot)
-            best_steps, result = trainer.choose_best()
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt(f"go on with: {folder.resume_command}") from None
-        steps = trainer.progress.steps
-        fields: dict[str, Any] = {
-            "steps": steps,
-            "finished": steps >= config.total_steps,
-            "seconds": round(trainer.progress.seconds, 1),
-            "best_steps": best_steps,
-            **{name: getattr(result, name) for name in ("games", "score", "low", "high")},
-        }
-        folder.write_summary(config, **fields, curve=[point.model_dump() for point in trainer.progress.curve])
-    standard = coin_envs.describe(config.id).options
-    options = {name: value for name, value in config.options.items() if value != standard[name]}
-    return Run(folder.path, config.id, options, config.seed, **fields, opponent=config.eval_opponent)
-
-
-def _sort_callbacks(callback: Any) -> tuple[list[BaseCallback], Callable[[Point], object] | None]:
-    """SB3's callbacks, and the function for snapshots."""
-    if callback is None:
-        return [], None
-    listed = list(callback) if isinstance(callback, list | tuple) else [callback]
-    if all(isinstance(each, BaseCallback) for each in listed):
-        return listed, None
-    if not callable(callback):
-        raise ValueError(f"callback must be a function or SB3 callbacks, not {checks.shown(callback)}")
+def continue_run(folder: RunFolder, plan: Plan, callbacks: UserCallbacks, progress_bar: bool) -> Run:
+    """Train whatever remains of the run in a folder that has been laid out, earlier stages first."""
     try:
-        inspect.signature(callback).bind(None)
-    except TypeError:  # SB3's own form of function, which takes locals and globals
-        return [ConvertCallback(lambda *scopes: not says_stop(callback(*scopes)))], None
-    return [], callback
+        with locked(folder):
+            if plan.previous_stage is None:
+                return _train_stage(folder, plan, callbacks, progress_bar)
+            previous = continue_run(folder.previous_stage(), plan.previous_stage, UserCallbacks(), progress_bar)
+            agents = replace(plan.agents, init=load_init(plan.config, previous.folder))
+            return _train_stage(folder, replace(plan, agents=agents), callbacks, progress_bar)
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"go on with: {resume_command(folder)}") from None
+
+
+def _train_stage(folder: RunFolder, plan: Plan, callbacks: UserCallbacks, progress_bar: bool) -> Run:
+    config = plan.config
+    bar = ProgressBar(f"{config.id} seed {config.seed}", config.total_steps, progress_bar, config.eval_opponent)
+    with torch_threads(config):
+        trainer = Trainer(folder, config, plan.agents, callbacks, bar)
+        progress = trainer.progress
+        update_config(folder, config, progress.steps)
+        plan.agents.save_copies(folder)  # `lay_out` may have been interrupted, and had no earlier stage's agent.
+        with bar.running():
+            trainer.train()
+        best_steps, match = trainer.save_best()
+    results: dict[str, Any] = {
+        "steps": progress.steps,
+        "finished": progress.steps >= config.total_steps,
+        "seconds": round(progress.seconds, 1),
+        "best_steps": best_steps,
+        "games": match.games,
+        "score": match.score,
+        "low": match.low,
+        "high": match.high,
+    }
+    write_summary(folder, config, **results, curve=progress.curve)
+    default_options = coin_envs.describe(config.id).options
+    options = {name: value for name, value in config.options.items() if value != default_options[name]}
+    return Run(folder.path, config.id, options, config.seed, **results, opponent=config.eval_opponent)

@@ -1,4 +1,4 @@
-"""Torch's number of threads during a run."""
+"""Sets torch's number of threads for the duration of a run."""
 
 import contextlib
 import threading
@@ -6,18 +6,18 @@ from collections.abc import Iterator
 
 import torch
 
-from ..settings.config import Config
+from ..settings.schema import Config
 
 _lock = threading.Lock()
 _counts_before: list[int] = []
-"""One for each run under way. The setting serves the whole process, so only the last run to end puts it back."""
+"""The original count, once for each run in progress. The setting is global, so only the last run to end restores it."""
 
 
 @contextlib.contextmanager
 def torch_threads(config: Config) -> Iterator[None]:
     with _lock:
         _counts_before.append(_counts_before[0] if _counts_before else torch.get_num_threads())
-        torch.set_num_threads(max(1, (config.threads or 1) - 1))  # One of the config's threads plays the games
+        torch.set_num_threads(max(1, (config.threads or 1) - 1))  # One of the config's threads plays the games.
     try:
         yield
     finally:

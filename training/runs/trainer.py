@@ -1,166 +1,202 @@
-"""Drives one run: snapshots, exploiters, checkpoints, and the choice of the best agent."""
+"""Drives a learner through one run: snapshots, exploiters, checkpoints, and the choice of the best agent.
+
+Each file is written atomically, and a checkpoint only after the files that it names. So a run can resume however it
+was stopped.
+"""
 
 import time
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-import coin_envs
+from coin_envs.utils import formats
+from coin_envs.utils.run_folder import CurvePoint, RunFolder
 
-from ..algorithms.best_response import FOR_SCORE_ALONE, train_response
-from ..algorithms.equilibrium_fit import EquilibriumFit
-from ..algorithms.league import League
-from ..algorithms.league_ppo import LeaguePPO
-from ..algorithms.sb3_contract import write_zip
+from ..learners.base import Context
+from ..learners.best_response import BEST_RESPONSE_OVERRIDES, TARGET, train_response
+from ..learners.league import League
+from ..learners.loops import learn
+from ..learners.table import learner_class
 from ..settings.agents import load_opponent
-from ..settings.config import Config
-from .checkpoint import Point, Progress, load_checkpoint, save_checkpoint
+from ..settings.schema import Config
+from .callbacks import UserCallbacks, says_stop
+from .checkpoint import Progress, load_checkpoint, save_checkpoint
 from .curve import draw_curve
-from .folder import RunFolder
+from .folder import check_resumable, write_summary
 from .outside_agents import OutsideAgents
 from .progress import ProgressBar
+from .scoring import Purpose, play_match, seed_for
 
-_SNAPSHOTS_BY_DEFAULT = 25
-_LAST_FINALISTS = 3
-_CURVE_GAMES, _SELECTION_GAMES, FINAL_GAMES, TRIAL_GAMES, _EXPLOITER = range(1, 6)  # Each has deals of its own
-
-
-def seed_for(config: Config, *purpose: int) -> int:
-    return int(np.random.default_rng([config.seed, 0, *purpose]).integers(2**63))
-
-
-def score(config: Config, agent: Any, opponent: Any, games: int, *purpose: int) -> Any:
-    """A match. As in training, an opponent that takes no mask gets a random legal action for an illegal one."""
-    illegal = "forfeit" if getattr(opponent, "takes_mask", True) else "random"
-    seed = seed_for(config, *purpose)
-    return coin_envs.evaluate(config.id, agent, opponent, games, seed, illegal=illegal, **config.options)
-
-
-def says_stop(answer: object) -> bool:
-    """A callback's False, be it Python's or NumPy's. One that returns nothing goes on."""
-    return answer is not None and not answer
+_DEFAULT_SNAPSHOT_COUNT = 25
+_RECENT_FINALISTS = 3
 
 
 class Trainer:
-    def __init__(self, folder: RunFolder, config: Config, outside: OutsideAgents) -> None:
-        self.folder, self.config, self._eval_opponent = folder, config, outside.eval_opponent
-        self.league = League(config.league, outside.for_league())
-        self.model = (EquilibriumFit if config.algorithm == "exact" else LeaguePPO)(config, self.league, outside.start)
-        self.progress = load_checkpoint(folder.checkpoint, self.model) if folder.checkpoint.exists() else Progress()
-        folder.check_resumable(self.progress.steps)
-        self.league.snapshots = {str(steps): self._read(folder.snapshot(steps)) for steps in self.progress.pool}
-        for steps in self.progress.exploiters:
-            self.league.admit_exploiter(f"exploiter {steps}", self._read(folder.exploiter(steps)))
-        self.league.restore(self.progress.standings)
-        self._interval = config.snapshot_every or max(1, config.total_steps // _SNAPSHOTS_BY_DEFAULT)
-        self._is_stopping = False
+    """Builds the config's learner and league, from the folder's checkpoint if it has one."""
 
-    def train(
-        self, bar: ProgressBar, callbacks: Sequence[BaseCallback], on_snapshot: Callable[[Point], object] | None
+    def __init__(
+        self, folder: RunFolder, config: Config, agents: OutsideAgents, callbacks: UserCallbacks, bar: ProgressBar
     ) -> None:
-        """Go on to `total_steps`, or until a callback or Ctrl-C stops it. Either way it leaves a checkpoint."""
-        model, progress = self.model, self.progress
-        self._clock = time.monotonic()
+        self._folder = folder
+        self._config = config
+        self._eval_opponent = agents.eval_opponent
+        self._on_snapshot = callbacks.on_snapshot
+        self._bar = bar
+        self._snapshot_every = config.snapshot_every or max(1, config.total_steps // _DEFAULT_SNAPSHOT_COUNT)
+        self._callback_said_stop = False
+        self._logger = Logger(None, [])
 
-        def goes_on() -> bool:
-            return not (self._is_stopping or bar.is_interrupted)
+        is_resuming = folder.checkpoint.exists()
+        self.progress, tensors = load_checkpoint(folder.checkpoint) if is_resuming else (Progress(), {})
+        check_resumable(folder, self.progress.steps)
+        self._league = self._restore_league(agents)
+        context = Context(
+            config=config,
+            league=self._league,
+            should_stop=self._should_stop,
+            init=agents.init,
+            steps=self.progress.steps,
+            logger=self._logger,
+            callbacks=callbacks.sb3,
+        )
+        self._learner = learner_class(config)(context)
+        if is_resuming:
+            with formats.errors_naming(folder.checkpoint):
+                self._learner.restore(tensors)
 
-        def take_snapshot() -> None:
-            point = self._take_snapshot()
-            self._is_stopping |= on_snapshot is not None and says_stop(on_snapshot(point))
-
-        def between_updates() -> None:
-            if model.trained_steps // self._interval > progress.steps // self._interval:
-                take_snapshot()
-                if self._is_exploiter_due() and goes_on():
-                    self._add_exploiter(goes_on)
-            bar.show(model.trained_steps, progress.curve[-1].score if progress.curve else None)
-
-        if model.trained_steps < self.config.total_steps:
-            # The last score is about to be another agent's.
-            self.folder.write_summary(self.config, finished=False, steps=progress.steps)
-            model.set_logger(Logger(None, [TensorBoardOutputFormat(str(self.folder.tensorboard))]))
+    def train(self) -> None:
+        """Train until `total_steps`, or until a callback or Ctrl-C stops the run. Either way, leave a checkpoint."""
+        if self._learner.steps < self._config.total_steps:
+            # Clear the stale score from run.json, since training is about to replace the agent that earned it.
+            write_summary(self._folder, self._config, finished=False, steps=self.progress.steps)
+            self._last_checkpoint_time = time.monotonic()
+            self._logger.output_formats.append(TensorBoardOutputFormat(str(self._folder.tensorboard)))
             try:
-                model.finish_training(between_updates, goes_on, callbacks)
-                if not progress.curve or model.trained_steps > progress.steps:
-                    take_snapshot()
-                    bar.show(progress.steps, progress.curve[-1].score)
+                learn(self._learner, self._after_update)
+                if not self.progress.curve or self._learner.steps > self.progress.steps:
+                    self._take_snapshot()
+                    self._show_progress()
             finally:
-                model.logger.close()
-        write_zip(self.folder.model, model, model.averaged, progress.steps)
-        draw_curve(self.folder.curve, self.config.id, self.config.eval_opponent, progress.curve)
+                self._logger.close()
+        self._learner.export(self._folder)
+        draw_curve(self._folder.curve_picture, self._config.id, self._config.eval_opponent, self.progress.curve)
 
-    def _take_snapshot(self) -> Point:
-        model, progress, steps = self.model, self.progress, self.model.trained_steps
-        agent = model.snapshot(str(steps))
-        agent.save(self.folder.snapshot(steps))
-        agent.save(self.folder.best)  # Until the run ends and `choose_best` has its say
-        result = score(self.config, agent, self._eval_opponent, self.config.eval_games, _CURVE_GAMES)
-        point = Point(steps=steps, score=result.score, low=result.low, high=result.high)
-        self.league.admit(agent.name, agent)
+    def save_best(self) -> tuple[int, Any]:
+        """Save the best snapshot as the folder's agent. Returns its steps, and its match against `eval_opponent`."""
+        steps = self.progress.curve[-1].steps if self._learner.last_snapshot_is_best else self._strongest_finalist()
+        agent = self._load(self._folder.snapshot(steps))
+        agent.save(self._folder.best)
+        games = self._config.final_games
+        return steps, play_match(self._config, agent, self._eval_opponent, games, Purpose.FINAL_SCORE)
 
-        model.logger.record("time/fps", (steps - progress.steps) / (time.monotonic() - self._clock))
-        model.logger.record(f"eval/score_against_{self.config.eval_opponent}", point.score)
-        model.logger.record("league/lowest_score", min((s.score for s in self.league.standings.values()), default=0.5))
-        model.logger.dump(steps)
-        progress.curve.append(point)
-        progress.steps = steps
+    def _restore_league(self, agents: OutsideAgents) -> League:
+        league = League(self._config.league, agents.for_league())
+        league.snapshots = {str(steps): self._load(self._folder.snapshot(steps)) for steps in self.progress.pool}
+        for steps in self.progress.exploiters:
+            league.add_exploiter(_exploiter_name(steps), self._load(self._folder.exploiter(steps)))
+        league.restore(self.progress.standings)
+        return league
+
+    def _should_stop(self) -> bool:
+        return self._callback_said_stop or self._bar.is_interrupted
+
+    def _after_update(self) -> None:
+        if self._learner.steps // self._snapshot_every > self.progress.steps // self._snapshot_every:
+            self._take_snapshot()
+            if self._is_exploiter_due() and not self._should_stop():
+                self._add_exploiter()
+        self._show_progress()
+
+    def _show_progress(self) -> None:
+        self._bar.show(self._learner.steps, self.progress.curve[-1].score if self.progress.curve else None)
+
+    def _take_snapshot(self) -> None:
+        config = self._config
+        steps = self._learner.steps
+        agent = self._learner.snapshot(str(steps))
+        agent.save(self._folder.snapshot(steps))
+        agent.save(self._folder.best)  # While the run is training, the folder stands for its latest snapshot.
+        result = play_match(config, agent, self._eval_opponent, config.eval_games, Purpose.LEARNING_CURVE)
+        point = CurvePoint(steps=steps, score=result.score, low=result.low, high=result.high)
+
+        if self._learner.uses_league:
+            self._league.add_snapshot(agent.name, agent)
+            scores = [standing.score for standing in self._league.standings.values()]
+            self._logger.record("league/lowest_score", min(scores, default=0.5))
+        self._logger.record("time/fps", (steps - self.progress.steps) / (time.monotonic() - self._last_checkpoint_time))
+        self._logger.record(f"eval/score_against_{config.eval_opponent}", point.score)
+        self._logger.dump(steps)
+
+        self.progress.curve.append(point)
+        self.progress.steps = steps
         self._save_checkpoint()
-        return point
+        if says_stop(self._on_snapshot(point)):
+            self._callback_said_stop = True
 
     def _save_checkpoint(self) -> None:
-        progress, now = self.progress, time.monotonic()
-        progress.seconds, self._clock = progress.seconds + now - self._clock, now
-        progress.pool, progress.standings = [int(name) for name in self.league.snapshots], self.league.standings
-        save_checkpoint(self.folder.checkpoint, self.model, progress)
+        now = time.monotonic()
+        self.progress.seconds += now - self._last_checkpoint_time
+        self._last_checkpoint_time = now
+        self.progress.pool = [int(name) for name in self._league.snapshots]
+        self.progress.standings = self._league.standings
+        save_checkpoint(self._folder.checkpoint, self.progress, self._learner.checkpoint())
 
     def _is_exploiter_due(self) -> bool:
-        """They cut the run into equal parts."""
-        wanted, steps, total = self.config.league.exploiters, self.progress.steps, self.config.total_steps
-        return steps < total and len(self.progress.exploiters) < steps * (wanted + 1) // total
+        """Exploiters are evenly spaced: with three, they are due after a quarter, a half and three quarters."""
+        steps = self.progress.steps
+        total_steps = self._config.total_steps
+        due_so_far = steps * (self._config.league.exploiters + 1) // total_steps
+        return self._learner.uses_league and steps < total_steps and len(self.progress.exploiters) < due_so_far
 
-    def _add_exploiter(self, goes_on: Callable[[], bool]) -> None:
-        """A copy of the last snapshot learns to beat that snapshot, and joins the league."""
-        steps, target = self.progress.steps, self.model.snapshot("target")
-        changes = {"total_steps": self.config.league.exploiter_steps, "seed": seed_for(self.config, _EXPLOITER, steps)}
-        config = self.config.model_copy(update=FOR_SCORE_ALONE | changes)
-        response = train_response(config, target, target, lambda *_: None, goes_on)
-        if response.trained_steps >= config.total_steps:
-            exploiter = response.snapshot(f"exploiter {steps}")
-            exploiter.save(self.folder.exploiter(steps))
-            self.league.admit_exploiter(exploiter.name, exploiter)
-            self.progress.exploiters.append(steps)
-            self.model.logger.record("league/exploiter_score", response.league.standings["target"].score)
-            self._save_checkpoint()
+    def _add_exploiter(self) -> None:
+        """Train a copy of the last snapshot to beat that snapshot, and add the copy to the league."""
+        steps = self.progress.steps
+        snapshot = self._learner.snapshot(TARGET)
+        changes = {
+            "total_steps": self._config.league.exploiter_steps,
+            "seed": seed_for(self._config, Purpose.TRAINING_AN_EXPLOITER, steps),
+        }
+        config = self._config.model_copy(update=BEST_RESPONSE_OVERRIDES | changes)
+        learner = train_response(config, target=snapshot, init=snapshot, should_stop=self._should_stop)
+        if learner.steps < config.total_steps:
+            return  # The run was stopped. After a resume, this exploiter is due again at the next snapshot.
+        exploiter = learner.snapshot(_exploiter_name(steps))
+        exploiter.save(self._folder.exploiter(steps))
+        self._league.add_exploiter(exploiter.name, exploiter)
+        self.progress.exploiters.append(steps)
+        self._logger.record("league/exploiter_score", learner.context.league.standings[TARGET].score)
+        self._save_checkpoint()
 
-    def choose_best(self) -> tuple[int, Any]:
-        """Write the finalist with the best mean score against the whole pool, and score it on fresh games.
+    def _strongest_finalist(self) -> int:
+        """Find the finalist with the highest mean score against the league and the finalists, and give its steps.
 
-        The finalists are the last few snapshots and the one that scored highest on the learning curve.
+        The finalists are the last few snapshots, and the one that is highest on the learning curve.
         """
-        config, curve = self.config, self.progress.curve
-        steps = {point.steps for point in (*curve[-_LAST_FINALISTS:], max(curve, key=lambda point: point.score))}
-        if config.algorithm == "exact":  # The last is nearest to the equilibrium, whichever scores highest
-            steps = {curve[-1].steps}
-        finalists = {step: self._read(self.folder.snapshot(step)) for step in sorted(steps, reverse=True)}
-        pool = (self.league.opponents | {str(step): agent for step, agent in finalists.items()}).values()
-        games = max(2, config.final_games // len(pool))
+        curve = self.progress.curve
+        points = [*curve[-_RECENT_FINALISTS:], max(curve, key=lambda point: point.score)]
+        latest_first = sorted({point.steps for point in points}, reverse=True)  # A tie goes to the later snapshot.
+        if len(latest_first) == 1:
+            return latest_first[0]
+        finalists = {str(steps): self._load(self._folder.snapshot(steps)) for steps in latest_first}
+        opponents = (self._league.opponents | finalists).values()
+        games = max(2, self._config.final_games // len(opponents))
 
-        def total_score(step: int) -> float:
-            matches = enumerate(pool)
-            return float(
-                sum(score(config, finalists[step], each, games, _SELECTION_GAMES, n).score for n, each in matches)
+        def total_score(steps: int) -> float:
+            finalist = finalists[str(steps)]
+            matches = (
+                play_match(self._config, finalist, opponent, games, Purpose.CHOOSING_THE_BEST_SNAPSHOT, number)
+                for number, opponent in enumerate(opponents)
             )
+            return float(sum(match.score for match in matches))
 
-        best = max(finalists, key=total_score) if len(finalists) > 1 else curve[-1].steps
-        finalists[best].save(self.folder.best)
-        return best, score(config, finalists[best], self._eval_opponent, config.final_games, FINAL_GAMES)
+        return max(latest_first, key=total_score)
 
-    def _read(self, path: Path) -> Any:
+    def _load(self, path: Path) -> Any:
         if not path.is_file():
             raise FileNotFoundError(f"{path}: the run needs this snapshot to go on, and it is missing")
-        return load_opponent(self.config, path)
+        return load_opponent(self._config, path)
+
+
+def _exploiter_name(steps: int) -> str:
+    return f"exploiter {steps}"

@@ -1,1 +1,0 @@
-"""The learning algorithms, and the league of opponents."""

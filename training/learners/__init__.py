@@ -1,0 +1,1 @@
+"""The learning algorithms. `base.py` has their interface, and `table.py` lists them."""

@@ -1,0 +1,95 @@
+"""`algorithm = "exact"`: solve a small game, and fit a network to its equilibrium by supervised learning."""
+
+import functools
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+import coin_envs
+from coin_envs.utils.run_folder import RunFolder
+
+from ..networks.base import VALUE, legal_log_probabilities
+from ..networks.building import check_network, new_policy
+from ..networks.sizes import training_bytes
+from ..sb3.model import RunModel
+from ..settings.schema import Config
+from .base import Context, Learner
+from .network_state import NetworkState
+
+# Observations are sampled in proportion to their reach probability raised to this power. A best response steers the
+# game towards rare states, so those need more weight than ordinary play would give them.
+_REACH_POWER = 0.5
+
+
+class EquilibriumFit(Learner):
+    """Plays no games. A step is one observation, sampled from the table that `coin_envs.equilibrium` returns."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._policy = new_policy(self.config, context.init)
+        self._state = NetworkState(self._policy, self._policy.optimizer, self.config)
+        self._equilibrium = _equilibrium_of(self.config)
+        weights = self._equilibrium.reach**_REACH_POWER
+        self._row_probabilities = weights / weights.sum()
+
+    @classmethod
+    def check(cls, config: Config, init: Any) -> None:
+        if config.network != "mlp":
+            raise ValueError(f"the exact algorithm fits the mlp network, not {config.network}")
+        check_network(config, init)
+        needed = _equilibrium_of(config).observation
+        if config.observation != needed:
+            raise ValueError(
+                f"the exact algorithm needs observation={needed!r}, not {config.observation!r}: an equilibrium"
+                " depends on all that a seat has seen"
+            )
+
+    @classmethod
+    def memory_needed(cls, config: Config) -> int:
+        return training_bytes(config, config.batch_size)
+
+    def collect(self, max_steps: int) -> int:
+        count = min(self.config.batch_size, max_steps)
+        self._rows = self.rng.choice(len(self._row_probabilities), count, p=self._row_probabilities)
+        return count
+
+    def update(self) -> dict[str, float]:
+        equilibrium = self._equilibrium
+        rows = self._rows
+        masks = equilibrium.action_masks[rows]
+        outputs = self._policy.outputs(torch.from_numpy(equilibrium.observations[rows]), masks)
+        log_probabilities = legal_log_probabilities(outputs, masks)
+        policy_loss = -(torch.from_numpy(equilibrium.probabilities[rows]) * log_probabilities).sum(dim=1).mean()
+        value_loss = (outputs[:, VALUE] - torch.from_numpy(equilibrium.values[rows])).square().mean()
+
+        optimizer = self._policy.optimizer
+        optimizer.param_groups[0]["lr"] = self.config.learning_rate * self.progress_remaining
+        optimizer.zero_grad()
+        (policy_loss + self.config.vf_coef * value_loss).backward()  # type: ignore[no-untyped-call]
+        optimizer.step()
+        self._state.update_average(self.steps, len(rows))
+        return {"policy_loss": policy_loss.item(), "value_loss": value_loss.item()}
+
+    def snapshot(self, name: str) -> Any:
+        return self._state.averaged.agent(name)
+
+    def checkpoint(self) -> dict[str, torch.Tensor]:
+        return self._state.checkpoint()
+
+    def restore(self, tensors: Mapping[str, torch.Tensor]) -> None:
+        self._state.restore(tensors)
+
+    def export(self, folder: RunFolder) -> None:
+        RunModel(self.config, self._policy).write_zip(folder.model, self._state.averaged, self.steps)
+
+
+def _equilibrium_of(config: Config) -> Any:
+    return _solve(config.id, json.dumps(config.options))
+
+
+@functools.lru_cache(maxsize=1)
+def _solve(id: str, options_json: str) -> Any:
+    """Solve a game. The result is cached because both `check` and the learner need it."""
+    return coin_envs.equilibrium(id, **json.loads(options_json))

@@ -1,0 +1,1 @@
+"""PPO against a league of opponents: `algorithm = "ppo"`."""

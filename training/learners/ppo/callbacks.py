@@ -1,0 +1,93 @@
+"""Calls Stable-Baselines3's callbacks from our PPO, with the `locals` that MaskablePPO's own loop gives them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+
+import coin_envs
+from coin_envs.core.jit.compiling import Array
+
+from ...sb3.model import RunModel
+from ..base import Learner
+
+_OUTCOMES = {1: "win", -1: "loss", 0: "unfinished"}
+
+
+class Callbacks:
+    """A run's callbacks, which may be none. The learner can hold both seats, so all rewards shown are seat 0's."""
+
+    def __init__(self, model: RunModel, callbacks: Sequence[BaseCallback]) -> None:
+        self._model = model
+        self._callback = CallbackList(list(callbacks))
+        self._episode_lengths = np.zeros(model.n_envs, np.int64)
+        self._step_in_rollout = 0
+
+    def on_training_start(self, learner: Learner, observations: Array) -> None:
+        model = self._model
+        total_timesteps = learner.config.total_steps
+        model.num_timesteps = learner.steps
+        model._last_obs = observations
+        model._setup_learn(total_timesteps - learner.steps, self._callback, reset_num_timesteps=False)
+        names = {"self": model, "learner": learner, "total_timesteps": total_timesteps, "callback": self._callback}
+        self._callback.on_training_start(names, {})
+
+    def on_rollout_start(self) -> None:
+        self._step_in_rollout = 0
+        self._callback.on_rollout_start()
+
+    def on_step(self, decisions: Array, before: coin_envs.Step, after: coin_envs.Step) -> bool:
+        """Show the callbacks one step of every game. Returns False if one of them stops the run."""
+        if not self._callback.callbacks:
+            return True  # Building the locals takes a Python loop over the games.
+        model = self._model
+        dones = decisions["ends"].copy()
+        infos = self._infos(dones, after)
+        model.num_timesteps += model.n_envs
+        model._update_info_buffer(infos, dones)
+        model._last_obs = before.observation
+        model._last_episode_starts = dones
+        self._callback.update_locals(
+            {
+                "self": model,
+                "env": model.env,
+                "n_steps": self._step_in_rollout,
+                "n_rollout_steps": model.n_steps,
+                "obs_tensor": torch.from_numpy(before.observation),
+                "action_masks": before.action_mask,
+                "seats": before.seat,
+                "actions": decisions["action"].astype(np.int64),
+                "values": torch.from_numpy(decisions["value"].copy())[:, None],
+                "log_probs": torch.from_numpy(decisions["log_probability"].copy()),
+                "new_obs": after.observation,
+                "rewards": after.rewards[:, 0],
+                "dones": dones,
+                "infos": infos,
+            }
+        )
+        self._step_in_rollout += 1
+        return self._callback.on_step()
+
+    def on_rollout_end(self) -> None:
+        self._callback.on_rollout_end()
+
+    def on_update_end(self) -> None:
+        self._model._n_updates += self._model.n_epochs
+
+    def on_training_end(self) -> None:
+        self._callback.on_training_end()
+
+    def _infos(self, dones: Array, after: coin_envs.Step) -> list[dict[str, Any]]:
+        infos: list[dict[str, Any]] = [{} for _ in dones]
+        self._episode_lengths += 1
+        for row in dones.nonzero()[0].tolist():
+            reward = after.rewards[row, 0]
+            infos[row] = {
+                "episode": {"r": float(reward), "l": int(self._episode_lengths[row])},
+                "outcome": _OUTCOMES[int(reward)],
+                "TimeLimit.truncated": bool(after.truncated[row]),
+            }
+        self._episode_lengths[dones] = 0
+        return infos

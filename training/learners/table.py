@@ -1,0 +1,31 @@
+"""The table of learners, from which the config key `algorithm` chooses."""
+
+from coin_envs.utils import checks, formats
+
+from ..settings.schema import Config
+from .base import Learner
+from .equilibrium_fit import EquilibriumFit
+from .ppo.learner import PPOLearner
+
+LEARNERS: dict[str, type[Learner]] = {
+    "ppo": PPOLearner,
+    "exact": EquilibriumFit,
+}
+
+
+def learner_class(config: Config) -> type[Learner]:
+    return LEARNERS[checks.one_of("algorithm", config.algorithm, LEARNERS)]
+
+
+def with_learner_defaults(config: Config) -> Config:
+    """Check the config's `[learner]` table, and fill in its defaults so that the run folder records them."""
+    schema = learner_class(config).Settings
+    for key in config.learner:
+        if key not in schema.model_fields:
+            suggestion = checks.suggestion(key, schema.model_fields)
+            raise ValueError(
+                f"the {config.algorithm} algorithm has no key {checks.shown(key)} in [learner]{suggestion}"
+            )
+    with formats.errors_naming("[learner]"):
+        settings = formats.validate(schema, config.learner)
+    return config.model_copy(update={"learner": settings.model_dump(exclude_none=True)})

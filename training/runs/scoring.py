@@ -1,0 +1,32 @@
+"""Plays a run's matches. Each purpose has its own seed, so an agent is never scored on the games that chose it."""
+
+import enum
+from typing import Any
+
+import numpy as np
+
+import coin_envs
+
+from ..settings.schema import Config
+
+
+class Purpose(enum.IntEnum):
+    """What a seed is for. The numbers are part of each seed, so changing them changes seeded runs."""
+
+    LEARNING_CURVE = 1
+    CHOOSING_THE_BEST_SNAPSHOT = 2
+    FINAL_SCORE = 3
+    CHOOSING_THE_BEST_RESPONSE = 4
+    TRAINING_AN_EXPLOITER = 5
+
+
+def seed_for(config: Config, purpose: Purpose, *numbers: int) -> int:
+    """Derive a seed from the run's seed. `numbers` tell apart several uses for one purpose."""
+    return int(np.random.default_rng([config.seed, 0, purpose.value, *numbers]).integers(2**63))
+
+
+def play_match(config: Config, agent: Any, opponent: Any, games: int, purpose: Purpose, *numbers: int) -> Any:
+    """Play a match. As in training, an opponent that takes no mask gets a random legal action for an illegal one."""
+    illegal = "forfeit" if opponent.takes_mask else "random"
+    seed = seed_for(config, purpose, *numbers)
+    return coin_envs.evaluate(config.id, agent, opponent, games, seed, illegal=illegal, **config.options)
