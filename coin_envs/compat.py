@@ -112,7 +112,12 @@ def _actor_critic(state: State) -> Any:
 
 
 _ANY_NAME = "*"
-_USER_AGENTS: dict[str, Replacement] = {"ActorCriticAgent": _rebuilt_by(_actor_critic), _ANY_NAME: _USER_CODE}
+_USER_AGENTS: dict[str, Replacement] = {
+    "ActorCriticAgent": _rebuilt_by(_actor_critic),
+    # Release 1 stored no `shape` in this class, so the agent is built again from the user's object.
+    "PredictAgent": _rebuilt_by(lambda state: _new(f"{_USER_CODE}:PredictAgent", state["code"])),
+    _ANY_NAME: _USER_CODE,
+}
 _ORIGIN: dict[str, Replacement] = {"Origin": "coin_envs.agents.agent"}
 
 OLD_NAMES: dict[str, Mapping[str, Replacement]] = {

@@ -97,7 +97,10 @@ class PolicyAgent(Agent):
         return observations, masks.view(bool), games.memory.read(games.records, rows, seat, self.memory_size)
 
     def _masked_decision(self, observations: Array, masks: Array, memory: Array, argmax: bool) -> tuple[Array, Array]:
-        """Call `decide`, check its answer, and renormalise the probabilities over the legal actions, in float64."""
+        """Return float64 probabilities that sum to 1 over the legal actions, and the next memory.
+
+        The inputs are already checked. With `argmax`, the likeliest action gets all of the probability.
+        """
         given, new_memory = self.decide(observations, masks, memory)
         if given.shape != masks.shape or new_memory.shape != memory.shape:
             raise AgentError(
@@ -183,7 +186,7 @@ class PolicyAgent(Agent):
         given = checks.array("state", state)
         if given.dtype.kind != "f" or given.shape != (1, *shape):
             raise ValueError(f"state must be None, or what predict last returned for these {count} observations")
-        memory = np.array(given[0], np.float32)
+        memory = np.array(given[0], np.float32, order="C")
         if episode_start is not None:
             starts = checks.array("episode_start", episode_start)
             if starts.size != count:

@@ -98,11 +98,9 @@ class PredictAgent(UserAgent):
 
     def bind(self, game: Game) -> Agent:
         agent = super().bind(game)
-        # An agent from a pickled pool may have no `shape` of its own, so the object is asked again.
-        shape = getattr(getattr(self.code, "observation_space", None), "shape", None)
-        if shape is not None and tuple(shape) != agent.game.layout.shape:
+        if self.shape is not None and self.shape != agent.game.layout.shape:
             raise ValueError(
-                f"{self.name} takes observations of shape {tuple(shape)}, but {game.id} with"
+                f"{self.name} takes observations of shape {self.shape}, but {game.id} with"
                 f" observation={agent.game.observation!r} has shape {agent.game.layout.shape}"
             )
         return agent

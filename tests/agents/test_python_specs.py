@@ -56,7 +56,7 @@ def test_it_names_a_class_an_instance_or_a_function(name):
         ("python:my_bots:frist", "my_bots.py has no 'frist'.*did you mean 'first'"),
         ("python:my_bots:Needy", r"Needy\(\) raised TypeError"),
         ("python:my_bots:number", "number: an agent must be"),
-        ("python:my_bots:loop", "names another python: spec"),
+        ("python:my_bots:loop", "is itself a python: spec"),
     ],
 )
 def test_a_mistake_is_named(spec, cause):

@@ -136,13 +136,15 @@ class NetworkAgent(PolicyAgent):
             super().play(games, rows, seat, limit)
 
     def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
-        observations, masks, memory = self._checked_inputs(observations, action_masks, memory)
+        return self._masked_decision(*self._checked_inputs(observations, action_masks, memory), self.deterministic)
+
+    def _masked_decision(self, observations: Array, masks: Array, memory: Array, argmax: bool) -> tuple[Array, Array]:
         probabilities = np.zeros(masks.shape)
         next_memory = np.empty_like(memory)
         scratch = np.empty(MAX_ACTIONS + 1, np.uint8), np.empty(MAX_ACTIONS)
         for rows, outputs in self._forward_in_batches(observations, masks, memory, with_values=False):
             logits = np.require(outputs.logits, requirements=("C", "W"))
-            is_finite = forward.masked_softmax(logits, masks[rows], self.deterministic, *scratch, probabilities[rows])
+            is_finite = forward.masked_softmax(logits, masks[rows], argmax, *scratch, probabilities[rows])
             # The compiled loop can't raise, so it plays on when an MLP overflows. `decide` must agree with that loop.
             if not is_finite and not isinstance(self.network, Mlp):
                 raise AgentError(f"agent {self.name!r} gave NaN or infinite logits")
