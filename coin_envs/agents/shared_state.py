@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from .networks.agent import NetworkAgent
+from .agent import Agent
 
 _ENTRY_POINTS = ("decide", "predict", "act", "__call__")
 _NETWORK_METHODS = ("parameters", "predict", "decide")
 _WITHOUT_WEIGHTS = (
     *(type(None), numbers.Number, np.generic, str, bytes, range, enum.Enum, os.PathLike, type, ModuleType),
-    *(np.random.Generator, np.random.RandomState, random.Random, np.ufunc, NetworkAgent),
+    *(np.random.Generator, np.random.RandomState, random.Random, np.ufunc),
 )
 
 
@@ -81,6 +81,8 @@ def _global_names(code: CodeType) -> Iterator[str]:
 
 
 def _can_change(value: Any) -> bool:
+    if isinstance(value, Agent):
+        return value.user_code is not None  # Our own agents' weights are frozen.
     if isinstance(value, tuple | frozenset):
         return any(map(_can_change, value))
     if isinstance(value, np.ndarray):

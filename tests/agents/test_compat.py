@@ -18,7 +18,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 def test_every_old_module_imports_and_every_old_name_is_a_class(module):
     old = importlib.import_module(module)
     assert all(isinstance(getattr(old, name), type) for name in compat.OLD_NAMES[module] if name != "*")
-    assert not hasattr(old, "NoSuchClass") or old.NoSuchClass is compat.Unused
+    assert getattr(old, "NoSuchClass", compat.Unused) is compat.Unused
 
 
 def test_a_pool_with_release_1s_wrapper_of_an_sb3_policy_plays_as_it_did():

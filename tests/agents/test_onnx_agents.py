@@ -64,7 +64,7 @@ def test_a_compiled_convolutional_model_keeps_its_probabilities_and_values(tmp_p
     path = save_agent(model, tmp_path / "cnn.onnx", BOARD)
     assert_plays_as(model, path, BOARD)
     step = coin_envs.make_batch(BOARD, 3, observation="planes", setup="random").reset(seed=0)
-    values = load_agent(path, BOARD).outputs(step.observation, step.action_mask, None, True).values
+    values = load_agent(path, BOARD).value(step.observation, step.action_mask, None)
     assert np.allclose(values, model.policy.predict_values(torch.as_tensor(step.observation)).detach()[:, 0], atol=1e-5)
 
 

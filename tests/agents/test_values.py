@@ -120,7 +120,7 @@ def test_a_local_best_response_uses_a_policys_value():
         coin_envs.exploitability("WhichCoin-v0", each, games=2, rollouts=8).score
         for each in network_and_wrappers("WhichCoin-v0", "champion")
     )
-    assert own == wrapped != without
+    assert wrapped == pytest.approx(own, abs=1e-12) and without != pytest.approx(own, abs=1e-6)
 
 
 @pytest.mark.parametrize(("answer", "shown"), [(lambda n: torch.full((n,), 0.25), 0.25), (lambda n: [7] * n, 1)])
