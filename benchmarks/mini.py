@@ -32,7 +32,7 @@ def print_solution(tree: Tree) -> None:
     pure = [best_guarantee(tree, *case, pure=True)[0] for case in cases]
     reach = sum(
         (tree.first == first)
-        * tree.luck
+        * tree.chance_probability
         * mixed[0, first][1][tree.sequences[0]]
         * mixed[1, first][1][tree.sequences[1]]
         for first in (0, 1)
