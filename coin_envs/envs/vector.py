@@ -29,6 +29,8 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         **options: The env and rule options that `docs/envs.md` lists.
     """
 
+    _has_stepper = False
+
     def __init__(
         self, game_id: str, num_envs: int, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **options: Any
     ) -> None:
@@ -36,6 +38,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
             values = [mode.value for mode in AutoresetMode]
             autoreset_mode = AutoresetMode(checks.one_of("autoreset_mode", autoreset_mode, values))
         self.stepper = Stepper(game_id, num_envs, **options)
+        self._has_stepper = True
         game = self.stepper.game
         self.num_envs = self.stepper.count
         self.autoreset_mode = autoreset_mode
@@ -156,5 +159,5 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Array, Array, Array]):
         return tuple(self.stepper.renderer.render(row, 0) for row in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
-        if hasattr(self, "stepper"):  # Gymnasium also closes an env whose `__init__` raised before it made the stepper.
+        if self._has_stepper:  # Gymnasium also closes an env whose `__init__` raised before it made the stepper.
             self.stepper.renderer.close()
