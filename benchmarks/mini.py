@@ -58,6 +58,8 @@ def untrained_network(game: Game) -> Agent:
 class TableAgent(Agent):
     """Wraps an OpenSpiel policy table as one of our agents. It gives probabilities, but can't play."""
 
+    gives_probabilities = True
+
     def __init__(self, name: str, table: dict[str, list[tuple[int, float]]], states: dict[str, Any]) -> None:
         super().__init__(name)
         self.observation = PERFECT_RECALL
