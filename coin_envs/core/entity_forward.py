@@ -5,6 +5,7 @@ import numpy as np
 from .entities import NO_ENTITY, UNIT
 from .forward import affine
 from .jit.compiling import Array, Record, compiled, record, reordered, without_gil
+from .jit.dot import dot_with_bytes
 
 LAYERS = ("own", "enemy", "context", "deeper", "guide", "mix", "query", "head")
 STARTS = record(**dict.fromkeys(LAYERS, np.int64))
@@ -49,10 +50,7 @@ def _embed(
 @reordered
 def _score(query: Array, features: Array) -> float:
     """Return the dot product of a query with an action's features, which are bytes."""
-    total = np.float32(0)
-    for index in range(len(features)):
-        total += query[index] * np.float32(features[index])
-    return float(total * _SCALE)
+    return float(dot_with_bytes(query, features) * _SCALE)
 
 
 @without_gil

@@ -108,8 +108,8 @@ def test_imports_point_one_way():
 
 
 def test_the_trainer_stands_on_public_names():
-    """Besides those, it may use the utilities, the old names, the commands' options and the compile decorators."""
-    helpers = ("coin_envs.utils", "coin_envs.compat", "coin_envs.commands.console", "coin_envs.core.jit.compiling")
+    """Besides those, it may use the utilities, the old names, the commands' options and the tools for compiling."""
+    helpers = ("coin_envs.utils", "coin_envs.compat", "coin_envs.commands.console", "coin_envs.core.jit")
     private = []
     for module, tree in TREES.items():
         for node in ast.walk(tree) if module.startswith("coin_training") else ():

@@ -3,9 +3,10 @@
 import json
 
 import pytest
+import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
-from stable_baselines3.common.callbacks import CheckpointCallback, StopTrainingOnMaxEpisodes
+from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback, StopTrainingOnMaxEpisodes
 from tiny_runs import train, weights
 
 import coin_envs
@@ -86,3 +87,47 @@ def test_a_run_names_the_opponent_of_its_curve_and_its_callback(tmp_path):
     summary = json.loads((run.folder / "run.json").read_text())
     assert run.opponent == summary["opponent"] == "random"
     assert 0.4 < points[-1].score == summary["curve"][-1]["score"] < 0.6  # Against greedy it would be near 0.12
+
+
+class AtTheEnd(BaseCallback):
+    """Saves the untrained model, and calls a function with the model once it is trained."""
+
+    def __init__(self, path, function):
+        super().__init__()
+        self.path, self.function = path, function
+
+    def _on_training_start(self):
+        self.model.save(self.path)
+        self.first_digest = self.model.policy.agent("first").digest
+
+    def _on_step(self):
+        return True
+
+    def _on_training_end(self):
+        self.function(self.model)
+
+
+@pytest.mark.parametrize("preset", ["which-coin", "which-coin-lstm", "which-coin-grandmaster"])
+def test_set_parameters_takes_the_models_own_zip(tmp_path, preset):
+    digests = []
+
+    def go_back(model):
+        trained = model.get_parameters()
+        trained["policy"] = {name: tensor.clone() for name, tensor in trained["policy"].items()}
+        digests.append(model.policy.agent("trained").digest)
+        for source in (tmp_path / "first.zip", trained):
+            model.set_parameters(source)
+            digests.append(model.policy.agent("loaded").digest)
+
+    callback = AtTheEnd(tmp_path / "first.zip", go_back)
+    train(tmp_path / "run", preset, callback=callback, **SHORT)
+    assert digests[1] == callback.first_digest != digests[0] == digests[2]
+
+
+@pytest.mark.parametrize(("layers", "cause"), [([16], "separate policy and value layers"), ([8], "different network")])
+def test_set_parameters_refuses_weights_that_the_network_cannot_hold(tmp_path, layers, cause):
+    keywords = {"net_arch": layers, "activation_fn": torch.nn.ReLU}
+    MaskablePPO("MlpPolicy", coin_training.make_vec_env(ID, 1), policy_kwargs=keywords).save(tmp_path / "stock.zip")
+    callback = AtTheEnd(tmp_path / "first.zip", lambda model: model.set_parameters(tmp_path / "stock.zip"))
+    with pytest.raises(ValueError, match=cause):
+        train(tmp_path / "run", callback=callback, **SHORT)

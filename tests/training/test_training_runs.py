@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import threading
 import time
@@ -258,6 +259,7 @@ def test_numpys_false_stops_a_run_too(tmp_path, answer, finished):
 
 def test_a_tilde_means_home_in_every_path(tmp_path, monkeypatch):
     home = tmp_path / "home"
+    monkeypatch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")))  # Compiled code
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.chdir(tmp_path)

@@ -10,7 +10,7 @@ from llvmlite.binding import get_host_cpu_features
 
 import coin_envs
 
-from ..settings.agents import architecture_of
+from ..settings.agents import ARCHITECTURE_KEYS, architecture_of
 from ..settings.schema import Config
 from .base import LeaguePolicy
 from .entities import EntityPolicy
@@ -50,8 +50,11 @@ def check_network(config: Config, init: Any) -> None:
             f"init must be a network that this algorithm could have trained, such as champion or a run folder;"
             f" {init.name!r} is not one. To train against it instead, name it in league.agents"
         )
+    wanted = config.model_dump(include=set(ARCHITECTURE_KEYS))
+    if config.network != "mlp":
+        wanted["layers"] = [config.layers[0], config.layers[-1]]  # In these networks, a single width stands for both.
     for key, value in architecture.items():
-        if getattr(config, key) != value:
+        if wanted[key] != value:
             raise ValueError(f"init={config.init!r} has {key}={value!r}, not {getattr(config, key)!r}: leave {key} out")
 
 

@@ -7,19 +7,12 @@ logit is the sum, over its terms, of the dot product of the term's features with
 
 import numpy as np
 
-from coin_envs.core.jit.compiling import Array, reordered, without_gil
+from coin_envs.core.jit.compiling import Array, without_gil
+from coin_envs.core.jit.dot import dot_with_bytes
 
 from .base import VALUE
 
 _NO_OWNER = -1
-
-
-@reordered
-def _dot(query: Array, features: Array) -> float:
-    total = np.float32(0)
-    for index in range(len(features)):
-        total += query[index] * np.float32(features[index])
-    return float(total)
 
 
 @without_gil
@@ -33,7 +26,7 @@ def score_actions(
         for action in range(masks.shape[1]):
             for _ in range(terms * masks[row, action]):
                 query = head[row] if owners[term] == _NO_OWNER else queries[row, owners[term]]
-                outputs[row, action] += scale * _dot(query, features[term])
+                outputs[row, action] += scale * float(dot_with_bytes(query, features[term]))
                 term += 1
 
 

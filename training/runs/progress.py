@@ -39,9 +39,11 @@ class ProgressBar:
     def show(self, steps: int, score: float | None) -> None:
         text = "" if score is None else f"{score:.3f} against {self._opponent}"
         self._bar.update(self._task, completed=steps, score=text)
-        if self._bar.disable and score is not None and steps * _LINES // self._total_steps > self._lines_printed:
-            self._lines_printed = steps * _LINES // self._total_steps
-            self._console.print(f"{self._label}: {steps:,} of {self._total_steps:,} steps, {text}", soft_wrap=True)
+        lines_due = steps * _LINES // self._total_steps
+        if self._bar.disable and lines_due > self._lines_printed:
+            self._lines_printed = lines_due
+            line = f"{self._label}: {steps:,} of {self._total_steps:,} steps"
+            self._console.print(f"{line}, {text}" if text else line, soft_wrap=True)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:

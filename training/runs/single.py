@@ -107,22 +107,26 @@ def resume(
     return continue_run(run_folder, plan, sort_callbacks(callback, plan.config), progress_bar)
 
 
-def continue_run(folder: RunFolder, plan: Plan, callbacks: UserCallbacks, progress_bar: bool) -> Run:
+def continue_run(
+    folder: RunFolder, plan: Plan, callbacks: UserCallbacks, progress_bar: bool, later_stages: int = 0
+) -> Run:
     """Train whatever remains of the run in a folder that has been laid out, earlier stages first."""
+    config = plan.config
+    label = f"{config.id} seed {config.seed}" + (f" (stages to follow: {later_stages})" if later_stages else "")
     try:
         with locked(folder):
-            if plan.previous_stage is None:
-                return _train_stage(folder, plan, callbacks, progress_bar)
-            previous = continue_run(folder.previous_stage(), plan.previous_stage, UserCallbacks(), progress_bar)
-            agents = replace(plan.agents, init=load_init(plan.config, previous.folder))
-            return _train_stage(folder, replace(plan, agents=agents), callbacks, progress_bar)
+            if plan.previous_stage is not None:
+                subfolder = folder.previous_stage()
+                continue_run(subfolder, plan.previous_stage, UserCallbacks(), progress_bar, later_stages + 1)
+                plan = replace(plan, agents=replace(plan.agents, init=load_init(config, subfolder.path)))
+            bar = ProgressBar(label, config.total_steps, progress_bar, config.eval_opponent)
+            return _train_stage(folder, plan, callbacks, bar)
     except KeyboardInterrupt:
         raise KeyboardInterrupt(f"go on with: {resume_command(folder)}") from None
 
 
-def _train_stage(folder: RunFolder, plan: Plan, callbacks: UserCallbacks, progress_bar: bool) -> Run:
+def _train_stage(folder: RunFolder, plan: Plan, callbacks: UserCallbacks, bar: ProgressBar) -> Run:
     config = plan.config
-    bar = ProgressBar(f"{config.id} seed {config.seed}", config.total_steps, progress_bar, config.eval_opponent)
     with torch_threads(config):
         trainer = Trainer(folder, config, plan.agents, callbacks, bar)
         progress = trainer.progress

@@ -1,1 +1,1 @@
-"""Parts for a user's own Stable-Baselines3 loop."""
+"""Everything that speaks Stable-Baselines3's interfaces, for a user's own training loop and for our trainer."""

@@ -11,7 +11,7 @@ from stable_baselines3.common.buffers import RolloutBuffer
 
 
 class Sequences(NamedTuple):
-    """A minibatch's observations, in the order of a torch `PackedSequence`: each first step, each second, and so on.
+    """A minibatch's observations, ordered as in a torch `PackedSequence`: all first steps, then all second steps...
 
     Attributes:
         observations: One row for each step.
@@ -37,14 +37,14 @@ class _SequenceSampling(RolloutBuffer):
         Args:
             *transition: As for SB3's `RolloutBuffer.add`.
             lstm_states: The states before the step.
-            **keywords: `action_masks`.
+            **keywords: The `action_masks` that the maskable buffer takes.
         """
         super().add(*transition, **keywords)
-        goes_on = self.to_torch(1 - self.episode_starts[self.pos - 1])
-        self._lstm_states.append(torch.stack([*lstm_states.pi, *lstm_states.vf]) * goes_on[:, None])
+        episode_continues = self.to_torch(1 - self.episode_starts[self.pos - 1])
+        self._lstm_states.append(torch.stack([*lstm_states.pi, *lstm_states.vf]) * episode_continues[:, None])
 
     def get(self, batch_size: int | None = None) -> Iterator[Any]:  # type: ignore[override]
-        """Go once through the buffer.
+        """Yield the minibatches of one epoch.
 
         Args:
             batch_size: Steps in a minibatch; None for all of them.
@@ -53,17 +53,19 @@ class _SequenceSampling(RolloutBuffer):
             MaskablePPO's samples, whose `observations` are `Sequences`.
         """
         if not self.generator_ready:
-            next(super().get(1))  # It flattens the arrays, so that each env's steps are in a row
+            next(super().get(1))  # The parent's first call flattens the arrays, with each env's steps together.
         starts = self.episode_starts.T.astype(bool)
         starts[:, 0] = True
         sequence_of = starts.ravel().cumsum() - 1
         shuffled = np.random.permutation(sequence_of[-1] + 1)[sequence_of].argsort(kind="stable")
-        states, size = torch.stack(self._lstm_states), batch_size or len(shuffled)
-        # A last step on its own joins the batch before it, since one advantage can't be normalised.
+        states = torch.stack(self._lstm_states)
+        size = batch_size or len(shuffled)
+        # A single step left over joins the previous minibatch, since one advantage alone can't be normalised.
         for steps in np.split(shuffled, range(size, len(shuffled) - 1, size)):
             yield self._packed(steps, sequence_of[steps], states)
 
     def _packed(self, steps: Any, sequence_of: Any, states: torch.Tensor) -> Any:
+        """Gather the samples at `steps`, which are grouped by sequence, and reorder them as `Sequences`."""
         firsts = np.flatnonzero(np.diff(sequence_of, prepend=-1))
         lengths = np.diff(firsts, append=len(steps))
         times = np.arange(len(steps)) - firsts.repeat(lengths)
@@ -77,8 +79,8 @@ class _SequenceSampling(RolloutBuffer):
 
 
 class SequenceBuffer(_SequenceSampling, MaskableRolloutBuffer):  # type: ignore[misc]
-    """For observations that are arrays."""
+    """The rollout buffer for observations that are arrays."""
 
 
 class DictSequenceBuffer(_SequenceSampling, MaskableDictRolloutBuffer):  # type: ignore[misc]
-    """For observations that are dicts."""
+    """The rollout buffer for observations that are dicts."""

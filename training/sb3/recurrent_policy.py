@@ -1,4 +1,4 @@
-"""sb3-contrib's LSTM policies, with action masks. Users' zips name this module and its classes."""
+"""sb3-contrib's LSTM policies, with action masks. Users' zips refer to these classes by module and name."""
 
 import contextlib
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from .recurrent_buffer import Sequences
 
 
 class _Packed(NamedTuple):
-    """Stands in for `episode_starts` where the rows are packed sequences, within which no episode starts."""
+    """Is passed in place of `episode_starts` when the rows are packed sequences, since SB3 has no argument for that."""
 
     batch_sizes: torch.Tensor
 
@@ -31,7 +31,7 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
 
     Args:
         *arguments: As for sb3-contrib's `RecurrentActorCriticPolicy`.
-        **keywords: The same: `lstm_hidden_size`, `net_arch`, `features_extractor_class` and so on.
+        **keywords: That class's keywords, such as `lstm_hidden_size`, `net_arch` and `features_extractor_class`.
     """
 
     _action_masks: Any = None
@@ -89,7 +89,7 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
         episode_starts: Any = None,
         action_masks: Any = None,
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """Judge actions that were taken earlier.
+        """Evaluate actions from a rollout under the current weights.
 
         Args:
             obs: A minibatch of the rollout buffer, which holds its own states; or padded sequences, as RecurrentPPO's.
@@ -116,8 +116,8 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
     ) -> tuple[Any, Any]:
         """Choose a legal action for one observation or a batch.
 
-        sb3-contrib's maskable `evaluate_policy` never hands the state back. So if a caller starts every episode with
-        `state=None`, and goes on giving `episode_start` without a state, the policy keeps the state for it.
+        sb3-contrib's maskable `evaluate_policy` never passes the returned state to the next call. So for a caller
+        that gives `episode_start` but always `state=None`, the policy remembers the state itself.
 
         Args:
             observation: One observation, or one for each env.
@@ -137,7 +137,7 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
 
     @contextlib.contextmanager
     def _masking(self, action_masks: Any) -> Iterator[None]:
-        """The stock methods all reach `_get_action_dist_from_latent`, but have no way to pass it the masks."""
+        """Hold the masks for `_get_action_dist_from_latent`, which the stock methods call without passing any."""
         outer = self._action_masks
         self._action_masks = outer if action_masks is None else action_masks
         try:
@@ -160,8 +160,8 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
 
 
 class MaskableCnnLstmPolicy(MaskableLstmPolicy, RecurrentActorCriticCnnPolicy):
-    """The same, with SB3's network for images as its default features extractor."""
+    """`MaskableLstmPolicy` with SB3's network for images as its default features extractor."""
 
 
 class MaskableMultiInputLstmPolicy(MaskableLstmPolicy, RecurrentMultiInputActorCriticPolicy):
-    """The same, for observations that are dicts."""
+    """`MaskableLstmPolicy` for observations that are dicts."""

@@ -1,4 +1,8 @@
-"""PPO with action masks and an LSTM."""
+"""PPO with action masks and an LSTM, a combination that sb3-contrib lacks.
+
+See Schulman et al., 2017 (https://arxiv.org/abs/1707.06347) for PPO, and Huang and Ontañón, 2020
+(https://arxiv.org/abs/2006.14171) for masking.
+"""
 
 from typing import Any, ClassVar, Self
 
@@ -29,10 +33,10 @@ class MaskableRecurrentPPO(MaskablePPO):
         policy: "MlpLstmPolicy", "CnnLstmPolicy", "MultiInputLstmPolicy", or a subclass of `MaskableLstmPolicy`.
         env: The env or `VecEnv` to learn from.
         learning_rate: A number, or a function of the progress that remains.
-        n_steps: Steps of each env in a rollout. No gradient reaches further back.
+        n_steps: Steps of each env in a rollout. Backpropagation through time stops at the rollout's start.
         batch_size: Steps in a minibatch, which is made of whole sequences; None for the whole rollout.
         *arguments: MaskablePPO's further arguments.
-        **keywords: The same. `policy_kwargs` are RecurrentPPO's, such as `lstm_hidden_size`.
+        **keywords: MaskablePPO's keywords. `policy_kwargs` are RecurrentPPO's, such as `lstm_hidden_size`.
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -108,15 +112,17 @@ class MaskableRecurrentPPO(MaskablePPO):
             new_obs, rewards, dones, infos = env.step(clipped_actions)
             self.num_timesteps += env.num_envs
             callback.update_locals(locals())
-            goes_on = callback.on_step()
-            if goes_on:
+            continue_training = callback.on_step()
+            if continue_training:
                 self._update_info_buffer(infos, dones)
                 self._bootstrap_truncated(rewards, dones, infos, lstm_states)
                 transition = self._last_obs, actions, rewards, self._last_episode_starts, values, log_probs
                 rollout_buffer.add(*transition, lstm_states=self._last_lstm_states, action_masks=action_masks)
-            # Also on a stop, so that a later `learn` goes on from where the envs stand.
-            self._last_obs, self._last_episode_starts, self._last_lstm_states = new_obs, dones, lstm_states  # type: ignore[assignment]
-            if not goes_on:
+            # These are stored even when a callback stops training, so that a later `learn` continues from here.
+            self._last_obs = new_obs  # type: ignore[assignment]
+            self._last_episode_starts = dones
+            self._last_lstm_states = lstm_states
+            if not continue_training:
                 return False
         obs_tensor, episode_starts = self._last_inputs()
         with torch.no_grad():
@@ -132,7 +138,7 @@ class MaskableRecurrentPPO(MaskablePPO):
         return obs_as_tensor(self._last_obs, self.device), episode_starts
 
     def _bootstrap_truncated(self, rewards: Any, dones: Any, infos: list[dict[str, Any]], states: RNNStates) -> None:
-        """An episode that a time limit cut short is worth the value of its last observation."""
+        """Add the last observation's discounted value to the reward of each episode that a time limit cut short."""
         for row in np.flatnonzero(dones):
             if infos[row].get("TimeLimit.truncated") and infos[row].get("terminal_observation") is not None:
                 observation: Any = self.policy.obs_to_tensor(infos[row]["terminal_observation"])[0]

@@ -1,4 +1,4 @@
-"""`save_agent` under the name that training scripts use."""
+"""Offers `coin_envs.save_agent` as `coin_training.save_agent` too."""
 
 from coin_envs import save_agent
 

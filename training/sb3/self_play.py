@@ -1,4 +1,4 @@
-"""The callback that feeds a user's own self-play loop."""
+"""The callback that turns a user's own Stable-Baselines3 training into self-play."""
 
 import cloudpickle
 from stable_baselines3.common.callbacks import BaseCallback
@@ -27,8 +27,9 @@ class SelfPlayCallback(BaseCallback):
         self.pool = pool
         self.every = checks.whole_number("every", every, 1, _MAX_INTERVAL)
         self._steps = 0
-        """Our own count, since each `learn` sets the model's back to 0."""
+        """Steps so far. The model's own count can't serve, since each call of `learn` resets it."""
         self._shared: list[tuple[str, float]] | None = None
+        """The keys and weights of the pool's members when the envs' copies were last updated."""
 
     def _on_training_start(self) -> None:
         self._steps = max(self._steps, self.model.num_timesteps)
@@ -42,13 +43,15 @@ class SelfPlayCallback(BaseCallback):
                 raise ValueError(f"it can't be pickled ({error})") from error
 
     def _on_step(self) -> bool:
-        before, self._steps = self._steps, self._steps + self.training_env.num_envs
+        before = self._steps
+        self._steps += self.training_env.num_envs
         if self._steps // self.every > before // self.every:
             self.pool.add(self.model, name=f"step-{self._steps}")
         self._share()
         return True
 
     def _share(self) -> None:
+        """If the pool has changed, send the change to each env that plays it, which may be in another process."""
         members = [(member.key, member.weight) for member in self.pool.members]
         if members == self._shared:
             return

@@ -13,18 +13,20 @@ import coin_envs
 from coin_envs.utils import checks
 
 _SHARED = ("set_opponent", "observation_mode", "pool_members", "update_pool", "action_masks", "state")
-"""The Gymnasium env's own attributes that this one offers too."""
+"""The attributes of the Gymnasium env that this VecEnv passes on."""
 _FIXED_OPTIONS = ("observation", "first", "illegal", "events", "state_in_info", "numeric_info", "threads")
 _FINAL_KEYS = ("final_obs", "final_info")
 
 
 class CoinVecEnv(VecEnv):
-    """A finished game is dealt again in the same step. That step's `info` belongs to the finished one.
+    """A `VecEnv` that steps all its games in one compiled call.
+
+    As SB3 expects, a finished game is reset in the same step, and that step's `info` describes the finished game.
 
     Args:
         id: A registered id.
         n_envs: How many games to hold.
-        **options: Those of `gym.make`.
+        **options: The options that `gym.make` takes for this id.
     """
 
     def __init__(self, id: str, n_envs: int, **options: Any) -> None:
@@ -34,7 +36,9 @@ class CoinVecEnv(VecEnv):
             described.id, n_envs, "vector_entry_point", autoreset_mode=gym.vector.AutoresetMode.SAME_STEP, **options
         )
         self.batched_env = env
-        self.render_mode, self.state_space, self.spec = env.render_mode, env.single_state_space, None
+        self.render_mode = env.render_mode
+        self.state_space = env.single_state_space
+        self.spec = None
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
         self.metadata = {name: env.metadata[name] for name in ("render_modes", "render_fps")}
         self._lengths = np.zeros(self.num_envs, np.int64)
@@ -54,7 +58,7 @@ class CoinVecEnv(VecEnv):
         self.batched_env.set_opponent(opponent)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        first = checks.seed_or_entropy(seed)  # SB3's own would draw from NumPy's global generator
+        first = checks.seed_or_entropy(seed)  # SB3's version would draw from NumPy's global generator.
         self._seeds = [(first + row) % (checks.MAX_SEED + 1) for row in range(self.num_envs)]
         return self._seeds
 
@@ -77,9 +81,11 @@ class CoinVecEnv(VecEnv):
         self._lengths += 1
         if len(ended := dones.nonzero()[0]):
             for row, final in zip(ended.tolist(), _by_env(info["final_info"], ended), strict=True):
-                self.reset_infos[row], infos[row] = infos[row], final
+                self.reset_infos[row] = infos[row]
+                infos[row] = final
                 final["terminal_observation"] = info["final_obs"][row]
-                final["episode"] = {"r": float(rewards[row]), "l": int(self._lengths[row])}  # As SB3's Monitor gives it
+                # SB3 logs episodes from this key, which its Monitor wrapper normally fills.
+                final["episode"] = {"r": float(rewards[row]), "l": int(self._lengths[row])}
                 final["TimeLimit.truncated"] = bool(truncated[row])
             self._lengths[ended] = 0
         return observations, rewards, dones, infos
@@ -95,7 +101,7 @@ class CoinVecEnv(VecEnv):
         self.batched_env.close()
 
     def get_wrapper_attr(self, name: str) -> Any:
-        """Read an attribute, as of a wrapped Gymnasium env.
+        """Read an attribute, as Gymnasium's `Env.get_wrapper_attr` does.
 
         Args:
             name: The attribute's name.
@@ -106,7 +112,7 @@ class CoinVecEnv(VecEnv):
         return getattr(self, name)
 
     def set_wrapper_attr(self, name: str, value: Any) -> None:
-        """Set an attribute for all the envs, as of a wrapped Gymnasium env.
+        """Set an attribute for all the envs, as Gymnasium's `Env.set_wrapper_attr` does.
 
         Args:
             name: The attribute's name. Of the env's options, only `opponent` can be changed.
@@ -126,7 +132,7 @@ class CoinVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
-        """The envs are one object, so the method is called once. Those that give a row for each env are split."""
+        """Call a method once for the whole batch. If it returns a row for each env, each env gets its own row."""
         if method_name in ("action_masks", "state", "render"):
             rows = self.get_images() if method_name == "render" else getattr(self, method_name)()
             return list(rows) if indices is None else [rows[row] for row in self._get_indices(indices)]
@@ -137,7 +143,7 @@ class CoinVecEnv(VecEnv):
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
     ) -> list[bool]:
-        # We fill info["episode"] as a Monitor does, and SB3's evaluation helpers ask for one.
+        # SB3's evaluation helpers warn without a Monitor wrapper, and this env does a Monitor's job itself.
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def _require_all(self, name: str, indices: VecEnvIndices) -> None:
@@ -146,7 +152,7 @@ class CoinVecEnv(VecEnv):
 
 
 def _by_env(info: dict[str, Any], rows: NDArray[Any]) -> list[dict[str, Any]]:
-    """Turn Gymnasium's `info` of arrays, each with a mask `_key`, into a dict for each of these envs."""
+    """Split Gymnasium's batched `info` into a dict for each of `rows`. `info["_KEY"]` says which envs have KEY."""
     infos = [{"action_mask": mask} for mask in info["action_mask"][rows]]
     for key, values in info.items():
         if not key.startswith("_") and key not in ("action_mask", *_FINAL_KEYS):
@@ -163,11 +169,11 @@ def make_vec_env(id: str, n_envs: int, seed: int | None = None, **options: Any) 
     Args:
         id: A registered id.
         n_envs: How many games to hold.
-        seed: Env `i` plays the games of `seed + i`.
-        **options: Those of `gym.make`.
+        seed: Env `i` is seeded with `seed + i`.
+        **options: The options that `gym.make` takes for this id.
 
     Returns:
-        The env. Its `action_masks()` serves MaskablePPO.
+        The env. It has the `action_masks()` method that MaskablePPO needs.
     """
     env = CoinVecEnv(id, n_envs, **options)
     env.seed(seed)
