@@ -40,7 +40,7 @@ def run(
     seed: Seed = None,
     settings: Settings = None,
     seeds: Annotated[str | None, typer.Option(help="Train several seeds side by side, as in 0-4 or 1,5,7.")] = None,
-    jobs: Annotated[int | None, typer.Option(help="Worker processes for --seeds. By default, one a core.")] = None,
+    jobs: Annotated[int | None, typer.Option(help="Worker processes for --seeds. By default, one per core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster.")] = None,
     as_json: console.JsonFlag = False,
 ) -> None:

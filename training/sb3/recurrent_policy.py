@@ -102,7 +102,9 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
             Each step's value, its action's log probability, and its entropy.
         """
         if isinstance(obs, Sequences):
-            obs, lstm_states, episode_starts = obs.observations, obs.lstm_states, _Packed(obs.batch_sizes)
+            lstm_states = obs.lstm_states
+            episode_starts = _Packed(obs.batch_sizes)
+            obs = obs.observations
         with self._masking(action_masks):
             return super().evaluate_actions(obs, actions, lstm_states, episode_starts)
 
