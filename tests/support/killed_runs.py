@@ -6,6 +6,8 @@ import signal
 import sys
 from pathlib import Path
 
+from matplotlib.figure import Figure
+from quick_pictures import render_once
 from tiny_runs import train
 
 STEPS = 1024
@@ -23,6 +25,7 @@ def die_in_write(number):
 
 
 def main(folder):
+    Figure.savefig = render_once
     train(folder / "warm-up", total_steps=STEPS)  # So that no fork has to load the compiled code
     for number in itertools.count():
         if (child := os.fork()) == 0:

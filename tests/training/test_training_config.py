@@ -1,9 +1,8 @@
 import codecs
+import random
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import coin_envs
 from coin_training.settings.config import load_config
@@ -63,14 +62,21 @@ def test_a_bad_config_names_the_file_and_the_cause(tmp_path, content, message):
         read(tmp_path, content)
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
-@given(st.integers(0, len(CLEAN)), st.integers(0, 12), st.binary(max_size=8))
-def test_a_damaged_config_is_read_or_refused_by_name(tmp_path_factory, start, length, junk):
-    damaged = CLEAN.encode()[:start] + junk + CLEAN.encode()[start + length :]
-    try:
-        assert read(tmp_path_factory.getbasetemp(), damaged).id in coin_envs.IDS
-    except ValueError as error:
-        assert "mine.toml" in str(error)
+def test_a_damaged_config_is_read_or_refused_by_name(tmp_path):
+    rng = random.Random(0)
+    clean = CLEAN.encode()
+    refused = 0
+    for _ in range(400):
+        start = rng.randint(0, len(clean))
+        # Most random bytes are not even UTF-8, so junk made of the config's own letters reaches the later checks.
+        letters = rng.choice([range(256), clean])
+        junk = bytes(rng.choices(letters, k=rng.randint(0, 8)))
+        try:
+            assert read(tmp_path, clean[:start] + junk + clean[start + rng.randint(0, 12) :]).id in coin_envs.IDS
+        except ValueError as error:
+            assert "mine.toml" in str(error)
+            refused += 1
+    assert 0 < refused < 400
 
 
 def test_overrides_may_be_dotted_or_nested_and_beat_the_base(tmp_path):
