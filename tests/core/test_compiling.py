@@ -46,7 +46,7 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def start(tmp_path, monkeypatch, cache):
-    """Import a user's three modules as a new process would. Gives the answer to 10, and whether the cache had it."""
+    """Import a user's three modules as a new process would. Return `answer(10)`, and whether it was a cache hit."""
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
@@ -127,7 +127,7 @@ def test_a_games_author_can_print_from_a_callee(cache, capsys):
 
 
 def test_a_later_start_imports_neither_numbas_implementations_nor_pydantic():
-    """They took half of its time."""
+    """Importing those two would double the time of a start from a warm cache."""
     program = """
 import sys, gymnasium, coin_envs
 gymnasium.make("WhichCoin-v0").reset()

@@ -188,7 +188,7 @@ def test_actions_and_observations_may_come_in_any_integer_type_or_memory_order()
 @pytest.mark.property
 @pytest.mark.parametrize("id", coin_envs.IDS)
 def test_the_longest_game_fits_its_records(id):
-    """In Which Coin with nulls only, which makes the most guesses."""
+    """Which Coin rolls only nulls here, since each null adds a possible swap that the other seat must track."""
     is_which_coin = "layout" in coin_envs.describe(id).options
     options = {"max_turns": 1000, "observation": "history"} if is_which_coin else {"max_turns": 300}
     env, rng = coin_envs.aec_env(id, illegal="raise", **options), np.random.default_rng(0)

@@ -25,12 +25,12 @@ def settings(id):
 
 
 def actions_for(masks, rng):
-    """Mostly legal ones."""
+    """Choose random actions, most of them legal."""
     return np.array([pick(mask, rng) if rng.random() < 0.93 else rng.integers(len(mask)) for mask in masks])
 
 
 def by_env(info, row):
-    """One env's part of a batch's info."""
+    """Extract one env's info from a vector env's info."""
     keys = [key for key in info if not key.startswith("_") and info[f"_{key}"][row]]
     return {key: by_env(info[key], row) if isinstance(info[key], dict) else info[key][row] for key in keys}
 

@@ -40,7 +40,7 @@ def test_gymnasiums_and_sb3s_checkers_pass(id, mode):
 
 
 @every_id
-@pytest.mark.filterwarnings("ignore::UserWarning")  # Advice, about observations that are dicts
+@pytest.mark.filterwarnings("ignore::UserWarning")  # PettingZoo advises against dict observations.
 def test_pettingzoos_checkers_pass_on_the_env_from_its_registry(id):
     api_test(pettingzoo.make("aec", id), num_cycles=30)
     seed_test(lambda: coin_envs.aec_env(id), num_cycles=20)
@@ -264,6 +264,6 @@ def test_pettingzoo_plays_the_same_games_as_gymnasium(id):
             assert plain(list(seen.values())) == plain([observation, info["action_mask"]])
             both.step(action := pick(info["action_mask"], rng))
             observation, reward, *_, info = env.step(action)
-        if "outcome" not in info:  # It ended before the learner's first move
+        if "outcome" not in info:  # The opponent may have ended the game before the learner's first move.
             _, reward, *_, info = env.step(0)
         assert (reward, info["reason"]) == (both.rewards["player_0"], both.infos["player_0"]["reason"])

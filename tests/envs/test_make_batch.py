@@ -158,7 +158,7 @@ def test_an_opponent_that_is_set_again_plays_its_old_and_new_games_in_one_call()
     games.set_opponents({"new": policy})
     while "new" not in games.opponent_names():
         step = games.step(harmless(step.action_mask).argmax(1))
-    # Those that move now, and don't pick up coins, all wait on the opponent.
+    # Each game in which the learner moves the pawn, instead of picking up coins, then waits on the opponent.
     names, actions = games.opponent_names(), harmless(step.action_mask).argmax(1)
     waiting = ((actions < 16) | (actions > 36)) & (games.turns() < 8)
     policy.calls.clear()

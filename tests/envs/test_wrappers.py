@@ -59,7 +59,7 @@ def test_minari_collects_whole_games_with_their_infos(tmp_path, monkeypatch):
         info = env.reset(seed=seed)[1]
         while not info["outcome"]:
             info = env.step(info["action_mask"].argmax())[4]
-    with pytest.warns(UserWarning):  # About the dataset's missing author, and so on
+    with pytest.warns(UserWarning):  # Minari warns that the dataset has no author or description.
         dataset = env.create_dataset("coins/mini-v0")
     assert dataset.total_episodes == 3
     for episode in dataset:

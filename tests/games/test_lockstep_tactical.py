@@ -102,7 +102,7 @@ def full_state(layout, plain):
 
 
 def choose(rng, options, plain, style):
-    """Plain random play seldom fights or holds the centre, so each game has a leaning."""
+    """Plain random play seldom fights or holds the centre, so each game is biased towards one kind of action."""
     leanings = {
         "fight": [action for action, option in options.items() if option[0] == "shoot"],
         "push": [action for action, option in options.items() if option[0] == "shoot" and option[3]],

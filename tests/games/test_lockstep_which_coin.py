@@ -101,7 +101,7 @@ def test_engines_agree(id, drawing, options, games=20):
     writers = {game.with_observation(write.__name__): write for write in (belief, history, present)}
     for _ in range(games):
         position, plain = deal(game, drawing, rng)
-        games, nulls = position.games, rng.choice([0, 0.6])  # Many nulls make the odds hard
+        games, nulls = position.games, rng.choice([0, 0.6])  # Many nulls make the odds harder to compute.
         while not plain.reason:
             if plain.face is None:
                 assert position.is_chance and len(position.legal_actions()) == faces

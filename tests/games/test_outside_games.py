@@ -93,7 +93,7 @@ def test_a_config_file_imports_nothing(tmp_path):
 
 
 def test_workers_know_a_game_that_was_registered_here(race):
-    class Sprint(race.Race):  # No worker could import this
+    class Sprint(race.Race):  # A worker process cannot import a local class.
         title = "Sprint"
 
     coin_envs.register_game("Sprint-v0", Sprint)

@@ -39,7 +39,7 @@ def as_learner(id, story, **options):
 
 
 class Spy:
-    """An opponent that keeps all that it is handed, down to the view's own insides."""
+    """An opponent that records everything it is given, including the view's private state."""
 
     def __init__(self, actions):
         self.actions, self.handed = iter(actions), []
@@ -86,7 +86,7 @@ def test_a_secret_is_in_nothing_that_an_opponent_is_handed(secret):
 @pytest.mark.property
 @pytest.mark.parametrize("id", coin_envs.IDS)
 def test_a_game_drawn_from_a_seats_knowledge_looks_the_same_to_it(id):
-    """Over random games. So a sample fits the knowledge, and nothing shown depends on what a sample changes."""
+    """In random games, this shows that a sample fits the seat's knowledge and that nothing shown reveals a secret."""
     game, rng, changed = make_game(id), np.random.default_rng(0), 0
     modes, greedy = [game.with_observation(mode) for mode in game.modes], coin_envs.load_agent("greedy", id)
 

@@ -24,7 +24,7 @@ def digest_of(id, modes):
 
     def take(*arrays):
         for array in arrays:
-            # The odd scale keeps simple fractions off the rounding edges, where machines' last bits would show.
+            # The unusual scale keeps simple fractions away from rounding boundaries, where CPUs could disagree.
             digest.update(np.rint(np.asarray(array, np.float64) * 997.3).astype("<i2").tobytes())
 
     for mode in modes:

@@ -112,7 +112,7 @@ def test_a_reload_keeps_the_match_and_a_duplicated_tab_does_not_share_it(page):
     stage(page, "lined up")
     log = page.inner_text("#log")
     with page.expect_popup() as opened:
-        page.evaluate("() => { open('/') }")  # Which copies the session's storage, as duplicating does
+        page.evaluate("() => { open('/') }")  # This copies sessionStorage, as duplicating a tab does.
     other = opened.value
     expect(other.locator("#problem")).to_contain_text("open in another tab")
     expect(other.locator("#resume")).to_be_hidden()
@@ -125,7 +125,7 @@ def test_a_reload_keeps_the_match_and_a_duplicated_tab_does_not_share_it(page):
         settle(tab)
         assert tab.inner_text("#log") == kept
     assert log != other_log
-    page.goto("/")  # Its own address, entered again
+    page.goto("/")  # Entering the address again must also keep the match.
     settle(page)
     assert page.inner_text("#log") == log
 
@@ -185,7 +185,7 @@ def test_a_double_click_or_tap_ends_one_turn(page):
     stage(page, "lined up")
     end_turn = middle(page.locator("#choices button"))
     page.clock.install()
-    page.clock.pause_at(2**31)  # So that the second half is in time, however slow this machine is
+    page.clock.pause_at(2**31)  # With the clock paused, two clicks make a double click on any machine.
     for halves in ([page.touchscreen.tap] * 2, [page.mouse.click, functools.partial(page.mouse.click, click_count=2)]):
         with requests_to(page, "/play") as sent:
             for half in halves:
@@ -269,14 +269,14 @@ def test_the_page_recovers_from_failed_requests_and_says_so_only_while_they_fail
     page.route("**/api/games", lambda route: route.fulfill(status=500), times=1)
     page.goto("/")
     expect(problem).to_contain_text("The server failed")
-    stage(page, "a landing")  # Through New game
+    stage(page, "a landing")  # This goes through the New game button.
     expect(problem).to_be_hidden()
 
     page.route("**/api/**", lambda route: route.abort())
     land(page, "B")
     expect(problem).to_contain_text("doesn't answer")
     page.unroute("**/api/**")
-    expect(problem).to_be_hidden()  # With no click
+    expect(problem).to_be_hidden()  # The message must go away without a click.
     settle(page)
     land(page, "B")
     page.route("**/record", lambda route: route.fulfill(status=404, json={"error": "it is gone"}), times=1)

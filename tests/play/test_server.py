@@ -1,4 +1,4 @@
-"""The play server, as the page and as a stray request meet it."""
+"""The play server's answers to the page's requests, and to malformed or foreign ones."""
 
 import itertools
 import json

@@ -16,7 +16,7 @@ from coin_envs.rendering.shapes import Piece, Text
 
 
 def pieces(position, start):
-    """The words on each piece whose key starts so, from seat 0's view."""
+    """Return the text on each piece whose key has this prefix, from seat 0's view."""
     found = [shape for shape in position.game.picture.draw(position, 0).shapes if isinstance(shape, Piece)]
     return [
         [part.text for part in piece.shapes if isinstance(part, Text)] for piece in found if piece.key.startswith(start)
@@ -47,7 +47,7 @@ def test_a_coin_in_doubt_keeps_its_question_mark_after_a_second_null():
 @pytest.mark.property
 @pytest.mark.parametrize("id", ["WhichCoin-v0", "WhichCoinMini-v0"])
 def test_a_coin_lies_face_up_just_when_every_deal_that_fits_agrees(id):
-    """Against all the orders of the coins that seat 0's looks leave possible."""
+    """The expected answer comes from every order of the coins that fits what seat 0 has seen."""
     game, rng, by_elimination = make_game(id, max_turns=14), np.random.default_rng(0), 0
     names, count = ["null", "ace", "2", "3", "4", "5"], len(game.board.slots)
     for _ in range(25):
@@ -98,7 +98,7 @@ def test_the_window_works_under_classic_pygame_which_has_no_window_class(monkeyp
 
 
 def test_a_damaged_pygame_gets_advice(tmp_path):
-    (tmp_path / "pygame").mkdir()  # As uninstalling one of the two leaves it
+    (tmp_path / "pygame").mkdir()  # Uninstalling pygame or pygame-ce leaves such a folder behind.
     (tmp_path / "pygame" / "__init__.py").touch()
     command = [sys.executable, "-c", "import coin_envs.rendering.pygame_renderer"]
     run = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)

@@ -9,7 +9,7 @@ from coin_envs.commands.main import main as coin_envs_main
 
 
 def run_command(*arguments, main=coin_envs_main):
-    """Return the exit status, or the error line."""
+    """Run a command, and return its exit status or its error message."""
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(), pytest.raises(SystemExit) as stop:
         patch.setattr(sys, "argv", ["command", *map(str, arguments)])
         main()

@@ -8,7 +8,7 @@ ODD_VALUES = [None, True, -1, 0, 2**70, 1.5, float("nan"), float("inf"), "", "\x
 
 
 def damaged_bytes(data, rng):
-    """Cut off, or with a few bytes changed; most often near the ends, where the headers are."""
+    """Truncate the data or change a few bytes, most often near the ends, where the headers are."""
     if rng.random() < 0.2:
         return data[: rng.randrange(len(data))]
     changed = bytearray(data)
@@ -18,7 +18,7 @@ def damaged_bytes(data, rng):
 
 
 def damaged_json(value, rng):
-    """With one part, at any depth, left out or replaced."""
+    """Return a copy in which one part, at any depth, is left out or replaced."""
     if not isinstance(value, dict | list) or not value or rng.random() < 0.1:
         return rng.choice(ODD_VALUES)
     changed, key = value.copy(), rng.choice(list(value) if isinstance(value, dict) else range(len(value)))

@@ -24,7 +24,7 @@ def run_folder(path, id, steps):
 
 
 def seeds_folder(path, id, seeds, **summary):
-    """As `coin-train run --seeds` leaves it. Each run's curve goes from 0.2 to a hundredth of its seed."""
+    """Write a folder like that of `coin-train run --seeds`. Each run's curve goes from 0.2 to its seed / 100."""
     for seed in seeds:
         curve = [{"steps": 100, "score": 0.2}, {"steps": 300, "score": seed / 100}]
         fields = {"format_version": 1, "id": id, "finished": True, "curve": curve} | summary

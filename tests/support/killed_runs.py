@@ -26,7 +26,7 @@ def die_in_write(number):
 
 def main(folder):
     Figure.savefig = render_once
-    train(folder / "warm-up", total_steps=STEPS)  # So that no fork has to load the compiled code
+    train(folder / "warm-up", total_steps=STEPS)  # The forks then inherit the loaded compiled code.
     for number in itertools.count():
         if (child := os.fork()) == 0:
             die_in_write(number)

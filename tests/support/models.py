@@ -14,7 +14,7 @@ ID = "WhichCoin-v0"
 
 
 def new_model(algorithm=MaskablePPO, env=None, policy=None, **policy_kwargs):
-    """With weights large enough for a wrong activation to show."""
+    """Make a small model, with weights large enough that a wrong activation would change its probabilities."""
     if "MlpLstmPolicy" in algorithm.policy_aliases:
         policy, policy_kwargs = policy or "MlpLstmPolicy", {"lstm_hidden_size": 6, **policy_kwargs}
     model = algorithm(
@@ -38,7 +38,7 @@ class TinyCnn(BaseFeaturesExtractor):
 
 
 def largest_gap(model, spec, id=ID, games=4, **options):
-    """Between the model's probabilities and the agent's, at every decision of whole games in the model's own env.
+    """Return the largest difference between the model's and the agent's probabilities, over whole games.
 
     The model sees what its wrappers give it, and keeps its own state. The agent sees the same games unwrapped.
     """

@@ -1,4 +1,4 @@
-"""What the browser tests do again and again."""
+"""Steps that many browser tests share."""
 
 from local_server import scripted
 from staged_games import STAGES

@@ -19,7 +19,7 @@ def is_ours(value):
 
 
 def parameters(value):
-    """None for a class that users are handed, and never make."""
+    """List the parameters, or return None for a class that users never construct."""
     if inspect.isclass(value) and "Args:" not in (value.__doc__ or "") + (value.__init__.__doc__ or ""):
         return None
     return [each for each in inspect.signature(value).parameters.values() if each.name not in ("self", "cls")]

@@ -19,7 +19,7 @@ def first_legal(observation, mask):
 
 
 def plain(value):
-    """Arrays, however deep, as values that `==` compares."""
+    """Convert nested arrays to plain values that `==` can compare."""
     if isinstance(value, np.ndarray):
         return plain(value.tolist()) if value.dtype == object else (value.dtype.str, value.shape, value.tobytes())
     if isinstance(value, dict):
