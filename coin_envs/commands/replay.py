@@ -14,7 +14,13 @@ def replay(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A game record.")],
     view: Annotated[str, typer.Option(metavar="0|1|all", help="Show what one seat saw, or everything.")] = "all",
     gif: Annotated[str | None, typer.Option(metavar="OUT", help="Write an animated GIF instead.")] = None,
-    browser: Annotated[bool, typer.Option("--browser", help="Review the game in the browser instead.")] = False,
+    browser: Annotated[
+        bool | None,
+        typer.Option(
+            help="Review the game on the page instead. With --no-browser, only print the page's address.",
+            show_default=False,
+        ),
+    ] = None,
     port: Port = 0,
     adviser: Adviser = None,
 ) -> None:
@@ -24,18 +30,19 @@ def replay(
     from ..records.scenes import VIEWS, Story
 
     seat = VIEWS[checks.one_of("--view", view.lower(), VIEWS)]
-    if browser and gif is not None:
-        raise ValueError("give either --browser or --gif, not both")
-    if not browser and (port or adviser is not None):
-        raise ValueError("--port and --adviser need --browser")
+    is_served = browser is not None
+    if is_served and gif is not None:
+        raise ValueError(f"give either {'--browser' if browser else '--no-browser'} or --gif, not both")
+    if not is_served and (port or adviser is not None):
+        raise ValueError("--port and --adviser need --browser or --no-browser")
     record = GameRecord.load(file)
-    if browser:
+    if is_served:
         from ..play import server
         from ..play.api import Api
         from ..play.menu import Menu
 
         api = Api(Menu(record.game.id, (), record.game.options, adviser))
-        server.serve(api, port, opens_browser=True, fragment=f"#review={api.open(record)['key']}&view={view.lower()}")
+        server.serve(api, port, bool(browser), fragment=f"#review={api.open(record)['key']}&view={view.lower()}")
         return
     if gif is not None:
         from ..records.gif import save_gif

@@ -23,6 +23,7 @@ from ..version import __version__
 FORMAT_VERSION = 1
 MAX_RECORD_BYTES = 16 * files.MEGABYTE
 _NAME_IN_FILE = 30  # A file name uses this many characters from the end of an agent's name, where paths differ.
+_NO_RECORD = "not a game record"
 
 StoredStep = dict[str, Any]
 """`{"chance": outcome}`, `{"seat": seat, "action": action}` or `{"seat": seat, "forfeit": true}`."""
@@ -70,13 +71,22 @@ class GameRecord:
     @classmethod
     def load(cls, path: files.StrPath) -> Self:
         """Read a record from a file, and check every step against the rules."""
-        text = files.read_text(path, MAX_RECORD_BYTES, "a record")
+        content = files.read_bytes(path, MAX_RECORD_BYTES, "a record")
         with formats.errors_naming(path):
-            return cls.from_data(formats.load_json(text))
+            return cls.from_json(content)
+
+    @classmethod
+    def from_json(cls, content: bytes) -> Self:
+        """Make a record from the contents of a file, in UTF-8 or UTF-16, and check every step against the rules."""
+        with formats.errors_naming(_NO_RECORD):
+            data = formats.load_json(content)
+        return cls.from_data(data)
 
     @classmethod
     def from_data(cls, data: Any) -> Self:
         """Make a record from the parsed JSON of a file, and check every step against the rules."""
+        if not (isinstance(data, dict) and "format_version" in data and isinstance(data.get("steps"), list)):
+            raise ValueError(f"{_NO_RECORD}: a record is a JSON object with a format_version and a list of steps")
         stored = formats.parse(_File, data, FORMAT_VERSION)
         # Unlike `make_game`, this refuses `module:Id-v0`, so a file can't make us import code.
         id = registered_id(stored.id)
@@ -97,6 +107,11 @@ class GameRecord:
                 f"step {len(stored.steps)} leaves {reached}, but the stored result is {json.dumps(claimed)}"
             )
         return cls(position.game, tuple(steps), (first, second), len(steps) < len(stored.steps))
+
+    @property
+    def length(self) -> int:
+        """The number of steps in the record's file, where a forfeit counts as one."""
+        return len(self.steps) + self.forfeited
 
     def save(self, path: files.StrPath) -> Path:
         """Write the record to a file atomically, and return the file's path."""

@@ -92,6 +92,15 @@ def test_a_damaged_record_is_refused_with_the_step_at_fault(tmp_path, change, me
         GameRecord.load(tmp_path / "bad.json")
 
 
+@pytest.mark.parametrize(
+    "content", [b"{}", b"[1]", b"hello", b"\x89PNG", (FIXTURE.parent / "match-v1.json").read_bytes()], ids=range(5)
+)
+def test_another_kind_of_file_is_said_not_to_be_a_game_record(tmp_path, content):
+    (tmp_path / "other.json").write_bytes(content)
+    with pytest.raises(ValueError, match=r"other\.json: not a game record"):
+        GameRecord.load(tmp_path / "other.json")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_record_reads_the_same_however_it_was_saved(tmp_path, encoding):
     (tmp_path / "saved.json").write_bytes(FIXTURE.read_text().replace("\n", "\r\n").encode(encoding))
