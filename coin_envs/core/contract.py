@@ -110,7 +110,8 @@ class GameText(Protocol):
     """Describes a game in words. Any module or object with these functions will do.
 
     A `seat` of None stands for an onlooker who sees everything. The object may also have `is_urgent(position)`, which
-    returns whether the web page should highlight the prompt as a warning.
+    returns whether the web page should highlight the prompt as a warning. If the seats' pictures label the squares
+    differently, it should have `action_seen(position, action, seat)`, which is `action_here` for the viewer `seat`.
     """
 
     def action_parts(self, game: Any, action: int, /) -> dict[str, Any]:

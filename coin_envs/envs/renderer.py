@@ -22,18 +22,14 @@ class Renderer:
 
     def events(self, row: int, seat: int) -> list[dict[str, Any]]:
         """Return the events that the seat has seen since its last decision, including that decision's own."""
-        game_number = int(self._games.records["game_number"][row])
-        if row not in self._followed or self._followed[row][0] != game_number:
-            self._followed[row] = game_number, Narrator(self._games.game)
-        narrator = self._followed[row][1]
-        narrator.catch_up(self._games, row)
-        return narrator.news(seat)
+        return self._narrator(row).news(seat)
 
     def render(self, row: int, seat: int) -> Any:
         """Render a game as one seat sees it. Return text or an image, or None if it is shown in a window."""
         if self.render_mode is None:
             return None
-        position = Position.at(self._games, row)
+        # A narrator's position has the picture's notes on earlier steps, but a narrator needs the game's log.
+        position = self._narrator(row).position if self._games.log.size else Position.at(self._games, row)
         if self.render_mode == "ansi":
             return position.game.picture.text(position, seat)
         from ..rendering import pygame_renderer  # This import is deferred because it imports pygame.
@@ -49,6 +45,15 @@ class Renderer:
         if self._window is not None:
             self._window.close()
             self._window = None
+
+    def _narrator(self, row: int) -> Narrator:
+        """Return the narrator of the game in `row`, after it has caught up with that game."""
+        game_number = int(self._games.records["game_number"][row])
+        if row not in self._followed or self._followed[row][0] != game_number:
+            self._followed[row] = game_number, Narrator(self._games.game)
+        narrator = self._followed[row][1]
+        narrator.catch_up(self._games, row)
+        return narrator
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_window": None}

@@ -79,7 +79,9 @@ class Stepper:
         self.threads = checks.whole_number("threads", threads, 1, MAX_THREADS)
         self._check_size(f"observation={self.game.observation!r}", self.game.observation_size)
         self._check_size("events=True", self.game.max_steps * self.events)
-        self.games = GameBatch(self.game, self.count, first, logs=self.events)
+        # A picture may show what a seat saw earlier, which needs the log. A batch is spared that memory.
+        draws_from_log = render_mode is not None and self.count == 1
+        self.games = GameBatch(self.game, self.count, first, logs=self.events or draws_from_log)
         self.games.helps_maskless_agents = self.illegal == batch_record.PLAYS_RANDOM
         self.renderer = Renderer(self.games, render_mode)
         self.opponents = Opponents(self.games, opponent, allows_both_seats)

@@ -1,4 +1,7 @@
-"""Follows one seat's winning chances through a recorded game, and splits their changes into decisions and luck.
+"""Follows one seat's winning chances through a recorded game, and splits each change into three parts.
+
+The parts are the cost of the seat's decision, the luck that followed it, and the adviser's revision of its own
+estimate. A revision is what the adviser finds by looking one decision ahead, and is near zero if its values are right.
 
 Each decision is judged on what the seat knew. Its secrets and dice are drawn afresh many times, and in each draw both
 the action that was played and the adviser's own choice are tried. The adviser then plays both seats: until the seat's
@@ -17,13 +20,21 @@ from ..agents.search.rollouts import play_out
 from ..core.jit.compiling import Array
 from ..core.position import Position
 from ..records.game_record import GameRecord
+from ..records.scenes import VIEWS
+from ..rendering.advice import name_action
 from .hints import shown_value
 
 DRAWS = 400
 # A change in the winning chances is marked only if it is at least this large, and among the largest few.
 LEAST_COST = 0.05
 LEAST_LUCK = 0.1
+LEAST_REVISION = 0.1
 MOST_MARKED = 3
+_MARKS = {
+    "cost": ("is_costly", LEAST_COST),
+    "luck": ("is_swing", LEAST_LUCK),
+    "revision": ("is_revised", LEAST_REVISION),
+}
 
 # A cost within this many standard errors of zero may be only sampling noise, so it is reported as zero.
 _STANDARD_ERRORS = 2
@@ -38,7 +49,7 @@ class Decision:
     Args:
         step: How many steps came before it.
         position: The game at the decision, with the adviser's memory as it would be after deciding.
-        played: The action that was taken.
+        played: The action that was taken, or None for an illegal one, which lost the game.
         choice: The adviser's likeliest action; `played` if that is among the likeliest.
         probabilities: The adviser's probability of each action.
         value: The reward that the adviser expects, from -1 to 1, or None if it gives no values.
@@ -46,19 +57,15 @@ class Decision:
 
     step: int
     position: Position
-    played: int
+    played: int | None
     choice: int
     probabilities: Array
     value: float | None
 
-    def labels(self) -> dict[str, str]:
-        """Name the two actions.
-
-        Returns:
-            The words for `played` and for `choice`.
-        """
-        words = self.position.game.text.action_here
-        return {"played": words(self.position, self.played), "choice": words(self.position, self.choice)}
+    def labels(self, viewer: int | None) -> dict[str, str]:
+        """Return the words for `played` and for `choice`, with squares named as on the viewer's picture."""
+        played = "an illegal action" if self.played is None else name_action(self.position, self.played, viewer)
+        return {"played": played, "choice": name_action(self.position, self.choice, viewer)}
 
 
 @dataclass(frozen=True)
@@ -91,22 +98,24 @@ class Analysis:
         """The steps of those decisions after which the opponent acted before the seat's next one."""
         position = Position(record.game)
         for number, step in enumerate(replay(adviser, position, record.steps)):
-            if position.seat == seat:
-                self.decisions.append(self._consult(position, number, step))
-            elif not position.is_chance and self.decisions:
-                self._answered.add(self.decisions[-1].step)
+            self._note(position, number, step)
         if record.forfeited:
+            self._note(position, len(record.steps), None)
             position.forfeit()
         self._score = (position.reward(seat) + 1) / 2 if position.done else None
 
-    def work(self) -> dict[str, Any]:
+    def work(self, view: str | None = None) -> dict[str, Any]:
         """Judge further decisions for a moment. Call it again until the result `is_done`.
+
+        Args:
+            view: The key in `VIEWS` of the picture whose names for squares to use. The default is the seat's own.
 
         Returns:
             JSON values. `points` has each decision judged so far: its `step`, the winning `chance` before it, its
-            `cost` against the adviser's choice, the `luck` that followed (dice, secrets and, if it `is_answered`, the
-            opponent's play), the words for `played` and `choice`, and `is_costly` and `is_swing`, which mark the
-            largest few costs and lucks. `score` is how the game ended for the seat; None if the record stops short.
+            `cost` against the adviser's choice, the adviser's `revision`, the `luck` that followed (dice, secrets and,
+            if it `is_answered`, the opponent's play), and the words for `played` and `choice`. The next point's chance
+            is `chance - cost + revision + luck`. `is_costly`, `is_revised` and `is_swing` mark the largest few of each
+            part. `score` is how the game ended for the seat; None if the record stops short.
         """
         deadline = time.monotonic() + _WORK_SECONDS
         for decision in self.decisions[len(self._estimates) :]:
@@ -114,44 +123,51 @@ class Analysis:
             if time.monotonic() > deadline:
                 break
         is_done = len(self._estimates) == len(self.decisions)
-        last = self._score if is_done and not self._record.forfeited else None
+        last = self._score if is_done else None
         following = [*(estimate.before for estimate in self._estimates[1:]), last]
         points: list[dict[str, Any]] = [
             {
                 "step": decision.step,
                 "chance": estimate.before,
                 "cost": estimate.cost,
+                "revision": estimate.after + estimate.cost - estimate.before,
                 "luck": 0.0 if next_chance is None else next_chance - estimate.after,
                 "is_answered": decision.step in self._answered,
-                **decision.labels(),
+                **decision.labels(self.seat if view is None else VIEWS[view]),
             }
             for decision, estimate, next_chance in zip(self.decisions, self._estimates, following, strict=False)
         ]
-        for flag, size, least in (("is_costly", "cost", LEAST_COST), ("is_swing", "luck", LEAST_LUCK)):
-            order = np.argsort([-abs(point[size]) for point in points], kind="stable")[:MOST_MARKED]
-            for index, point in enumerate(points):
-                point[flag] = bool(index in order and abs(point[size]) >= least)
+        _mark_largest(points)
         return {
             "agent": self.adviser.name,
             "seat": self.seat,
-            "steps": len(self._record.steps),
+            "steps": self._record.length,
             "decisions": len(self.decisions),
             "points": points,
             "score": self._score,
             "is_done": is_done,
         }
 
-    def _consult(self, position: Position, step: int, played: int) -> Decision:
+    def _note(self, position: Position, step: int, played: int | None) -> None:
+        """Take in one step of the record, given the position before it."""
+        if position.seat == self.seat:
+            self.decisions.append(self._consult(position, step, played))
+        elif not position.is_chance and self.decisions:
+            self._answered.add(self.decisions[-1].step)
+
+    def _consult(self, position: Position, step: int, played: int | None) -> Decision:
         position = position.clone()
         games = position.games
         value = shown_value(self.adviser, games, self.seat)
         probabilities = self.adviser.action_probabilities(games, games.rows, self.seat, remember=True)[0]
-        choice = played if np.isclose(probabilities[played], probabilities.max()) else int(probabilities.argmax())
+        choice = int(probabilities.argmax())
+        if played is not None and np.isclose(probabilities[played], probabilities[choice]):
+            choice = played
         return Decision(step, position, played, choice, probabilities, value)
 
     def _estimate(self, decision: Decision) -> _Estimate:
         certain = np.eye(len(decision.probabilities))
-        played = self._chances(decision, certain[decision.played])
+        played = np.zeros(DRAWS) if decision.played is None else self._chances(decision, certain[decision.played])
         cost = 0.0
         if decision.choice != decision.played:
             gains = self._chances(decision, certain[decision.choice]) - played
@@ -168,3 +184,17 @@ class Analysis:
         weights = np.tile(probabilities.astype(float), (DRAWS, 1))
         games.game.loop.play_probabilities(*games.arrays(), games.rows, weights)
         return np.asarray((play_out(self.adviser, games, self.seat, horizon=0).clip(-1, 1) + 1) / 2)
+
+
+def _mark_largest(points: list[dict[str, Any]]) -> None:
+    """Flag the largest few of each part, and the main cause of the graph's largest drop even if that cause is small."""
+    for part, (flag, least) in _MARKS.items():
+        order = np.argsort([-abs(point[part]) for point in points], kind="stable")[:MOST_MARKED]
+        for index, point in enumerate(points):
+            point[flag] = bool(index in order and abs(point[part]) >= least)
+    changes = [{"cost": -point["cost"], "luck": point["luck"], "revision": point["revision"]} for point in points]
+    totals = [sum(change.values()) for change in changes]
+    if totals and min(totals) <= -LEAST_COST:
+        worst = int(np.argmin(totals))
+        flag, _ = _MARKS[min(changes[worst], key=changes[worst].__getitem__)]
+        points[worst][flag] = True

@@ -5,6 +5,7 @@ Until a game is over, every response about it is built only from what seat 0, th
 
 import random
 import secrets
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Generic, TypeVar
@@ -15,7 +16,7 @@ from starlette.exceptions import HTTPException
 from ..agents.agent import AgentError
 from ..core.position import Position
 from ..records.game_record import GameRecord
-from ..records.scenes import Scene
+from ..records.scenes import VIEWS, Scene
 from ..rendering.shapes import to_json
 from ..utils import checks, formats
 from .menu import Menu, Offer
@@ -101,6 +102,7 @@ class Api:
         self._watch_seeds = random.Random(self._seed)
         self._matches: _Store[Series] = _Store()
         self._reviews: _Store[Review] = _Store()
+        self._downloaded: weakref.WeakSet[GameRecord] = weakref.WeakSet()
 
     def games(self) -> Json:
         """Return the menu: the `games` with their agents, and the default `id` and `first` seat."""
@@ -109,7 +111,10 @@ class Api:
                 "id": id,
                 "title": offer.game.title,
                 "summary": offer.game.text.summary(offer.game),
+                "rules": offer.game.text.rules(offer.game),
                 "opponents": list(offer.opponents),
+                "descriptions": offer.descriptions(),
+                "strongest": offer.strongest,
                 "opponent": offer.default_opponent,
                 "adviser": offer.default_adviser,
             }
@@ -153,17 +158,12 @@ class Api:
         return series.hint(advisers[checks.one_of("the agent", query.get("agent", next(iter(advisers))), advisers)])
 
     def record(self, key: str) -> GameRecord:
-        """Return the record of a match's latest game, which must be over."""
-        series = self._matches[key]
-        if not series.position.done:
-            raise HTTPException(
-                409, "the record shows hidden information, so it is available only after the game's end"
-            )
-        return series.finished[-1]
+        """Return the record of a match's latest game, which must be over, for the player to save."""
+        return self._download(self._latest_record(key))
 
     def review(self, key: str, query: Query) -> Json:
         """Return a scene of a match's latest game, which must be over. The query is that of `Review.scene`."""
-        return self.review_scene(self.open(self.record(key))["key"], query)
+        return self.review_scene(self.open(self._latest_record(key))["key"], query)
 
     def open_earlier(self, key: str, body: Any) -> Json:
         """Open a review of any finished game of a match, and return its outline. The body's `game` counts from 0."""
@@ -173,9 +173,9 @@ class Api:
             raise HTTPException(409, "only a finished game of this match can be reviewed")
         return self.open(finished[number])
 
-    def open_upload(self, body: Any) -> Json:
-        """Open a review of the record file whose JSON is the body, and return its outline."""
-        return self.open(GameRecord.from_data(body))
+    def open_upload(self, content: bytes) -> Json:
+        """Open a review of the record file with this content, and return its outline."""
+        return self.open(GameRecord.from_json(content))
 
     def watch(self, body: Any) -> Json:
         """Let two agents play a game, open a review of it, and return the review's outline.
@@ -204,13 +204,26 @@ class Api:
     def review_analysis(self, key: str, query: Query) -> Json:
         """Analyse a few more decisions of a review, and return the analysis so far.
 
-        The query is that of `Review.analysis`.
+        The query is that of `Review.analysis`. It may also have a `view`, in whose frame squares are then named.
         """
-        return self._reviews[key].analysis(query).work()
+        view = checks.one_of("view", query["view"], VIEWS) if "view" in query else None
+        return self._reviews[key].analysis(query).work(view)
 
     def review_record(self, key: str) -> GameRecord:
-        """Return the record of the game under review."""
-        return self._reviews[key].record
+        """Return the record of the game under review, for the player to save."""
+        return self._download(self._reviews[key].record)
+
+    def _latest_record(self, key: str) -> GameRecord:
+        series = self._matches[key]
+        if not series.position.done:
+            raise HTTPException(
+                409, "the record shows hidden information, so it is available only after the game's end"
+            )
+        return series.finished[-1]
+
+    def _download(self, record: GameRecord) -> GameRecord:
+        self._downloaded.add(record)
+        return record
 
     def _offer(self, id: str) -> Offer:
         return self._menu.offers[checks.one_of("the id", id, self._menu.offers)]
@@ -232,6 +245,7 @@ class Api:
         text = series.game.text
         now = series.now
         is_over = now.position.done
+        prompt = text.ending(now.position, PERSON) if is_over else text.prompt(now.position)
         return {
             "key": key,
             "version": series.version,
@@ -241,7 +255,10 @@ class Api:
             "log": log(series.story.scenes),
             "drawing": to_json(now.drawing()),
             "words": now.text(),
-            "prompt": text.ending(now.position, PERSON) if is_over else text.prompt(now.position),
+            "turn": now.position.turn,
+            "prompt": prompt,
+            # An ending reads "who wins: why", and the page's headline already says who.
+            "why": (prompt.partition(": ")[2] or prompt) if is_over else None,
             "is_urgent": not is_over and hasattr(text, "is_urgent") and bool(text.is_urgent(now.position)),
             "outcome": series.outcomes[-1] if is_over else None,
             "match": {
@@ -249,5 +266,6 @@ class Api:
                 "outcomes": series.outcomes,
                 "points": series.points,
                 "is_over": series.match_is_over,
+                "unsaved": sum(record not in self._downloaded for record in series.finished),
             },
         }

@@ -1,15 +1,12 @@
 """Protects the local server from requests by other websites, and from oversized requests."""
 
 import re
-from typing import Any
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-
-from ..utils import formats
 
 MAX_REQUEST_BYTES = 16_384
 
@@ -49,8 +46,8 @@ def _fault(headers: Headers, path: str) -> str | None:
     return None
 
 
-async def read_json(request: Request, limit: int) -> Any:
-    """Parse the JSON body of a POST request. Reading stops with an error as soon as it exceeds `limit` bytes."""
+async def read_body(request: Request, limit: int) -> bytes:
+    """Read the JSON body of a POST request, unparsed. Reading stops with an error once it exceeds `limit` bytes."""
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(415, "the body must be application/json")
     body = bytearray()
@@ -58,4 +55,4 @@ async def read_json(request: Request, limit: int) -> Any:
         body += chunk
         if len(body) > limit:
             raise HTTPException(413, f"the body is larger than the limit of {limit:,} bytes")
-    return formats.load_json(bytes(body))
+    return bytes(body)

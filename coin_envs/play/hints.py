@@ -8,9 +8,10 @@ from ..core.game_batch import GameBatch
 from ..core.position import Position
 from ..records.game_record import GameRecord
 from ..rendering.advice import Mark, draw_marks
-from ..rendering.shapes import to_json
+from ..rendering.shapes import Drawing, to_json
 
 HINTS_MARKED = 3
+LEAST_CHANCE = 0.01  # A rarer move is not advice. It may even be a certain loss.
 
 
 def shown_value(adviser: Agent, games: GameBatch, seat: int) -> float | None:
@@ -18,17 +19,18 @@ def shown_value(adviser: Agent, games: GameBatch, seat: int) -> float | None:
     return float(adviser.values(games, games.rows, seat)[0].clip(-1, 1)) if adviser.has_values else None
 
 
-def hint(adviser: Agent, record: GameRecord) -> dict[str, Any]:
+def hint(adviser: Agent, record: GameRecord, drawing: Drawing) -> dict[str, Any]:
     """Ask an agent what it would do. One with a memory remembers the game as if it had been in that seat.
 
     Args:
         adviser: An agent that gives probabilities.
         record: The game so far, with a seat to act.
+        drawing: That seat's picture of the game, on which the marks will lie.
 
     Returns:
         JSON values: the `agent`'s name; the `actions` that it might take, likeliest first, each with its `action`,
-        `label` and `chance` of being chosen; `marks` that show the first few on the board; its `value` from -1 to 1,
-        or None if it has none; and the game's own `odds`.
+        `label` and `chance` of being chosen; `marks` that show the first few on the board, and how many are `marked`;
+        its `value` from -1 to 1, or None if it has none; and the game's own `odds`.
     """
     position = Position(record.game)
     for _ in replay(adviser, position, record.steps):
@@ -40,14 +42,16 @@ def hint(adviser: Agent, record: GameRecord) -> dict[str, Any]:
     text = record.game.text
     probabilities = adviser.action_probabilities(games, games.rows, seat)[0]
     ranked = sorted(filter(probabilities.__getitem__, known.legal_actions()), key=lambda action: -probabilities[action])
-    marks = [Mark(action, str(rank)) for rank, action in enumerate(ranked[:HINTS_MARKED], 1)]
+    likely = [action for action in ranked[:HINTS_MARKED] if probabilities[action] >= LEAST_CHANCE]
+    marks = [Mark(action, str(rank)) for rank, action in enumerate(likely, 1)]
     return {
         "agent": adviser.name,
         "actions": [
             {"action": action, "label": text.action_here(known, action), "chance": float(probabilities[action])}
             for action in ranked
         ],
-        "marks": to_json(draw_marks(known, seat, marks)),
+        "marks": to_json(draw_marks(known, seat, marks, drawing)),
+        "marked": len(marks),
         "value": shown_value(adviser, games, seat),
         "odds": text.hints(known, seat),
     }

@@ -16,6 +16,14 @@ from ..core.game import Game
 from ..registry import IDS, make_game, registered_ids
 
 DEFAULT_OPPONENT = "greedy"
+_DESCRIPTIONS = {
+    "random": "Plays any legal move. The weakest.",
+    "greedy": "A simple bot that takes what it can get now. A good first opponent.",
+    "cautious": "A simple bot that takes no risks.",
+    "search": "Tries out many ways that the game could go before each move. Strong.",
+    "champion": "A network trained by self-play. Strong.",
+    "grandmaster": "A network trained for longer than champion, and stronger.",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class Offer:
         advisers: The opponents that can give hints, because they give action probabilities. The bots come last.
         default_opponent: The name of the opponent that is selected at first.
         default_adviser: The name of the adviser that the user chose, or else of the strongest built-in one.
+        strongest: The name of the strongest built-in agent, or None if no trained agent is shipped for the game.
     """
 
     game: Game
@@ -35,6 +44,13 @@ class Offer:
     advisers: dict[str, Agent]
     default_opponent: str
     default_adviser: str
+    strongest: str | None
+
+    def descriptions(self) -> dict[str, str]:
+        """Return a sentence or two about each opponent, by name."""
+        return {
+            name: _DESCRIPTIONS.get(name, "An agent that you named on the command line.") for name in self.opponents
+        }
 
 
 class Menu:
@@ -80,7 +96,8 @@ class Menu:
         able.sort(key=lambda name: (opponents[name].bot != NO_BOT, name == DEFAULT_OPPONENT))
         adviser = next(name for name in (*preferred, *reversed(SHIPPED), DEFAULT_OPPONENT, *able) if name in able)
         advisers = {name: opponents[name] for name in able}
-        return Offer(game, opponents, advisers, next(iter(named), DEFAULT_OPPONENT), adviser)
+        strongest = next((name for name in reversed(SHIPPED) if name in opponents), None)
+        return Offer(game, opponents, advisers, next(iter(named), DEFAULT_OPPONENT), adviser, strongest)
 
 
 def _games() -> list[Game]:

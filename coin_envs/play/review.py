@@ -1,15 +1,18 @@
 """Serves a recorded game to the page, scene by scene. A review shows secrets, so a game in play never gets one."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..records.game_record import GameRecord
 from ..records.scenes import VIEWS, Scene, Story
+from ..records.wrapper import LEARNER_NAME
 from ..rendering.advice import PLAYED, Mark, draw_marks
 from ..rendering.shapes import Drawing, to_json
 from ..utils import checks, formats
 from .analysis import Analysis
 from .menu import Offer
+from .series import PERSON_NAME
 
 Json = dict[str, Any]
 
@@ -32,12 +35,14 @@ class Review:
         self._analyses: dict[tuple[str, str], Analysis] = {}
 
     def outline(self) -> Json:
-        """Describe the game.
-
-        Returns:
-            What the page needs before it shows any scene.
-        """
-        return {**about(self._offer), "names": list(self.record.names), **self._watching}
+        """Return what the page needs before it shows any scene. `seat` is the seat whose graph to show at first."""
+        return {
+            **about(self._offer),
+            "names": list(self.record.names),
+            "steps": self.record.length,
+            "seat": self._seat_of_interest(),
+            **self._watching,
+        }
 
     def scene(self, query: Mapping[str, str]) -> Json:
         """Show one scene.
@@ -49,11 +54,8 @@ class Review:
         Returns:
             The scene's number, picture and words, and the log up to it. `advice` is None unless the seat is to decide.
         """
-        view = checks.one_of("view", query.get("view", "all"), VIEWS)
-        if view not in self._stories:
-            self._stories[view] = Story.of(self.record, VIEWS[view])
-        story = self._stories[view]
-        longest = self.record.game.max_steps
+        story = self._story(checks.one_of("view", query.get("view", "all"), VIEWS))
+        longest = max(self.record.game.max_steps, self.record.length)
         if "scene" in query:
             number = checks.whole_number("scene", formats.load_json(query["scene"]), 0, len(story.scenes) - 1)
         else:
@@ -86,6 +88,20 @@ class Review:
             self._analyses[name, seat] = Analysis(self.record, self._offer.advisers[name], int(seat))
         return self._analyses[name, seat]
 
+    def _story(self, view: str) -> Story:
+        if view not in self._stories:
+            self._stories[view] = Story.of(self.record, VIEWS[view])
+        return self._stories[view]
+
+    def _seat_of_interest(self) -> int:
+        """Return the user's own seat, or else the loser's. A watched game gets seat 0, so as not to tell its result."""
+        if self._watching["is_watched"]:
+            return 0
+        for seat, name in enumerate(self.record.names):
+            if name in (PERSON_NAME, LEARNER_NAME):
+                return seat
+        return 1 if self._story("all").position.winner == 0 else 0
+
 
 def _advice(analysis: Analysis, story: Story, number: int) -> Json | None:
     """Mark the adviser's choice and the played action on a scene, if the analysed seat decides there."""
@@ -93,10 +109,12 @@ def _advice(analysis: Analysis, story: Story, number: int) -> Json | None:
     decision = next((each for each in analysis.decisions if story.scene_at(each.step) == number), None)
     if decision is None or viewer not in (None, analysis.seat):
         return None
-    marks = [Mark(decision.choice, "advised"), Mark(decision.played, "played", PLAYED)]
-    if decision.choice == decision.played:
-        marks = [Mark(decision.choice, "agreed")]
-    return {"step": decision.step, **decision.labels(), "marks": to_json(draw_marks(decision.position, viewer, marks))}
+    marks = [Mark(decision.choice, "agreed" if decision.choice == decision.played else "advised")]
+    if decision.played is not None and decision.played != decision.choice:
+        marks.append(Mark(decision.played, "played", PLAYED))
+    drawing = replace(story.scenes[number].drawing(), controls=())
+    shapes = draw_marks(decision.position, viewer, marks, drawing)
+    return {"step": decision.step, **decision.labels(viewer), "marks": to_json(shapes)}
 
 
 def about(offer: Offer) -> Json:

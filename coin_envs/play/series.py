@@ -15,6 +15,7 @@ from . import hints
 
 BEST_OF = 3
 PERSON = 0
+PERSON_NAME = "human"
 
 
 class Series:
@@ -51,7 +52,7 @@ class Series:
     def now(self) -> Scene:
         """The current scene, with the latest events that the player saw."""
         latest = self.story.scenes[-1]
-        return Scene(self.position, PERSON, latest.events, latest.step)
+        return Scene(self.story.position, PERSON, latest.events, latest.step)
 
     @property
     def points(self) -> tuple[float, float]:
@@ -66,7 +67,7 @@ class Series:
 
     def record(self) -> GameRecord:
         """Return the record of the current game so far, including its hidden information."""
-        return GameRecord.from_batch(self._games, 0, names=("human", self.opponent.name))
+        return GameRecord.from_batch(self._games, 0, names=(PERSON_NAME, self.opponent.name))
 
     def play(self, action: Any) -> list[Scene]:
         """Play the player's action and the opponent's reply, and return the new scenes.
@@ -93,7 +94,7 @@ class Series:
         """Ask an agent that gives probabilities what it would do in the player's place. See `hints.hint`."""
         if self.position.seat != PERSON:
             raise ValueError("there is no move to give a hint for")
-        return hints.hint(adviser, self.record())
+        return hints.hint(adviser, self.record(), self.now.drawing())
 
     def _deal(self) -> list[Scene]:
         self.story = Story(self.game, PERSON)

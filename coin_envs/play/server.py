@@ -23,9 +23,9 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from ..records.game_record import MAX_RECORD_BYTES, GameRecord
-from ..utils import checks
+from ..utils import checks, formats
 from .api import Api
-from .guards import MAX_REQUEST_BYTES, OwnPageOnly, read_json
+from .guards import MAX_REQUEST_BYTES, OwnPageOnly, read_body
 from .review import Json
 
 LOOPBACK = "127.0.0.1"
@@ -41,8 +41,11 @@ def make_app(api: Api) -> Starlette:
     def route(
         method: str, path: str, answer: Callable[..., Json | GameRecord], limit: int = MAX_REQUEST_BYTES
     ) -> Route:
-        """Make a route that calls `answer` with the path's parameters, and with `body` or `query` if it takes one."""
-        takes_query = "query" in inspect.signature(answer).parameters
+        """Make a route that calls `answer` with the path's parameters, and with any of these that it takes.
+
+        `query` holds the URL's parameters, `body` is the parsed JSON of a POST request, and `content` is its raw bytes.
+        """
+        takes = inspect.signature(answer).parameters
 
         def respond(given: Json) -> Response:
             with lock:
@@ -51,9 +54,11 @@ def make_app(api: Api) -> Starlette:
 
         async def endpoint(request: Request) -> Response:
             given = dict(request.path_params)
-            if method == "POST":
-                given["body"] = await read_json(request, limit)
-            elif takes_query:
+            if "content" in takes:
+                given["content"] = await read_body(request, limit)
+            elif "body" in takes:
+                given["body"] = formats.load_json(await read_body(request, limit))
+            elif "query" in takes:
                 given["query"] = dict(request.query_params)
             return await run_in_threadpool(respond, given)
 

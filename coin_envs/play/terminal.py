@@ -10,6 +10,7 @@ from ..core.position import Position
 from ..records.game_record import GameRecord
 from ..records.scenes import VIEWS, Scene, Story
 from ..utils.escaping import printable
+from .hints import LEAST_CHANCE
 from .series import Series
 
 _WIDTH = 100
@@ -103,8 +104,11 @@ def _listing(labels: Iterable[str]) -> str:
 def _print_hint(series: Series, adviser: Agent) -> None:
     hint = series.hint(adviser)
     print(printable(f"How often {adviser.name} would choose each move (not how often it works):"))
-    for entry in hint["actions"][:_HINTS_SHOWN]:
+    likely = [entry for entry in hint["actions"][:_HINTS_SHOWN] if entry["chance"] >= LEAST_CHANCE]
+    for entry in likely:
         print(f"  {entry['chance']:4.0%}  {entry['label']}")
+    if not likely:
+        print(f"  It would choose no move as often as {LEAST_CHANCE:.0%} of the time.")
     if (value := hint["value"]) is not None:
         print(
             f"  Value, from -1 (a loss) to +1 (a win): {value:+.2f}. That is a winning chance of {(value + 1) / 2:.0%}."
@@ -127,14 +131,15 @@ def step_through(record: GameRecord, seat: int | None) -> None:
     """Show a game one scene at a time, with keys to go back and to change the view. `seat` is the first view."""
     story = Story.of(record, seat)
     number = 0
+    step = 0  # A change of view keeps this step, even if the new view has no scene for it.
     while number < len(story.scenes):
         _print_scene(story.scenes, number)
         typed = _ask(f"{_REPLAY_HELP} > ")
         if typed in ("quit", "q"):
             return
         if typed in VIEWS:
-            step = story.scenes[number].step
             story = Story.of(record, VIEWS[typed])
             number = story.scene_at(step)
         elif typed in ("", "b"):
             number = max(number - 1, 0) if typed else number + 1
+            step = story.scenes[min(number, len(story.scenes) - 1)].step

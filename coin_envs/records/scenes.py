@@ -64,6 +64,11 @@ class Story:
         story.catch_up(record)
         return story
 
+    @property
+    def position(self) -> Position:
+        """The game after the latest step that the story has followed, whether or not the viewer noticed that step."""
+        return self._narrator.position
+
     def catch_up(self, record: GameRecord) -> None:
         """Add scenes for the steps of `record`, the whole game so far, that are new since the last call."""
         for moment in self._narrator.follow(record.steps, record.forfeited):

@@ -10,6 +10,8 @@ from ..utils import checks
 from ..utils.files import StrPath, output_folder
 from .game_record import GameRecord
 
+LEARNER_NAME = "learner"
+
 
 class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Saves a record of each episode as it ends, for `coin-envs replay`.
@@ -52,7 +54,9 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         """
         observation, reward, terminated, truncated, info = self.env.step(action)
         if (terminated or truncated) and self._is_logging:
-            record = GameRecord.from_batch(self._stepper.games, 0, names=("learner", self._stepper.opponents.name(0)))
+            record = GameRecord.from_batch(
+                self._stepper.games, 0, names=(LEARNER_NAME, self._stepper.opponents.name(0))
+            )
             record.save_in(self.folder)
         return observation, reward, terminated, truncated, info
 

@@ -3,12 +3,24 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..core.position import Position
 from ..core.status import FORFEIT
 from .phrases import Event, Voice, end_event
+
+
+class NarratedPosition(Position):
+    """A position that a `Narrator` has followed from the start of its game.
+
+    Attributes:
+        notes: What the game's picture remembers of earlier positions, beyond what the state holds. After each step,
+            the picture's optional `take_notes(position)` reads the old notes here and returns the new ones.
+    """
+
+    notes: Any = None
 
 
 @dataclass(frozen=True)
@@ -18,7 +30,7 @@ class Moment:
     Args:
         actor: The seat that acted; negative for a chance event.
         position: The game after the step.
-        step: The number of steps that the game has taken, including this one.
+        step: The number of steps that the game has taken, including this one. A forfeit counts as a step.
         events: The events that each viewer saw. A viewer's list may be empty.
     """
 
@@ -37,7 +49,7 @@ class Narrator:
     """
 
     def __init__(self, game: Game, viewers: Sequence[int | None] = (0, 1)) -> None:
-        self.position = Position(game)
+        self.position = NarratedPosition(game)
         self._steps_taken = 0
         self._news: dict[int | None, list[Event]] = {viewer: [] for viewer in viewers}
 
@@ -73,12 +85,14 @@ class Narrator:
             after.advance(step)
             self._steps_taken += 1
             events = {viewer: after.game.text.events(before, step, after, viewer) for viewer in self._news}
+        if hasattr(after.game.picture, "take_notes"):
+            after.notes = after.game.picture.take_notes(after)
         self.position = after
         for viewer, seen in events.items():
             if viewer == before.seat:
                 self._news[viewer] = []
             self._news[viewer] += seen
-        return Moment(before.seat, after, self._steps_taken, events)
+        return Moment(before.seat, after, self._steps_taken + (step is None), events)
 
 
 def _forfeit_events(seat: int, after: Position, viewer: int | None) -> list[Event]:

@@ -1,5 +1,9 @@
 """The review's winning chances: bad play is told from bad luck."""
 
+import dataclasses
+import itertools
+import re
+
 import numpy as np
 import pytest
 from local_server import scripted
@@ -12,6 +16,7 @@ from coin_envs.play.analysis import Analysis
 from coin_envs.play.menu import Menu
 from coin_envs.play.review import Review
 from coin_envs.play.series import Series, play_out
+from coin_envs.records.scenes import VIEWS
 from coin_envs.registry import make_game
 
 LAND_ON_B = 17
@@ -63,6 +68,59 @@ def test_luck_averages_nothing_when_the_adviser_plays_both_seats():
     games = [judged(play_out(agent.game, [agent, agent], seed=seed), agent) for seed in range(150)]
     luck = [sum(point["luck"] for point in game["points"]) for game in games if game["points"]]
     assert np.std(luck) > 0.1 and abs(np.mean(luck)) < 3 * np.std(luck) / np.sqrt(len(luck))
+
+
+@pytest.mark.parametrize("adviser", ["champion", "greedy"])
+@pytest.mark.parametrize("is_forfeited", [False, True])
+def test_the_parts_add_up_to_the_graph_and_its_largest_drop_is_marked(adviser, is_forfeited):
+    agent = coin_envs.load_agent("greedy", "WhichCoin-v0")
+    record = play_out(agent.game, [agent, agent], seed=3)
+    if is_forfeited:
+        record = dataclasses.replace(record, steps=record.steps[:-1], forfeited=True)
+    drops = []
+    for seat in (0, 1):
+        result = judged(record, adviser, seat)
+        points = result["points"]
+        changes = np.diff([*(point["chance"] for point in points), result["score"]])
+        assert changes == pytest.approx([point["revision"] + point["luck"] - point["cost"] for point in points])
+        worst = points[changes.argmin()]
+        if changes.min() <= -0.05:
+            drops.append(worst["is_costly"] or worst["is_swing"] or worst["is_revised"])
+        if is_forfeited and result["score"] == 0:
+            assert (points[-1]["played"], points[-1]["is_costly"]) == ("an illegal action", True)
+    assert drops and all(drops)
+
+
+def test_a_review_opens_on_the_users_own_seat_or_else_on_the_losers():
+    record = played("a landing", LAND_ON_B, coins=[1, 0, 2, 3, 4, 5])  # Seat 0 wins.
+    offer = Menu().offer_for(record.game)
+    of_agents = dataclasses.replace(record, names=("a", "b"))
+    reviews = Review(record, offer), Review(of_agents, offer), Review(of_agents, offer, is_watched=True)
+    assert [review.outline()["seat"] for review in reviews] == [0, 1, 0]
+
+
+def test_the_caption_the_list_the_log_and_the_board_name_the_same_square():
+    agent = coin_envs.load_agent("random", "TacticalGame6x6-v0", max_turns=2)
+    record = play_out(agent.game, [agent, agent], seed=0)
+    review = Review(record, Menu().offer_for(record.game))
+    for seat, view in itertools.product("01", VIEWS):
+        if view not in (seat, "all"):
+            continue
+        query = {"agent": "greedy", "seat": seat, "view": view}
+        while not (result := review.analysis(query).work(view))["is_done"]:
+            pass
+        named = [point for point in result["points"] if re.search(r" [a-h]\d$", point["played"])]
+        assert {point["played"].split()[0] for point in named} == {"place", "move"}
+        for point in named[::3]:
+            before, after = (review.scene(query | {"step": str(point["step"] + more)}) for more in (0, 1))
+            square = point["played"][-2:]
+            assert (before["advice"]["played"], before["advice"]["choice"]) == (point["played"], point["choice"])
+            assert after["told"][0].endswith(f" {square}.")
+            shapes = after["drawing"]["shapes"]
+            key = f"coin {int(seat == '1' and view == 'all')} {point['played'].split()[2]}"
+            (coin,) = [shape for shape in shapes if shape.get("key") == key]
+            file, rank = (next(shape for shape in shapes if shape.get("text") == part) for part in square)
+            assert (coin["x"], coin["y"]) == (file["x"], rank["y"])
 
 
 def test_seat_1s_choice_is_marked_where_the_picture_shows_it():

@@ -10,7 +10,7 @@ import re
 import numpy as np
 import pytest
 from local_server import scripted
-from page_driver import MARKUP, PHONE, begin, board_words, land, middle, settle, spot, stage, to_lobby
+from page_driver import MARKUP, PHONE, SIDEWAYS, begin, board_words, land, middle, settle, spot, stage, to_lobby
 from PIL import Image
 from playwright.sync_api import expect
 from staged_games import STAGES
@@ -35,6 +35,14 @@ CLICK_ON = """async ([choices, picks]) => {
         while (document.body.ariaBusy === "true") await new Promise((resolve) => setTimeout(resolve, 2));
     }
 }"""
+# Each text on the board, with the pixels from its left to its right and from the top of its capitals to its baseline.
+LETTER_BOXES = """() => [...document.querySelectorAll("#board text")].map((text) => {
+    const { left, right } = text.getBoundingClientRect();
+    const { d: scale, f: shift } = text.getScreenCTM();
+    const bottom = text.getAttribute("y") * scale + shift;
+    const top = bottom - 0.72 * text.getAttribute("font-size") * scale;
+    return [text.textContent, ...[left, top].map(Math.ceil), ...[right, bottom].map(Math.floor)];
+})"""
 
 
 def overlap(one, other):
@@ -73,14 +81,16 @@ def test_a_game_is_played_to_its_end_by_clicks_and_no_response_carries_a_secret(
     assert re.fullmatch(rf"{id}-human-v-greedy-\d{{8}}-\w{{8}}\.json", download.value.suggested_filename)
     download.value.save_as(tmp_path / "game.json")
     story = Story.of(GameRecord.load(tmp_path / "game.json"), 0)
-    expect(page.locator("#prompt")).to_contain_text(story.scenes[-1].told()[-1])
+    why = story.scenes[-1].told()[-1].partition(": ")[2]
+    expect(page.locator("#prompt")).to_have_text(why[0].upper() + why[1:])  # The headline alone says who won.
     assert page.locator("#log li").all_inner_texts() == [line for scene in story.scenes for line in scene.told()]
 
     # Each board that was sent can be drawn from a game whose secrets have all been drawn afresh.
     turns = [scene for scene in story.scenes if scene.position.seat == 0]
     assert len(turns) == len(states) - 1
     for scene, state in zip(turns, states, strict=False):
-        redrawn = View(scene.position.games, 0, seed=0).sample()
+        redrawn = scene.position.clone()  # It keeps the picture's notes on what the seat saw earlier.
+        redrawn.games = View(scene.position.games, 0, seed=0).sample().games
         picture = redrawn.game.picture
         assert state["drawing"] == json.loads(json.dumps(to_json(picture.draw(redrawn, 0, scene.events))))
         assert (state["words"], state["prompt"]) == (picture.text(redrawn, 0), redrawn.game.text.prompt(redrawn))
@@ -136,13 +146,16 @@ def test_an_agents_name_stays_text(page):
     assert page.locator("img[src=x]").count() == 0
 
 
-@pytest.mark.parametrize("size", [PHONE, {"width": 1200, "height": 650}], ids=["phone", "low window"])
+@pytest.mark.parametrize(
+    "size", [PHONE, SIDEWAYS, {"width": 1200, "height": 650}], ids=["phone", "sideways", "low window"]
+)
 def test_no_control_takes_anothers_place_and_all_are_in_the_window(page, size):
     page.set_viewport_size(size)
     stage(page, "a push")
     assert page.evaluate("scrollY") == 0 and is_in_window(page, "#board")
     number = page.locator("#board [data-piece='coin 0 1'] text").last
-    assert number.evaluate("(text) => text.getAttribute('font-size') * text.getScreenCTM().a") >= 11
+    least_pixels = 10 if size == SIDEWAYS else 11  # Sideways, the board has the window's whole height, and no more.
+    assert number.evaluate("(text) => text.getAttribute('font-size') * text.getScreenCTM().a") >= least_pixels
     playing = page.evaluate(CONTROL_BOXES)
     spot(page, "Penny 1").click()
     expect(page.locator("#choices .following")).to_have_text("Push dime 5 to d5 (67%)")
@@ -156,6 +169,8 @@ def test_no_control_takes_anothers_place_and_all_are_in_the_window(page, size):
     expect(page.locator("#advice")).to_contain_text("not how often the move works")
     assert is_in_window(page, "#hint")
     spot(page, "Land on C").click()
+    question = "#prompt" if size["width"] > 1000 else "#status"
+    assert all(is_in_window(page, part) for part in ("#board", "#choices .danger", question))
     playing += page.evaluate(CONTROL_BOXES)
     page.click("#choices .danger")
     settle(page)
@@ -184,6 +199,7 @@ def test_the_opponents_actions_come_one_by_one_and_a_late_click_on_skip_does_not
 def test_a_double_click_or_tap_ends_one_turn(page):
     stage(page, "lined up")
     end_turn = middle(page.locator("#choices button"))
+    expect(page.locator("#shield")).to_be_hidden()  # The last click's timer is real, and a fake clock can't cancel it.
     page.clock.install()
     page.clock.pause_at(2**31)  # With the clock paused, two clicks make a double click on any machine.
     for halves in ([page.touchscreen.tap] * 2, [page.mouse.click, functools.partial(page.mouse.click, click_count=2)]):
@@ -247,10 +263,137 @@ def test_the_board_and_the_prompt_tell_the_truth(page):
     expect(page.locator("#turn[data-mood=urgent]")).to_contain_text("The opponent holds the centre")
     stage(page, "five coins seen")
     assert page.locator("#board [data-piece='slot 5'] text").all_text_contents() == ["5", "F"]
-    stage(page, "two markers on a square")
+    stage(page, "a runner")
+    expect(page.locator("#turn[data-mood=urgent]")).to_contain_text("penny 0 can reach your back row")
     markers = page.locator("#board [data-piece^=memory]")
-    assert markers.all_text_contents() == ["48", "54"]  # Each coin's number, and its age
-    assert not overlap(*markers.evaluate_all("(nodes) => nodes.map((node) => node.getBoundingClientRect().toJSON())"))
+    stage(page, "two coins seen on a square")
+    assert markers.all_text_contents() == ["10¢54"]  # The later coin's worth, its number and its age.
+    stage(page, "you walked away from a square that its coin left")
+    expect(markers).to_have_count(0)
+    stage(page, "they hold the centre unseen")
+    page.click("#choices button")
+    expect(page.locator("#headline")).to_have_text("You lose")
+    expect(page.locator("#board [data-piece^='coin 1']")).to_have_count(6)
+
+
+def test_a_coin_that_may_act_again_is_named_and_stays_selected(page):
+    stage(page, "coins in range")
+    selected = page.locator(".spot[aria-pressed=true]")
+    for coin, words in (("Nickel 3", "Your nickel 3 may still move."), ("Dime 4", "dime 4 may attack again.")):
+        spot(page, coin).press("Enter")
+        spot(page, "Attack dime 5").press("Enter")
+        expect(page.locator("#prompt")).to_contain_text(words)
+        expect(selected).to_have_attribute("aria-label", re.compile(coin))
+    spot(page, "Attack dime 5").press("Enter")
+    settle(page)
+    expect(selected).to_have_count(0)
+    assert "dime 4" not in page.inner_text("#prompt")
+
+
+def test_a_losing_push_is_confirmed_by_one_button_and_cancelled_by_the_other(page):
+    stage(page, "a losing push")
+    spot(page, "Penny 1").click()
+    buttons = page.locator("#choices .following")
+    place = buttons.bounding_box()
+    buttons.press("Enter")
+    expect(buttons).to_have_text(["Cancel", "Push penny 0 to g1 (67%)"])
+    expect(buttons.first).to_be_focused()
+    assert buttons.first.bounding_box() == place
+    buttons.last.click()
+    expect(page.locator("#headline")).to_have_text("You lose")
+
+
+def test_a_match_is_dropped_only_after_asking_and_a_saved_one_without(page):
+    def lose_twice():
+        with scripted(*STAGES["a landing"][1:]):
+            land(page, "B")
+            page.press("#next", "Enter")
+            settle(page)
+            land(page, "B")
+
+    stage(page, "a landing")
+    lose_twice()
+    page.press("#next", "Enter")
+    expect(page.locator("#drop")).to_contain_text("2 of its games are not saved")
+    page.keyboard.press("Enter")  # The focus is on Keep it.
+    expect(page.locator("#drop")).to_be_hidden()
+    expect(page.locator("#points")).to_have_text("0 \N{EN DASH} 2")
+    page.press("#pips button >> nth=0", "Enter")
+    for save, then in (("#save-reviewed", "#back"), ("#save", "#next")):
+        with page.expect_download():
+            page.locator(save).locator("visible=true").press("Enter")
+        page.press(then, "Enter")
+    expect(page.locator("#points")).to_have_text("0 \N{EN DASH} 0")
+
+    page.press("#leave", "Enter")
+    page.locator("#start").locator("visible=true").press("Enter")
+    expect(page.locator("#drop")).to_contain_text("is not over")
+    page.keyboard.press("Escape")
+    page.click("#resume")
+    expect(page.locator("#points")).to_be_visible()
+
+
+def test_the_lobby_describes_the_opponents_shows_the_rules_and_keeps_the_choices(page):
+    to_lobby(page, "TacticalGameFog-v0")
+    expect(page.locator("#opponents label:has(small)")).to_have_text("grandmasterstrongest")
+    for choice in ("[value=watch]", "[name=opponent][value=cautious]", "[name=first][value='1']"):
+        page.check(choice)
+    page.reload()
+    expect(page.locator("#about-opponent")).to_contain_text("takes no risks")
+    chosen = page.locator("#lobby :checked").evaluate_all("(inputs) => inputs.map((input) => input.value)")
+    assert chosen == ["TacticalGameFog-v0", "watch", "grandmaster", "cautious", "1"]
+    page.click("#show-rules")
+    expect(page.locator("#rules")).to_contain_text("A faded coin in the fog")
+
+
+def test_long_names_that_differ_anywhere_are_shortened_to_different_names(page):
+    names = [f"runs/{run}/snapshots/step-{step}.safetensors" for run in "ab" for step in (1000, 2000)]
+    page.goto("/")
+    shorten = "async (names) => (await import('/static/page.js')).shortNames(names)"
+    assert page.evaluate(shorten, [*names[:2], "grandmaster"]) == [
+        "…shots/step-1000.safete…",
+        "…shots/step-2000.safete…",
+        "grandmaster",
+    ]
+    assert len(set(page.evaluate(shorten, names))) == 4
+
+
+def test_escape_closes_a_hint_and_a_new_advisers_name_never_stands_over_old_moves(page):
+    stage(page, "lined up")
+    marks = page.locator("#board [data-piece^=mark]")
+    page.click("#ask-hint")
+    expect(marks).not_to_have_count(0)
+    held = []
+    page.route("**/hint?*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/hint?*"):
+        page.select_option("#adviser", "champion")
+    assert marks.count() == page.locator("#advice button").count() == 0
+    held[0].continue_()
+    expect(marks).not_to_have_count(0)
+    page.press("#adviser", "Escape")
+    expect(page.locator("#hint")).to_be_hidden()
+    expect(marks).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    ("name", "select"), [("five coins seen", None), ("two nulls against you", None), ("a push", "Penny 1")]
+)
+def test_a_hint_changes_no_pixel_of_a_text_on_the_board(page, name, select):
+    """`test_advice.py` covers many positions. This checks the browser's font and its order of layers."""
+
+    def picture():
+        return np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
+
+    stage(page, name)
+    if select:
+        spot(page, select).click()
+    boxes = page.evaluate(LETTER_BOXES)
+    before = picture()
+    page.keyboard.press("h")
+    expect(page.locator("#board [data-piece^=mark]")).not_to_have_count(0)
+    changed = np.abs(picture().astype(int) - before).max(axis=2) > 40
+    assert len(boxes) > 20
+    assert [text for text, left, top, right, bottom in boxes if changed[top:bottom, left:right].any()] == []
 
 
 def test_a_hint_is_marked_on_the_board_until_the_move(page):

@@ -1,20 +1,104 @@
 """Reviewing and watching games on the page, in a real browser."""
 
+import dataclasses
 import json
 import re
 from pathlib import Path
 
+import pytest
 from local_server import serving_command
 from page_driver import MARKUP, PHONE, begin, board_words, land, settle, stage, to_lobby
 from playwright.sync_api import expect
 
+import coin_envs
+from coin_envs.play.series import play_out
+
 RECORD = Path(__file__).parents[1] / "fixtures" / "record-v1.json"
 EXAMPLES = Path(__file__).parents[2] / "examples"
+SNAPSHOTS = tuple(f"runs/tactical/snapshots/{step}.safetensors" for step in (1_000_000, 2_000_000))
+CUT_NAMES = """() => [...document.querySelectorAll(".player, #views span")]
+    .filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.textContent)"""
 
 
 def shown(page):
     page.wait_for_selector("#review[aria-busy=false]")
     return int(page.inner_text("#scene-number").split()[0])
+
+
+def open_record(page, folder, id, names=("grandmaster", "champion"), **options):
+    """Let greedy play a game against itself, and open its record under these names."""
+    agent = coin_envs.load_agent("greedy", id, **options)
+    record = dataclasses.replace(play_out(agent.game, [agent, agent], seed=0), names=names)
+    to_lobby(page, id)
+    page.set_input_files("#record-file", record.save(folder / "game.json"))
+    page.wait_for_selector("#table")
+
+
+def choose_view(page, view):
+    page.click(f"#views label:has([value='{view}'])")
+    return shown(page)
+
+
+def test_the_moment_survives_a_trip_through_the_views_a_quick_step_and_a_reload(page, tmp_path):
+    open_record(page, tmp_path, "TacticalGameFog-v0", max_turns=3)
+    shown(page)
+    last = int(page.get_attribute("#scene", "max"))
+    for scene in (9, 17, last - 4):
+        page.fill("#scene", str(scene))
+        assert shown(page) == scene
+        _, as_seat_1, back = (choose_view(page, view) for view in ("0", "1", "all"))
+        assert back == scene
+    assert as_seat_1 < scene - 6
+
+    # Both clicks are made before the new view can arrive.
+    page.evaluate("""() => ["#views [value='1']", "#later"].forEach((each) => document.querySelector(each).click())""")
+    assert shown(page) == as_seat_1 + 1
+    expect(page.locator("#problem")).to_be_hidden()
+
+    # The keys work after a click on a view, on a list and on the slider.
+    choose_view(page, "1")
+    page.keyboard.press("ArrowLeft")
+    assert shown(page) == as_seat_1 and page.is_checked("#views [value='1']")
+    page.select_option("#judge", "champion")
+    page.press("#judge", "ArrowLeft")
+    assert shown(page) == as_seat_1 - 1
+    told = page.inner_text("#told")
+    page.evaluate("new Promise((resolve) => setTimeout(resolve, 250))")  # The page's own timer fires first.
+    page.reload()
+    assert shown(page) == as_seat_1 - 1 and page.inner_text("#told") == told
+    assert page.is_checked("#views [value='1']") and page.input_value("#judge") == "champion"
+    page.locator("#pace").evaluate("(select) => { select.value = 1500 }")
+    page.press("#scene", "p")
+    expect(page.locator("#autoplay")).to_have_text("Pause")
+
+
+def test_a_lost_game_opens_on_the_losers_graph_whose_words_agree_and_add_up(page, tmp_path):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    open_record(page, tmp_path, "TacticalGame6x6-v0")  # Seat 1 loses this game.
+    page.wait_for_selector("#analysis[aria-busy=false]")
+    assert page.input_value("#studied") == "1"
+    first, last, *parts = map(int, re.findall(r"-?\d+", page.inner_text("#verdict").replace("\N{MINUS SIGN}", "-")))
+    key = re.search(r"review=([\w-]+)", page.url)[1]
+    points = page.request.get(f"/api/reviews/{key}/analysis?seat=1").json()["points"]
+    sums = [100 * sum(point[part] for point in points) for part in ("cost", "luck", "revision")]
+    assert last == 0 and first + sum(parts) == last and parts == pytest.approx([-sums[0], *sums[1:]], abs=2)
+    assert page.evaluate(CUT_NAMES) == []
+
+    for view in ("1", "all"):
+        choose_view(page, view)
+        row = page.locator("#moments button:has-text('Chose “move')").first
+        played = re.search("“(.*?)”", row.inner_text())[1]
+        row.press("Enter")
+        expect(page.locator("#decision")).to_contain_text(f"Next: {played},")
+        page.keyboard.press("ArrowRight")
+        expect(page.locator("#told")).to_contain_text(f" to {played[-2:]}.")
+
+    # The next review shows nothing of this one while its first scene is on its way.
+    page.route("**/scene?*", lambda _: None)
+    open_record(page, tmp_path, "WhichCoinMini-v0", names=SNAPSHOTS)
+    assert [page.inner_text(part) for part in ("#caption", "#log", "#moments")] == [""] * 3
+    assert page.locator("#board text").count() == 0 and page.evaluate(CUT_NAMES) == []
+    assert len(set(page.locator("#studied option").all_inner_texts())) == 2
 
 
 def test_an_earlier_game_is_reviewed_during_the_next_with_its_costly_decision_marked(page):
@@ -75,9 +159,9 @@ def test_two_agents_are_watched_with_pause_and_step_from_any_view(page):
     page.click("#autoplay")
     expect(page.locator("#told")).to_contain_text("wins")
     expect(page.locator("#autoplay")).to_have_text("Play")
-    address = page.url
+    key = re.search(r"review=([\w-]+)", page.url)[1]
     page.click("#watch-again")
-    expect(page).not_to_have_url(address)
+    expect(page).not_to_have_url(re.compile(key))
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
@@ -93,7 +177,7 @@ def test_a_saved_record_opens_and_a_damaged_one_is_refused_by_name(page, tmp_pat
     expect(page.locator("#problem")).to_be_hidden()
     assert page.locator("img[src=x]").count() == 0
 
-    page.goto(f"{page.url}&view=1")  # As `replay --browser --view 1` gives it
+    page.goto(f"{page.url.partition('&')[0]}&view=1")  # As `replay --browser --view 1` gives it
     page.reload()
     expect(page.locator("#players-shown")).to_contain_text("You: other")
     with page.expect_download() as download:

@@ -6,16 +6,20 @@ import os
 import re
 import sys
 from pathlib import Path
+from unittest import mock
 
 import httpx
 import pytest
+from commands import output_of
 from local_server import scripted, serving, serving_command
 from sample_policies import Counting
+from staged_games import STAGES
 from twins import TWINS
 
 import coin_envs
 from coin_envs.agents.loading import shipped_file
 from coin_envs.play import api as api_module
+from coin_envs.play import server
 
 RECORD = Path(__file__).parents[1] / "fixtures" / "record-v1.json"
 CACHE_HOME = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
@@ -100,6 +104,14 @@ def test_a_hint_gives_the_champions_probabilities_and_value(client, id):
     assert hint["agent"] == "champion" and -1 <= hint["value"] <= 1
     assert sum(entry["chance"] for entry in hint["actions"]) == pytest.approx(1)
     assert {entry["action"] for entry in hint["actions"]} <= set(actions(state))
+
+
+def test_a_move_that_the_adviser_hardly_ever_plays_is_not_marked(client):
+    with scripted(*STAGES["your coin in reach"][1:]):
+        path, _ = start(client)
+    hint = client.get(f"{path}/hint").json()
+    assert len(hint["actions"]) > 3 and hint["actions"][1]["chance"] < 0.01
+    assert hint["marked"] == [shape["kind"] for shape in hint["marks"]].count("piece") == 1
 
 
 def test_a_match_is_the_best_of_three(client):
@@ -199,6 +211,19 @@ def test_a_record_opens_on_the_page_however_it_was_saved(client, encoding):
     content = RECORD.read_text().replace("\n", "\r\n").ljust(50_000).encode(encoding)
     key = client.post("/api/records", content=content, headers={"Content-Type": "application/json"}).json()["key"]
     assert client.get(f"/api/reviews/{key}/record").json()["steps"] == json.loads(RECORD.read_text())["steps"]
+
+
+@pytest.mark.parametrize("content", [b'{"name": "a package"}', b"\x89PNG"])
+def test_another_kind_of_file_is_said_not_to_be_a_game_record(client, content):
+    response = client.post("/api/records", content=content, headers={"Content-Type": "application/json"})
+    assert response.json()["error"].startswith("not a game record")
+
+
+@pytest.mark.parametrize("flag", ["--browser", "--no-browser"])
+def test_replay_serves_a_record_with_or_without_opening_the_browser(capsys, flag):
+    with mock.patch.object(server, "serve") as serve:
+        output_of(capsys, "replay", RECORD, flag, "--port", "8123")
+    assert serve.call_args.args[1:] == (8123, flag == "--browser")
 
 
 def test_replay_opens_a_record_in_the_browser(tmp_path):

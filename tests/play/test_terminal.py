@@ -8,6 +8,8 @@ from commands import output_of, run_command
 from sample_games import small_network
 
 import coin_envs
+from coin_envs.play import terminal
+from coin_envs.play.series import play_out
 from coin_envs.records.game_record import GameRecord
 from coin_envs.records.scenes import Story
 
@@ -39,6 +41,13 @@ def test_hints_and_rules_are_at_hand_and_the_end_of_input_quits(monkeypatch, cap
     printed = output_of(capsys, "play", "WhichCoin-v0", "--terminal", "--first", "you")
     for expected in ("Value, from -1", "Where your coin is: A 17%", "coins lie face down", "The spiral is the ace"):
         assert expected in printed
+
+
+def test_a_trip_through_the_views_of_a_replay_keeps_the_moment(monkeypatch, capsys):
+    agent = coin_envs.load_agent("greedy", "TacticalGameFog-v0", max_turns=1)
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n" * 9 + "0\nall\nq\n"))
+    terminal.step_through(play_out(agent.game, [agent, agent], seed=0), None)
+    assert re.findall(r"--- (\d+) of", capsys.readouterr().out)[-3:] == ["9", "6", "9"]
 
 
 def test_a_tilde_in_any_path_is_the_home_folder(tmp_path, monkeypatch, capsys):

@@ -2,16 +2,21 @@
 
 import itertools
 import os
+import re
 import subprocess
 import sys
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from staged_games import staged
+from plain_tactical import END_TURN
+from staged_games import STAGES, staged
 
+import coin_envs
 from coin_envs.core.position import Position
+from coin_envs.play.series import play_out
 from coin_envs.registry import make_game
+from coin_envs.rendering.narration import Narrator
 from coin_envs.rendering.shapes import Piece, Text
 
 
@@ -30,9 +35,12 @@ def pieces(position, start):
         ("you left the centre", "You no longer hold the centre", False),
         ("they hold the centre", "The opponent holds the centre", True),
         ("they hold the centre unseen", "Choose a coin", False),
+        ("a runner", "The opponent's penny 0 can reach your back row", True),
+        ("a runner in a blocked lane", "Choose a coin", False),
+        ("a runner and the centre", "The opponent holds the centre, and its penny 0 can reach", True),
     ],
 )
-def test_the_prompt_follows_the_centre_as_far_as_it_is_seen(stage, words, is_urgent):
+def test_the_prompt_warns_of_the_centre_and_of_runners_as_far_as_they_are_seen(stage, words, is_urgent):
     position = staged(stage)
     assert position.game.text.prompt(position).startswith(words)
     assert position.game.text.is_urgent(position) == is_urgent
@@ -80,11 +88,51 @@ def test_a_coin_lies_face_up_just_when_every_deal_that_fits_agrees(id):
 
 
 def test_fog_markers_show_their_age_and_leave_squares_that_are_seen_empty():
-    assert pieces(staged("two markers on a square"), "memory") == [["4", "8"], ["5", "4"]]
+    assert pieces(staged("two coins seen on a square"), "memory") == [["10¢", "5", "4"]]  # Its number, and its age.
+    assert pieces(staged("you walked away from a square that its coin left"), "memory") == []
     position = staged("a coin left your sight")
     assert pieces(position, "memory") == []
     text = position.game.picture.text(position, 0)
     assert "d4?" not in text and "Last seen: dime 4 on d6, 1 turn ago" in text
+
+
+@pytest.mark.property
+def test_a_marker_stands_just_where_its_coin_may_still_be_as_far_as_the_seat_saw():
+    agent = coin_envs.load_agent("random", "TacticalGameFog-v0", max_turns=16)
+    hidden_again = 0
+    for seed in range(3):
+        record = play_out(agent.game, [agent, agent], seed=seed)
+        believed = {}
+        for moment in Narrator(record.game, [0]).follow(record.steps, False)[12:-1]:
+            board = record.game.picture.text(moment.position, 0).splitlines()[:8]
+            cells = dict(enumerate(cell for line in board for cell in line.split()[1:]))
+            fog = {place for place, cell in cells.items() if cell == "~" or cell.endswith("?")}
+            believed = {coin: place for coin, place in believed.items() if place in fog}
+            believed |= {cell: place for place, cell in cells.items() if re.fullmatch(r"[pnd]\d", cell)}
+            markers = {cell[:-1]: place for place, cell in cells.items() if cell.endswith("?")}
+            assert markers == {coin: place for coin, place in believed.items() if place in fog}
+            hidden_again += len(markers)
+    assert hidden_again
+
+
+def test_an_envs_picture_has_no_marker_where_the_coin_was_seen_to_leave():
+    id, script, replies, own = STAGES["you walked away from a square that its coin left"]
+    left = iter(replies)
+    env = gym.make(id, opponent=lambda *_: next(left), render_mode="ansi")
+    env.reset(seed=0, options=script)
+    for action in own:
+        env.step(action)
+    assert "Last seen: dime 4" in env.render() and "d4?" not in env.render()
+
+
+def test_the_fog_lifts_when_the_game_is_over():
+    position = staged("they hold the centre unseen")
+    assert len(pieces(position, "coin 1")) == 0
+    position.advance(END_TURN)
+    position.advance(END_TURN)
+    assert position.reason == "centre" and len(pieces(position, "coin 1")) == 6
+    board = position.game.picture.text(position, 0).splitlines()[:8]
+    assert "~" not in "".join(board) and board[3].split()[5] == "n3"
 
 
 def test_the_window_works_under_classic_pygame_which_has_no_window_class(monkeypatch):

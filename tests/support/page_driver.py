@@ -5,6 +5,7 @@ from staged_games import STAGES
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PHONE = {"width": 360, "height": 740}
+SIDEWAYS = {"width": 740, "height": 360}
 
 
 def settle(page):
@@ -24,8 +25,16 @@ def begin(page, id, opponent="greedy", pace="0"):
     to_lobby(page, id, pace)
     page.click(f"#opponents label:has-text('{opponent}')")
     page.click("label:has([name=first][value='0'])")
+    start(page)
+
+
+def start(page):
+    """Press Play in the lobby, and agree to drop any match that the tab has."""
     page.click("#start")
-    page.wait_for_selector("#table")
+    page.wait_for_selector("#table:visible, #drop[open]")
+    if page.is_visible("#drop"):
+        page.click("#drop-match")
+        page.wait_for_selector("#table")
 
 
 def stage(page, name):
@@ -33,8 +42,7 @@ def stage(page, name):
     id, *script = STAGES[name]
     to_lobby(page, id)
     with scripted(*script):
-        page.click("#start")
-        page.wait_for_selector("#table")
+        start(page)
         settle(page)
 
 

@@ -3,7 +3,8 @@
 from plain_tactical import END_TURN, move
 
 from coin_envs.core.game_batch import GameBatch, read_script
-from coin_envs.core.position import Position
+from coin_envs.records.game_record import GameRecord
+from coin_envs.records.scenes import Story
 from coin_envs.registry import make_game
 
 LINE = [0, 1, 2, 3, 4, 5]
@@ -23,6 +24,7 @@ def turns(*moves):
 
 
 TWO_UP = [move(3, 2, 0)]
+RUN = [[move(0, 2, 0)], [move(0, 2, 0)], [move(0, 1, 0)]]  # Their penny goes from h8 to h3.
 STAGES = {
     "a null": which_coin([0, 1, 1], [], []),
     "a landing": which_coin([3, 1, 1], [], []),
@@ -40,10 +42,22 @@ STAGES = {
     "they hold the centre unseen": tactical(turns(TWO_UP, [move(3, 1, 0)]), turns([], []), "TacticalGameFog-v0"),
     "a push": tactical(turns([move(5, 2, 0)], [move(5, 2, 0)]), turns([move(1, 2, 0)], []), dice=[6]),
     # Their coin 4 is seen on d6. It makes way for their coin 5, unseen, and ours walks up and back again.
-    "two markers on a square": tactical(
+    "two coins seen on a square": tactical(
         turns([move(4, 2, 0)], [move(4, -2, 0), move(5, 2, -1)], [], [], []),
         turns(TWO_UP, [move(3, -1, 0)], [move(3, 1, 0)], [move(3, -1, 0)], []),
         "TacticalGameFog-v0",
+    ),
+    "you walked away from a square that its coin left": tactical(
+        turns([move(4, 2, 0)], [move(4, -2, 0)], []), turns(TWO_UP, [], [move(3, -2, 0)]), "TacticalGameFog-v0"
+    ),
+    "a runner": tactical(turns(*RUN), turns([], [], [])),
+    "a runner in a blocked lane": tactical(turns(*[[move(5, 2, 0)]] * 2, [move(5, 1, 0)]), turns([], [], [])),
+    "a runner and the centre": tactical(turns(RUN[0], RUN[1] + TWO_UP, [*RUN[2], move(3, 1, 0)]), turns([], [], [])),
+    "a losing push": tactical(
+        turns(*RUN[:2], [move(0, 2, 1)]), turns([move(1, 2, 2)], [move(1, 0, 2)], [move(1, 0, 1)]), dice=[6]
+    ),
+    "coins in range": tactical(
+        turns([move(5, 2, 0)], [move(5, 2, 0)]), turns([move(3, 1, 0), move(4, 1, 0)], []), dice=[1, 1, 1]
     ),
     "a coin left your sight": tactical(
         turns([move(4, 2, 0)], [move(4, -2, 0)]), turns(TWO_UP, []), "TacticalGameFog-v0"
@@ -54,11 +68,11 @@ STAGES = {
 def staged(name):
     """The stage's position, with seat 0 to act."""
     id, script, replies, own = STAGES[name]
-    games, left = GameBatch(make_game(id), 1), [list(own), list(replies)]
+    games, left = GameBatch(make_game(id), 1, logs=True), [list(own), list(replies)]
     games.seed(games.rows, [0])
     games.set_script(games.rows, read_script(games.game, script))
     games.deal(games.rows)
     while actions := left[games.status["actor"][0]]:
         assert games.play_action(0, actions.pop(0))
     assert left == [[], []] and games.status["actor"][0] == 0
-    return Position.at(games, 0)
+    return Story.of(GameRecord.from_batch(games, 0), 0).position

@@ -4,11 +4,12 @@ This module implements the `GamePicture` protocol.
 """
 
 import itertools
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from ...core.position import Position
-from ...rendering import widgets
+from ...rendering import strokes, widgets
+from ...rendering.labels import find_labels
+from ...rendering.narration import NarratedPosition
 from ...rendering.phrases import Event
 from ...rendering.shapes import Box, Control, Disc, Drawing, Piece, Point, Shape, Text
 from ...rendering.widgets import INK, IVORY, LEGAL, MIDDLE, MUTED, PLATE_YS, SHADOW, SIDES, arrow, square, tag
@@ -42,10 +43,22 @@ def _holds(squares: int, rank: int, file: int) -> bool:
     return bool(int(squares) >> (rank * STRIDE + file) & 1)
 
 
+def _sees_all(position: Position, seat: int | None) -> bool:
+    """Return whether the viewer's picture has no fog. The fog lifts when the game is over, to show how it ended."""
+    return seat is None or position.done or not game_of(position).fog
+
+
+def _square_shown(position: Position, owner: int, coin: int, seat: int | None) -> Square | None:
+    if not position.done:
+        return square_seen(position, owner, coin, seat)
+    at = square_seen(position, owner, coin, owner)
+    return at and wording.turned_for(position, at, owner, seat)
+
+
 def _sight(position: Position, seat: int | None) -> int:
     """Return the squares that are clear of fog for the viewer, as a bitboard."""
     rules = position.game.rules[0]
-    if seat is None or not game_of(position).fog:
+    if _sees_all(position, seat):
         return int(rules["board"])
     sight = 2**STRIDE - 1 if wording.is_setting_up(position) else 0
     for at in position.state["coins"]["square"][seat].tolist():
@@ -55,19 +68,32 @@ def _sight(position: Position, seat: int | None) -> int:
 
 def _remembered(position: Position, seat: int | None) -> Iterator[tuple[int, Square, int]]:
     """Yield each enemy coin that is out of sight, with the square where it was last seen and how many turns ago."""
-    for coin, record in enumerate(() if seat is None else position.state["coins"][1 - seat]):
+    if seat is None or _sees_all(position, seat):
+        return
+    for coin, record in enumerate(position.state["coins"][1 - seat]):
         if not record["visible"] and record["seen_square"] != NONE:
             yield coin, list(divmod(int(record["seen_square"]), STRIDE)), position.turn - int(record["seen_turn"])
 
 
-def _markers(position: Position, seat: int | None) -> dict[tuple[int, int], list[tuple[int, int]]]:
-    """Group the remembered coins and their ages by square. Squares in sight are left out: the coin has moved on."""
-    sight = _sight(position, seat)
-    markers = defaultdict(list)
-    for coin, (rank, file), age in _remembered(position, seat):
-        if not _holds(sight, rank, file):
-            markers[rank, file].append((coin, age))
-    return markers
+def _known_to_have_left(position: Position, seat: int) -> set[int]:
+    """Return the remembered coins whose last square `seat` has since seen without them, now or at an earlier step."""
+    noted = position.notes[seat] if isinstance(position, NarratedPosition) and position.notes else set()
+    remembered = list(_remembered(position, seat))
+    sight = _sight(position, seat) if remembered else 0
+    return {coin for coin, at, _ in remembered if coin in noted or _holds(sight, *at)}
+
+
+def take_notes(position: Position) -> list[set[int]]:
+    """Return, for each seat, the enemy coins that get no marker. The state alone doesn't say which those are."""
+    return [_known_to_have_left(position, seat) for seat in (0, 1)]
+
+
+def _markers(position: Position, seat: int | None) -> dict[tuple[int, int], tuple[int, int]]:
+    """Return, by square, the remembered coin that may still be there and its age in turns."""
+    left = set() if seat is None else _known_to_have_left(position, seat)
+    oldest_first = sorted(_remembered(position, seat), key=lambda memory: -memory[2])
+    # Of two coins that were seen on one square, the earlier must have left, so the later replaces it.
+    return {(rank, file): (coin, age) for coin, (rank, file), age in oldest_first if coin not in left}
 
 
 def _is_spent(position: Position, owner: int, coin: int, seat: int | None) -> bool:
@@ -86,7 +112,7 @@ def _board(position: Position, seat: int | None) -> list[Shape]:
         colours = _FOG if not _holds(sight, rank, file) else _CENTRE if _holds(centre, rank, file) else _SQUARES
         shapes.append(square(_centre(position, [rank, file]), _BOARD / size, colours[(rank + file) % 2]))
     shapes.append(square(MIDDLE, 2 * _BOARD / size + 2, "#8a5a12", 2, outline=3))
-    holders = [owner for owner in (0, 1) if wording.holds_centre(position, owner, seat)]
+    holders = [owner for owner in (0, 1) if wording.holds_centre(position, owner, None if position.done else seat)]
     for number, owner in enumerate(holders):
         shapes.append(square(MIDDLE, 2 * _BOARD / size + 8 + 12 * number, SIDES[owner ^ (seat or 0)], 6, outline=6))
     for index in range(size):
@@ -127,20 +153,10 @@ def _age(x: float, y: float, turns: int, size: float) -> list[Shape]:
 
 
 def _last_seen(position: Position, seat: int | None, radius: float) -> Iterator[Shape]:
-    """Draw a faded coin where each hidden enemy was last seen. Several on one square are drawn as a small list."""
-    cell = _BOARD / game_of(position).size
-    for at, markers in _markers(position, seat).items():
-        x, y = _centre(position, list(at))
-        height = cell / len(markers)
-        for row, (coin, age) in enumerate(markers):
-            if len(markers) == 1:
-                shapes = (*_coin(coin, 1, radius * 0.85, _FOG[1] + "99"), *_age(-radius * 0.3, -radius * 0.75, age, 20))
-            else:
-                size = min(20, height * 0.8)
-                rim, face = _METALS[coin // 2]
-                disc = (Disc(-cell * 0.3, 0, size * 0.66, rim), Disc(-cell * 0.3, 0, size * 0.56, face))
-                shapes = (*disc, Text(-cell * 0.3, 0, str(coin), size, INK), *_age(cell * 0.2, 0, age, size))
-            yield Piece(f"memory {coin}", x, y + height * (row + 0.5) - cell / 2, shapes)
+    """Draw a faded coin where each hidden enemy was last seen."""
+    for at, (coin, age) in _markers(position, seat).items():
+        shapes = (*_coin(coin, 1, radius * 0.85, _FOG[1] + "99"), *_age(-radius * 0.3, -radius * 0.75, age, 20))
+        yield Piece(f"memory {coin}", *_centre(position, list(at)), shapes)
 
 
 def _coins(position: Position, seat: int | None) -> Iterator[Shape]:
@@ -149,7 +165,7 @@ def _coins(position: Position, seat: int | None) -> Iterator[Shape]:
     yield from _last_seen(position, seat, radius)
     for owner, coin in itertools.product((0, 1), range(COINS)):
         side = owner ^ near
-        if at := square_seen(position, owner, coin, seat):
+        if at := _square_shown(position, owner, coin, seat):
             veil = "#20202880" if _is_spent(position, owner, coin, seat) else None
             yield Piece(f"coin {side} {coin}", *_centre(position, at), _coin(coin, side, radius, veil))
         x, y = 400 + 35 * coin, PLATE_YS[side]
@@ -165,7 +181,7 @@ def _cross(centre: Point, size: float, colour: str) -> Shape:
     return widgets.polygon(corners, colour)
 
 
-def _trace(position: Position, event: Event) -> tuple[list[Shape], list[Shape]]:
+def _trace(position: Position, event: Event, coins: Sequence[Shape]) -> tuple[list[Shape], list[Shape]]:
     """Return the shapes that show a move or an attack: those to draw under the coins, and those to draw over them."""
     if event["type"] not in ("move", "attack"):
         return [], []
@@ -177,18 +193,18 @@ def _trace(position: Position, event: Event) -> tuple[list[Shape], list[Shape]]:
         return under + ([arrow(ends[0], ends[1], 7, SIDES[side] + "c0", (0, cell * 0.46))] if ends[1:] else []), []
     pips = (complex(pip) * 11 for group in _PIPS_BY_ROLL[event["roll"]] for pip in _PIPS[group])
     die = (*widgets.blank_die((0, 0), 44), *(Disc(pip.real, pip.imag - 1, 4.2, INK) for pip in pips))
-    over: list[Shape] = [
-        Piece(f"die {side} {event['roll']}", 320, PLATE_YS[side], die),
-        arrow(ends[0], ends[1], 6, INK + "e0", (cell * 0.3, cell * 0.3)),
-    ]
+    said = {"missed": "miss", "removed": "hit", "pushed": "push"}[event["result"]]
+    # The tag takes the square's lower left, since the odds of another attack go at its top and the number at its right.
+    result = tag(ends[1][0] - cell * 0.34, ends[1][1] + cell * 0.44, said, 19, INK if said == "miss" else _TARGET)
+    start, end = (complex(*point) for point in ends)
+    gap = (end - start) / abs(end - start) * cell * 0.3
+    shot = strokes.broken_arrow(strokes.line(start + gap, end - gap), 6, INK + "e0", find_labels([*coins, *result]))
+    over: list[Shape] = [Piece(f"die {side} {event['roll']}", 320, PLATE_YS[side], die), *shot]
     if event["result"] == "removed":
         under.append(widgets.star(*ends[1], [cell * 0.42, cell * 0.22] * 9, _TARGET))
     if event["pushed_to"]:
         over.append(arrow(ends[1], _centre(position, event["pushed_to"]), 9, _PUSH, (0, cell * 0.36)))
-    said = {"missed": "miss", "removed": "hit", "pushed": "push"}[event["result"]]
-    # The tag must not cover the arrow's head or the coin's number.
-    away = cell * (0.44 if ends[0][1] < ends[1][1] else -0.44)
-    return under, over + tag(ends[1][0] - cell * 0.26, ends[1][1] + away, said, 19, INK if said == "miss" else _TARGET)
+    return under, over + result
 
 
 def _push(start: Square, aim: Square, spot: Callable[[Square], Point], cell: float) -> tuple[Square, tuple[Shape, ...]]:
@@ -210,7 +226,7 @@ def controls(position: Position, seat: int | None) -> tuple[Control, ...]:
     ready = {}
 
     def spot(at: Square) -> Point:
-        return _centre(position, at if actor == (seat or 0) else [game.size - 1 - part for part in at])
+        return _centre(position, wording.turned_for(position, at, actor, seat))
 
     for action in position.legal_actions():
         parts = wording.action_parts(game, action)
@@ -253,12 +269,13 @@ def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> 
 
     Moves and attacks among `events` are shown by arrows and a die.
     """
-    traces = [_trace(position, event) for event in events]
+    coins = list(_coins(position, seat))
+    traces = [_trace(position, event, coins) for event in events]
     shapes = (
         *widgets.background(position, seat),
         *_board(position, seat),
         *(shape for under, _ in traces for shape in under),
-        *_coins(position, seat),
+        *coins,
         *(shape for _, over in traces for shape in over),
     )
     return Drawing(shapes, controls(position, seat) if position.seat == seat else ())
@@ -274,10 +291,10 @@ def text(position: Position, seat: int | None) -> str:
         (rank, file): "~" if not _holds(sight, rank, file) else "+" if _holds(centre, rank, file) else "."
         for rank, file in itertools.product(range(size), repeat=2)
     }
-    for place, ((coin, _), *others) in _markers(position, seat).items():
-        marks[place] = f"{len(others) + 1}x?" if others else f"{KINDS[coin // 2][0]}{coin}?"
+    for place, (coin, _) in _markers(position, seat).items():
+        marks[place] = f"{KINDS[coin // 2][0]}{coin}?"
     for owner, coin in itertools.product((0, 1), range(COINS)):
-        if at := square_seen(position, owner, coin, seat):
+        if at := _square_shown(position, owner, coin, seat):
             mark = f"{KINDS[coin // 2][0]}{coin}" + "*" * _is_spent(position, owner, coin, seat)
             marks[at[0], at[1]] = mark.upper() if owner == near else mark
     lines = [f"{rank + 1}  " + "".join(f"{marks[rank, file]:4}" for file in range(size)) for rank in range(size)][::-1]

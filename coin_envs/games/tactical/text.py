@@ -5,12 +5,28 @@ A `seat` is the viewer. None is an onlooker who sees everything, in seat 0's fra
 
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
+
 from ...core.position import Position
 from ...core.status import DIE, FIRST
 from ...rendering import phrases
 from ...rendering.phrases import Event, Voice, listed
+from .board import reach
 from .layouts import COINS, STRIDE
-from .state import END_TURN, FIRST_ATTACK, FIRST_MOVE, FIRST_PUSH, KINDS, NONE, OFFSET_COUNT, OFFSETS, SIGHT
+from .state import (
+    DIME,
+    END_TURN,
+    FIRST_ATTACK,
+    FIRST_MOVE,
+    FIRST_PUSH,
+    KINDS,
+    MAX_ATTACKS,
+    NICKEL,
+    NONE,
+    OFFSET_COUNT,
+    OFFSETS,
+    SIGHT,
+)
 
 if TYPE_CHECKING:
     from .game import Tactical
@@ -50,6 +66,11 @@ def square_seen(position: Position, owner: int, coin: int, seat: int | None) -> 
     if square == NONE or not (seat in (None, owner) or record["visible"]):
         return None
     return list(divmod(square if owner == (seat or 0) else int(position.game.rules["last_square"][0]) - square, STRIDE))
+
+
+def turned_for(position: Position, square: Square, owner: int, seat: int | None) -> Square:
+    """Convert a square from `owner`'s frame to that of the viewer `seat`."""
+    return square if owner == (seat or 0) else [game_of(position).size - 1 - part for part in square]
 
 
 def holds_centre(position: Position, owner: int, seat: int | None) -> bool:
@@ -103,39 +124,86 @@ def destination(position: Position, action: int) -> Square:
 
 def action_here(position: Position, action: int) -> str:
     """Return a lower-case name for a legal action, which names the destination square of a placement or move."""
+    return action_seen(position, action, position.seat)
+
+
+def action_seen(position: Position, action: int, seat: int | None) -> str:
+    """Name a legal action as `action_here` does, but with its square in the frame of the viewer `seat`."""
     parts = action_parts(game_of(position), action)
+    if parts["type"] not in ("place", "move"):
+        return action_words(game_of(position), action)
+    square = square_name(turned_for(position, destination(position, action), position.seat, seat))
     if parts["type"] == "place":
-        return f"place {coin_name(int(position.state['placed']) % COINS)} on {square_name([0, parts['file']])}"
-    if parts["type"] == "move":
-        return f"move {coin_name(parts['coin'])} to {square_name(destination(position, action))}"
-    return action_words(game_of(position), action)
+        return f"place {coin_name(int(position.state['placed']) % COINS)} on {square}"
+    return f"move {coin_name(parts['coin'])} to {square}"
 
 
 def prompt(position: Position) -> str:
     """Return the text that asks the seat to act for its decision. It reveals nothing hidden from that seat."""
     if is_setting_up(position):
         return f"Place {coin_name(int(position.state['placed']) % COINS)} on your back row."
-    holds = holds_centre(position, position.seat, position.seat)
-    held = position.state["held_centre"]
-    is_contested = position.game.options["centre"] == "contested"
-    if held and holds:
+    # The page has room for about two sentences, so a coin's second action takes the place of the general advice.
+    again = _second_actions(position)
+    if _can_win_by_centre(position):
         return "You hold the centre: end your turn still holding it, and you win."
-    if is_urgent(position):
-        remedy = "Enter it, or drive its coins out" if is_contested else "Drive its coins out"
-        return f"The opponent holds the centre and can win next turn! {remedy}."
-    if held:
-        return "You no longer hold the centre. Regain it before this turn ends, and you win."
-    return "Choose a coin to move or attack with, or end your turn."
+    if threat := _threat(position):
+        warning, remedy = threat
+        return f"{warning} {again or remedy}".strip()
+    if position.state["held_centre"]:
+        return f"You no longer hold the centre. {again or 'Regain it before this turn ends, and you win.'}"
+    return f"{again} Choose a coin to move or attack with, or end your turn.".strip()
 
 
 def is_urgent(position: Position) -> bool:
-    """Return whether the seat to act sees that the opponent could win by the centre on its next turn.
+    """Return whether the seat to act sees that the opponent could win on its next turn without rolling a die.
 
     The prompt is then a warning, which the web page highlights.
     """
+    return not _can_win_by_centre(position) and _threat(position) is not None
+
+
+def _can_win_by_centre(position: Position) -> bool:
+    return bool(position.state["held_centre"]) and holds_centre(position, position.seat, position.seat)
+
+
+def _threat(position: Position) -> tuple[str, str] | None:
+    """Return a warning of how the opponent is seen to win next turn, and advice on stopping it, or else None."""
+    if position.turn + 1 >= position.game.max_turns:
+        return None
+    runners = _runners(position)
+    who = coin_name(runners[0]) if len(runners) == 1 else f"{len(runners)} coins"
+    if holds_centre(position, 1 - position.seat, position.seat):
+        if runners:
+            return f"The opponent holds the centre, and its {who} can reach your back row!", ""
+        is_contested = position.game.options["centre"] == "contested"
+        remedy = "Enter it, or drive its coins out." if is_contested else "Drive its coins out."
+        return "The opponent holds the centre and can win next turn!", remedy
+    if runners:
+        remedy = f"Block or remove {'it' if len(runners) == 1 else 'them'}."
+        return f"The opponent's {who} can reach your back row and win!", remedy
+    return None
+
+
+def _runners(position: Position) -> list[int]:
+    """Return the enemy coins that the seat to act sees to be one move from its back row."""
     seat = position.seat
-    can_win_now = position.state["held_centre"] and holds_centre(position, seat, seat)
-    return holds_centre(position, 1 - seat, seat) and position.turn + 1 < position.game.max_turns and not can_win_now
+    seen = {(owner, coin): square_seen(position, owner, coin, seat) for owner in (0, 1) for coin in range(COINS)}
+    squares = {key: at[0] * STRIDE + at[1] for key, at in seen.items() if at}
+    empty = np.uint64(int(position.game.rules["board"][0]) & ~sum(1 << square for square in squares.values()))
+    back_row = 2**STRIDE - 1
+    return [coin for (owner, coin), at in squares.items() if owner != seat and int(reach(at, empty)) & back_row]
+
+
+def _second_actions(position: Position) -> str:
+    """Return a sentence that names the coins that have attacked in this turn and can act again, or else ""."""
+    coins = position.state["coins"][position.seat]
+    able = {action_parts(game_of(position), action).get("coin") for action in position.legal_actions()}
+    clauses = []
+    for kind, full_attacks, words in ((NICKEL, 1, "may still move"), (DIME, MAX_ATTACKS, "may attack again")):
+        pair = (2 * kind, 2 * kind + 1)
+        if names := [coin_name(coin) for coin in pair if coin in able and coins[coin]["attacks_left"] < full_attacks]:
+            clauses.append(f"{listed(names)} {words}")
+    return phrases.sentence("your " + ", and ".join(clauses)) if clauses else ""
 
 
 def events(before: Position, step: int, after: Position, seat: int | None) -> list[Event]:
@@ -265,7 +333,8 @@ def rules(game: "Tactical") -> list[str]:
     placing = "you place in secret" if game.options["setup"] == "choose" else "start at random"
     fog = (
         f"You see only enemy coins within {SIGHT} squares of one of yours. A faded coin in the fog is where you last"
-        " saw it, and its clock says how many turns ago, counting both players' turns."
+        " saw it, unless you have seen that square without it since. Its clock says how many turns ago, counting both"
+        " players' turns. The fog lifts when the game ends."
     )
     return [
         "Win by reaching the far row; by removing both enemy coins of one kind; or by controlling the four centre"

@@ -130,6 +130,7 @@ def _coin(value: int | None, radius: float) -> list[Shape]:
         ]
     else:
         shapes += [Disc(0, 0, radius - 3, IVORY), _face(0, 0, value, radius * 1.15)]
+        shapes.append(square((0, 0), radius * 1.2, radius=radius))  # This keeps hints off the ace, which is not text.
     return shapes
 
 
@@ -149,7 +150,7 @@ def _labels(position: Position, seat: int | None, slot: int, centre: Point, radi
 def _eye(x: float, y: float, side: int) -> list[Shape]:
     lid = [complex(across, 5 * (1 - (across / 8) ** 2)) for across in range(-8, 8, 2)]
     white = widgets.polygon((complex(x, y) + point for point in lid + [-point for point in lid]), IVORY)
-    return [widgets.badge(x, y, 11, side), white, Disc(x, y, 3, INK)]
+    return [widgets.badge(x, y, 11, side), white, Disc(x, y, 3, INK), square((x, y), 24, radius=12)]
 
 
 def _pawn(size: float) -> tuple[Shape, ...]:

@@ -11,20 +11,22 @@ const onScreen = (node) => centre((node.querySelector(".area") ?? node).getBound
 const least = (items, cost) => items.reduce((best, item) => (cost(item) < cost(best) ? item : best), items[0]);
 
 class Board {
-  /** Called with the action that the user has chosen. */
+  /** Called with the action that the user has chosen, and with the name of the selection that it needed, or null. */
   onAction = () => {};
   /** Called with a control's warning when the user must confirm it, and with null when there is nothing to confirm. */
   onWarning = () => {};
 
   #canvas;
   #buttons;
-  #advice = svg("g", { class: "marks", "aria-hidden": true });
+  #adviceLines = svg("g", { class: "marks", "aria-hidden": true });
+  #adviceTags = svg("g", { class: "marks", "aria-hidden": true });
   #layer = svg("g");
   #pieces = new Map();
   #controls = [];
   #offered = [];
   #selected = null;
   #confirming = null;
+  #cancel = null;
   #lastPoint = [0, 0];
 
   constructor(canvas, buttons) {
@@ -35,7 +37,7 @@ class Board {
 
   show(drawing) {
     paintDrawing(this.#canvas, drawing);
-    this.#canvas.append(this.#layer, this.#advice);
+    this.#canvas.append(this.#adviceLines, this.#layer, this.#adviceTags);
     const before = this.#pieces;
     this.#pieces = new Map(drawing.shapes.filter(({ kind }) => kind === "piece").map((piece) => [piece.key, piece]));
     if (!matchMedia("(prefers-reduced-motion: reduce)").matches) this.#animate(before);
@@ -48,23 +50,33 @@ class Board {
     this.#select(null);
   }
 
-  /** Draw an adviser's marks over the picture. They are removed when the picture changes. */
+  /** Draw an adviser's marks until the picture changes. Its tags are pieces, and only they lie over the controls. */
   mark(shapes) {
-    this.#advice.replaceChildren(...shapes.map(shape));
+    this.#adviceLines.replaceChildren(...shapes.filter(({ kind }) => kind !== "piece").map(shape));
+    this.#adviceTags.replaceChildren(...shapes.filter(({ kind }) => kind === "piece").map(shape));
+  }
+
+  /** Make a selection, if one of the controls offers it. */
+  reselect(name) {
+    if (name !== null && this.#controls.some(({ selects }) => selects === name)) this.#select(name);
+  }
+
+  get isConfirming() {
+    return this.#confirming !== null;
   }
 
   /** Take an action as if its control had been clicked, which includes asking to confirm its warning. */
   choose(action) {
     const control = this.#controls.find((each) => each.action === action);
     if (control?.warning) this.#select(control.after, control);
-    else this.onAction(action);
+    else this.onAction(action, control?.after ?? null);
   }
 
   /** Move the keyboard focus to the control nearest the last one used, or to Cancel if a warning is showing. */
   focus() {
     const wanted = this.#offered.filter(({ control }) => control.area && control.after === this.#selected);
     const distance = ({ control }) => Math.hypot(...centre(control.area).map((at, axis) => at - this.#lastPoint[axis]));
-    const nearest = this.#confirming ? this.#buttons.lastElementChild : least(wanted, distance)?.node;
+    const nearest = this.#confirming ? this.#cancel : least(wanted, distance)?.node;
     (nearest ?? this.#buttons.firstElementChild)?.focus({ preventScroll: true });
   }
 
@@ -97,21 +109,24 @@ class Board {
     );
     const marks = buttons.flatMap(({ control }) => control.marks.map(shape));
     this.#layer.replaceChildren(...spots.map(({ node }) => node), svg("g", { class: "marks" }, marks));
-    this.#buttons.replaceChildren(...buttons.map(({ node }) => node), ...this.#question());
+    this.#buttons.replaceChildren(...this.#withQuestion(buttons));
     this.#offered = spots;
     this.onWarning(confirming?.warning ?? null);
   }
 
-  /** Make the buttons that confirm or cancel a warning. They go last, so that no other button moves. */
-  #question() {
-    const control = this.#confirming;
-    if (control === null) return [];
-    const kind = control.after === null ? "" : "following";
-    const onclick = () => this.onAction(control.action);
-    return [
-      element("button", { className: `danger ${kind}`, onclick }, capitalised(control.label)),
-      element("button", { className: kind, onclick: () => this.letGo() }, "Cancel"),
-    ];
+  /**
+   * Return the nodes of the controls' buttons, with those that confirm or cancel a warning. No other button moves. If the
+   * warning came from a button, Cancel takes that button's place, so that a second click there is harmless.
+   */
+  #withQuestion(buttons) {
+    const asked = this.#confirming;
+    if (asked === null) return buttons.map(({ node }) => node);
+    const kind = asked.after === null ? "" : "following";
+    const onclick = () => this.onAction(asked.action, asked.after);
+    const confirm = element("button", { className: `danger ${kind}`, onclick }, capitalised(asked.label));
+    this.#cancel = element("button", { className: kind, onclick: () => this.letGo() }, "Cancel");
+    const nodes = buttons.map(({ control, node }) => (control === asked ? this.#cancel : node));
+    return nodes.includes(this.#cancel) ? [...nodes, confirm] : [...nodes, confirm, this.#cancel];
   }
 
   #button(control) {
@@ -140,7 +155,7 @@ class Board {
     if (control.area) this.#lastPoint = centre(control.area);
     if (control.action === null) this.#select(control.selects === this.#selected ? null : control.selects);
     else if (control.warning) this.#select(this.#selected, control === this.#confirming ? null : control);
-    else this.onAction(control.action);
+    else this.onAction(control.action, control.after);
   }
 
   #onKey(event) {

@@ -1,4 +1,4 @@
-// The review's graph of the winning chance, and the list of costly decisions and swings of luck that it marks.
+// The review's graph of the winning chance, and the list of the moments that it marks.
 
 import { byId, element, percent } from "./page.js";
 import { svg } from "./shapes.js";
@@ -6,18 +6,28 @@ import { svg } from "./shapes.js";
 const [WIDTH, HEIGHT] = [346, 96];
 const [LEFT, RIGHT, TOP, BOTTOM] = [36, WIDTH - 8, 9, HEIGHT - 9];
 
+const MARKERS = {
+  costly: (x, y) => ["circle", { cx: x, cy: y, r: 4.5 }],
+  swing: (x, y) => ["polygon", { points: `${x - 7},${y} ${x},${y - 7} ${x + 7},${y} ${x},${y + 7}` }],
+  revised: (x, y) => ["rect", { x: x - 5, y: y - 5, width: 10, height: 10 }],
+};
+
 const points = (share) => Math.round(100 * Math.abs(share));
 const signed = (share) => `${points(share) === 0 ? "" : share < 0 ? "−" : "+"}${points(share)}`;
 const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
 export const costInWords = ({ cost }) => (points(cost) ? `, at a cost of ${points(cost)} point${points(cost) > 1 ? "s" : ""}` : "");
 
-/** Find the costly decisions and swings of luck. A swing is listed only once the point after it is visible. */
+/** Find the marked moments. One that follows a decision is listed only once the point after it is visible. */
 function moments(line) {
   return line.flatMap((point, index) => {
     const found = [];
     if (point.is_costly) {
       found.push({ kind: "costly", at: point, change: -point.cost, words: `Chose “${point.played}” over “${point.choice}”` });
+    }
+    if (point.is_revised && line[index + 1]) {
+      const words = `The adviser revised its estimate after “${point.played}”`;
+      found.push({ kind: "revised", at: line[index + 1], change: point.revision, words });
     }
     if (point.is_swing && line[index + 1]) {
       const cause = point.is_answered ? "Luck and the reply to" : `${point.luck < 0 ? "Bad" : "Good"} luck with`;
@@ -36,12 +46,10 @@ function draw(line, marked, steps, current) {
     svg("text", { x: LEFT - 5, y: y(chance) + 4 }, [percent(chance)]),
   ]);
   const markers = marked.map(({ kind, at, words }) => {
-    const [across, down] = [x(at.step), y(at.chance)];
-    const diamond = `${across - 7},${down} ${across},${down - 7} ${across + 7},${down} ${across},${down + 7}`;
-    const [tag, place] = kind === "costly" ? ["circle", { cx: across, cy: down, r: 4.5 }] : ["polygon", { points: diamond }];
+    const [tag, place] = MARKERS[kind](x(at.step), y(at.chance));
     return svg(tag, { class: kind, ...place }, [svg("title", {}, [words])]);
   });
-  markers.sort((one, other) => other.tagName.localeCompare(one.tagName)); // Circles are drawn last, on top of diamonds.
+  markers.sort((one, other) => other.tagName.localeCompare(one.tagName)); // Squares lie under diamonds, and circles on top.
   byId("graph").replaceChildren(
     ...grid,
     svg("line", { class: "now", x1: x(current), x2: x(current), y1: 0, y2: HEIGHT }),
@@ -50,12 +58,24 @@ function draw(line, marked, steps, current) {
   );
 }
 
+/** Explain the change from the line's first point to its last, in whole percentage points that add up exactly. */
+function account(line) {
+  if (line.length < 2) return "There is no change to explain.";
+  const rounded = (share) => Math.round(100 * share) / 100;
+  const sum = (part) => rounded(total(line.slice(0, -1).map((point) => point[part])));
+  const first = rounded(line[0].chance);
+  const last = rounded(line.at(-1).chance);
+  const revisions = last - first + sum("cost") - sum("luck"); // This part takes up the rounding of the others.
+  const parts = `decisions ${signed(-sum("cost"))}, luck and replies ${signed(sum("luck"))}`;
+  return `From ${percent(first)} to ${percent(last)}: ${parts}, the adviser's revisions ${signed(revisions)}.`;
+}
+
 let listed = "";
 
 /** Show an analysis up to the step `reach`, or clear it if it is null. Clicking a point calls `go` with its step. */
 export function showAnalysis(analysis, current, reach, go) {
   const { points: judged = [], steps = 0, score = null, decisions, is_done: isDone } = analysis ?? {};
-  const end = isDone && score !== null ? [{ step: steps, chance: score, cost: 0 }] : [];
+  const end = isDone && score !== null ? [{ step: steps, chance: score }] : [];
   const line = [...judged, ...end].filter(({ step }) => step <= reach);
   const marked = moments(line);
   draw(line, marked, steps, current);
@@ -65,9 +85,8 @@ export function showAnalysis(analysis, current, reach, go) {
     const distance = (point) => Math.abs(point.step - step);
     if (line.length) go(line.toSorted((one, other) => distance(one) - distance(other))[0].step);
   };
-  const [cost, luck] = [total(line.map((point) => point.cost)), total(line.slice(0, -1).map((point) => point.luck))];
   byId("verdict").textContent = isDone
-    ? `In percentage points, decisions made ${signed(-cost)}; luck and the other side's replies made ${signed(luck)}.`
+    ? account(line)
     : `Judging the decisions${analysis ? `: ${judged.length} of ${decisions}` : ""}…`;
   byId("analysis").ariaBusy = String(!isDone);
 

@@ -1,28 +1,57 @@
 // The lobby: the form on which the user chooses the game, the players and who starts.
 
-import { byId, element, showScreen, usesKeys } from "./page.js";
+import { byId, element, showRules, showScreen, usesKeys } from "./page.js";
 import { ask } from "./server.js";
 import { paintDrawing, svg } from "./shapes.js";
 
 const form = byId("lobby");
 const picked = new Set(); // The form fields that the user has changed. Their values are kept when the game changes.
 let games = null;
+let storedAs = null;
 
 const radio = (name, value, checked) => element("input", { type: "radio", name, value, checked });
 
-function listAgents(list, field, names, usual) {
+const chosenGame = () => games.find((game) => game.id === form.elements.game.value);
+
+function listAgents(list, field, game, usual) {
   const kept = new FormData(form).get(field);
-  const chosen = picked.has(field) && names.includes(kept) ? kept : usual;
-  const label = (name) => element("label", { title: name }, radio(field, name, name === chosen), element("span", {}, name));
-  list.replaceChildren(...names.map(label));
+  const chosen = picked.has(field) && game.opponents.includes(kept) ? kept : usual;
+  const labels = game.opponents.map((name) => {
+    const badge = name === game.strongest ? [element("small", {}, "strongest")] : [];
+    const words = element("span", {}, name, ...badge);
+    return element("label", { title: game.descriptions[name] }, radio(field, name, name === chosen), words);
+  });
+  list.replaceChildren(...labels);
 }
 
 function listPlayers(game) {
-  listAgents(byId("players"), "player", game.opponents, game.adviser);
-  listAgents(byId("opponents"), "opponent", game.opponents, game.opponent);
+  listAgents(byId("players"), "player", game, game.adviser);
+  listAgents(byId("opponents"), "opponent", game, game.opponent);
 }
 
-function showMode() {
+/** Select the choices that this tab stored before a reload. The game comes first, since it decides the agents. */
+function restoreChoices() {
+  const stored = JSON.parse(sessionStorage.getItem(storedAs)) ?? {};
+  for (const field of ["game", "mode", "player", "opponent", "first"].filter((field) => field in stored)) {
+    const input = [...form.querySelectorAll(`[name="${field}"]`)].find(({ value }) => value === stored[field]);
+    if (!input) continue;
+    input.checked = true;
+    picked.add(field);
+    if (field === "game") listPlayers(chosenGame());
+  }
+}
+
+function storeChoices() {
+  const values = [...new FormData(form)].filter(([field]) => picked.has(field));
+  sessionStorage.setItem(storedAs, JSON.stringify(Object.fromEntries(values)));
+}
+
+/** Update everything that depends on the choices: the wording, the agents' descriptions and the rules. */
+function showChoices() {
+  const game = chosenGame();
+  const values = new FormData(form);
+  for (const field of ["player", "opponent"]) byId(`about-${field}`).textContent = game.descriptions[values.get(field)];
+  showRules(game);
   const watches = form.elements.mode.value === "watch";
   byId("player-choice").hidden = !watches;
   for (const node of form.querySelectorAll("[data-watch]")) node.textContent = node.dataset[watches ? "watch" : "play"];
@@ -51,9 +80,12 @@ export async function showLobby(canResume, isWanted) {
     byId("games").replaceChildren(...games.map((game) => card(game, game.id === menu.id)));
     listPlayers(games.find((game) => game.id === menu.id));
     form.elements.first.value = String(menu.first);
-    showMode();
+    // The command's own choices are part of the key, so that a server started with other flags ignores the stored ones.
+    storedAs = `lobby ${JSON.stringify([menu.id, menu.first, games.map((game) => game.opponent)])}`;
+    restoreChoices();
   }
   if (!isWanted()) return;
+  showChoices();
   drawPreviews();
   byId("resume").hidden = !canResume;
   showScreen("lobby", "Coin games");
@@ -68,6 +100,8 @@ export function choices() {
 }
 
 form.addEventListener("change", ({ target }) => {
+  if (target.type !== "radio") return;
   picked.add(target.name);
-  showMode();
+  storeChoices();
+  showChoices();
 });

@@ -31,7 +31,7 @@ async function followAddress() {
   match.skipScenes();
   byId("back").hidden = keptKey() === null;
   try {
-    await review.showReview(named.get("review"), named.get("view"), named.has("end"), isWanted);
+    await review.showReview(named, isWanted);
   } catch (error) {
     complain(error, () => isWanted() && followAddress());
     if (isWanted() && isGone(error)) await toLobby();
@@ -94,14 +94,28 @@ byId("pace").onchange = () => sessionStorage.setItem("pace", byId("pace").value)
 byId("pace").value = sessionStorage.getItem("pace") ?? byId("pace").value;
 
 addEventListener("popstate", followAddress);
+
+// A list, a slider or a radio button keeps its own keys only if the user reached it with Tab. After a click on one, the
+// keys still control the screen.
+let hasTabbed = false;
+addEventListener("pointerdown", () => (hasTabbed = false), true);
+
+/** Tell whether a key belongs to the element that has the focus, and not to the screen. */
+function isForFocused(target, key) {
+  if (target.matches("#log")) return key === "arrowup" || key === "arrowdown";
+  if (!hasTabbed || key === "escape") return false;
+  return target.matches("select") || (target.matches("input") && key.startsWith("arrow"));
+}
+
 addEventListener("keydown", (event) => {
-  const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, input");
-  const screen = { play: match, review }[currentScreen()];
-  if (isTaken || !screen || byId("rules").open) return;
   const key = event.key.toLowerCase();
-  if (key.startsWith("arrow") && event.target.matches("#log")) return; // In the log, the arrow keys scroll.
+  hasTabbed ||= key === "tab";
+  const isTaken = event.ctrlKey || event.metaKey || event.altKey || isForFocused(event.target, key);
+  if (isTaken || !currentScreen() || document.querySelector("dialog[open]")) return;
   if (key === "r") byId("rules").showModal();
-  else if (screen.onKey(key)) event.preventDefault();
+  else if (!{ play: match, review }[currentScreen()]?.onKey(key)) return;
+  event.preventDefault();
+  if (!hasTabbed && event.target.matches("select")) event.target.blur(); // Firefox would change it despite preventDefault.
 });
 
 const isOwn = await reclaim();

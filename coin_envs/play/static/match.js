@@ -1,12 +1,13 @@
 // The screen of the user's match against an agent. The server holds the match, and this tab only its key.
 
 import { board } from "./board.js";
-import { byId, currentScreen, fillSelect, showRules, showScreen, usesKeys, visit } from "./page.js";
+import { byId, capitalised, currentScreen, element, fillSelect, showRules, showScreen, usesKeys, visit } from "./page.js";
 import { showHint, showLog, showMatch } from "./panels.js";
 import { ask, complain, download, isGone } from "./server.js";
 import { keep, keptKey } from "./tabs.js";
 
 const HEADLINES = { win: "You win!", loss: "You lose", unfinished: "No winner" };
+const LONG_NAME = 14;
 const POINTS = { win: 1, loss: 0, unfinished: 0.5 };
 
 /** The functions that switch to another screen. main.js sets them. */
@@ -17,6 +18,7 @@ let pending = 0; // The number of requests that change the game and are still be
 let skip = null; // While scenes are being animated, calling this skips the rest of them.
 let lastHint = 0; // This counts the hint requests, so that only the answer to the latest is shown.
 let adviser = null; // The adviser that the user has chosen, if any.
+let lastUsed = null; // The turn and the selection of the latest action. The selection is kept if it can act again.
 
 const path = (tail = "") => `/sittings/${encodeURIComponent(keptKey())}${tail}`;
 const review = (game) => exits.review(() => ask(path("/reviews"), { game }));
@@ -72,12 +74,14 @@ function showPosition() {
   const isOnSkip = document.activeElement === byId("skip");
   showTools(outcome === null ? "choice" : "over");
   board.show(state.drawing);
+  if (lastUsed?.turn === state.turn) board.reselect(lastUsed.selection);
+  lastUsed = null;
   byId("board-words").textContent = state.words;
   showMatch(match, review);
   if (outcome !== null) {
     const [own, other] = match.points;
     const verdict = own === other ? "The match is drawn." : own > other ? "You take the match." : "The opponent takes the match.";
-    say(HEADLINES[outcome], match.is_over ? `${state.prompt} ${verdict}` : state.prompt, outcome);
+    say(HEADLINES[outcome], capitalised(match.is_over ? `${state.why} ${verdict}` : state.why), outcome);
     byId("next").textContent = match.is_over ? "New match" : "Next game";
   }
   showLog(state.log);
@@ -85,11 +89,12 @@ function showPosition() {
   else if (usesKeys && !isOnSkip) board.focus();
 }
 
-async function enter(next, isWanted) {
-  state = next;
+async function enter(answer, isWanted) {
+  state = answer;
   keep(state.key);
   if (!isWanted()) return;
-  byId("opponent-name").textContent = byId("opponent-name").title = state.opponent;
+  byId("opponent-name").textContent = state.opponent;
+  byId("tally").classList.toggle("long-name", state.opponent.length > LONG_NAME);
   fillSelect(byId("adviser"), state.advisers, state.advisers.includes(adviser) ? adviser : state.adviser);
   showRules(state);
   showScreen("play", state.title);
@@ -127,46 +132,95 @@ async function recover(error, isWanted) {
   else await enter(await ask(path()), isWanted);
 }
 
-export const start = (choices) => change(() => ask("/sittings", choices));
+/** Resolve to whether this tab's match may be dropped. The user is asked only if something would be lost. */
+async function mayDrop() {
+  // The server is asked, since a game may have been saved from a review. If it fails, the next request will say why.
+  const kept = keptKey() && (await ask(path()).catch(() => null));
+  if (!kept) return true;
+  const { is_over: isOver, unsaved } = kept.match;
+  const losses = [];
+  if (!isOver && kept.version > 0) losses.push(`Your match against ${kept.opponent} is not over.`);
+  if (unsaved) losses.push(`${unsaved} of its games ${unsaved > 1 ? "are" : "is"} not saved. To save a game, open its review.`);
+  if (!losses.length) return true;
+  const dialog = byId("drop");
+  byId("drop-loss").textContent = losses.join(" ");
+  dialog.returnValue = "";
+  dialog.showModal();
+  await new Promise((resolve) => (dialog.onclose = resolve));
+  return dialog.returnValue === "drop";
+}
+
+async function next() {
+  const { version, match } = state;
+  if (pending || (match.is_over && !(await mayDrop()))) return;
+  if (!pending && version === state.version) change(() => ask(path("/next"), { version }));
+}
+
+export const start = async (choices) => (await mayDrop()) && change(() => ask("/sittings", choices));
 export const resume = () => change(() => ask(path()));
 export const skipScenes = () => skip?.();
 
+/** Remove the hint's moves from its card and from the board, and ignore any answer that is still to come. */
+function clearHint() {
+  lastHint++;
+  byId("advice").replaceChildren();
+  board.mark([]);
+}
+
+function closeHint() {
+  const hadFocus = byId("hint").contains(document.activeElement);
+  clearHint();
+  byId("hint").hidden = true;
+  if (hadFocus) byId("ask-hint").focus();
+}
+
 async function hint() {
   if (pending || state.outcome !== null) return;
-  const asked = ++lastHint;
+  clearHint();
+  const asked = lastHint;
+  const isLatest = () => asked === lastHint && currentScreen() === "play";
+  // If the adviser fails, the card stays open with its list of advisers, so that the user can try another one.
+  byId("hint").hidden = false;
+  byId("advice").append(element("p", { className: "note" }, "Thinking…"));
   try {
     const answer = await ask(path(`/hint?${new URLSearchParams({ agent: byId("adviser").value })}`));
-    if (asked !== lastHint || currentScreen() !== "play") return;
+    if (!isLatest()) return;
     showHint(answer, (action) => board.choose(action));
     board.mark(answer.marks);
-    byId("hint").hidden = false;
   } catch (error) {
+    if (!isLatest()) return;
+    clearHint();
     complain(error);
-    // The hint's card stays open with its list of advisers, so that the user can try another one.
-    byId("advice").replaceChildren();
-    board.mark([]);
-    byId("hint").hidden = false;
   }
+}
+
+/** Undo one thing for each press of Esc: the animation, a question, the hint, or the selection. */
+function escape() {
+  if (skip) skip();
+  else if (board.isConfirming || byId("hint").hidden) board.letGo();
+  else closeHint();
 }
 
 export function onKey(key) {
   if (key === "h") hint();
-  else if (key === "escape") (skip ?? (() => board.letGo()))();
+  else if (key === "escape") escape();
   else if (key.startsWith("arrow")) board.focus();
   else return false;
   return true;
 }
 
 board.onWarning = showPrompt;
-board.onAction = (action) => {
+board.onAction = (action, selection) => {
   if (pending) return;
+  lastUsed = { turn: state.turn, selection };
   showTools("waiting");
   board.offer([]);
   change(() => ask(path("/play"), { version: state.version, action }));
 };
-byId("next").onclick = () => pending || change(() => ask(path("/next"), { version: state.version }));
+byId("next").onclick = next;
 byId("skip").onclick = skipScenes;
 byId("ask-hint").onclick = hint;
+byId("close-hint").onclick = closeHint;
 byId("adviser").onchange = () => {
   adviser = byId("adviser").value;
   hint();

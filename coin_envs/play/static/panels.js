@@ -2,7 +2,6 @@
 
 import { byId, capitalised, element, percent } from "./page.js";
 
-const HINTS_SHOWN = 3;
 const PIPS = { win: ["✓", "won"], loss: ["✕", "lost"], unfinished: ["½", "no winner"] };
 
 const log = byId("log");
@@ -42,16 +41,18 @@ function bar(tag, share, parts, properties = {}) {
 
 const figures = (label, figure) => [element("span", {}, label), element("b", {}, figure)];
 
-export function showHint({ actions, value, odds }, choose) {
-  const moves = actions.slice(0, HINTS_SHOWN).map(({ action, label, chance }, index) => {
+export function showHint({ actions, marked, value, odds }, choose) {
+  const moves = actions.slice(0, marked).map(({ action, label, chance }, index) => {
     const rank = element("i", { className: "rank" }, index + 1);
     const parts = [rank, ...figures(capitalised(label), `${percent(chance)} of the time`)];
     return bar("button", chance, parts, { onclick: () => choose(action), title: "Play this" });
   });
-  const rest = actions.slice(HINTS_SHOWN);
+  const rest = actions.slice(marked);
   const restShare = percent(rest.reduce((sum, { chance }) => sum + chance, 0));
   const others = rest.length ? ` ${rest.length > 1 ? `${rest.length} others share` : "One other has"} ${restShare}.` : "";
-  const meaning = `How often it would choose each move, not how often the move works.${others}`;
+  const meaning = marked
+    ? `How often it would choose each move, not how often the move works.${others}`
+    : `It has no favourite among ${actions.length} moves.`;
   const rows = [element("div", { className: "moves" }, ...moves), element("p", { className: "note" }, meaning)];
   if (value !== null) {
     const signed = `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;

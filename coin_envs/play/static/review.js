@@ -2,167 +2,252 @@
 
 import { board } from "./board.js";
 import { costInWords, showAnalysis } from "./graph.js";
-import { byId, currentScreen, element, fillSelect, showRules, showScreen, usesKeys } from "./page.js";
+import { byId, currentScreen, element, fillSelect, showRules, showScreen, shortNames, usesKeys } from "./page.js";
 import { showLog } from "./panels.js";
 import { ask, complain, download } from "./server.js";
 
 const QUICKEST_MS = 60;
+const ADDRESS_DELAY_MS = 200; // Browsers limit how often a page may change its address.
+const LONGEST_VIEW_NAME = 11;
 
 let game = null; // The review's outline, from the server.
 let isWanted = () => false;
-let shown = null; // The scene that is on the board.
-let wanted = 0; // The number of the scene that was last requested, which may not have arrived yet.
-let moving = null; // A promise that settles once that scene has arrived.
+let shown = null; // The scene that is on the board, with the `settings` for which it was requested.
+// Each view numbers its scenes in its own way, so the place in the game is kept as a step. A change of view leaves that
+// step alone, even if the new view has no scene for it.
+let moment = 0;
+let jump = null; // A scene or a step to go to, which has not been requested yet.
+let offset = 0; // The number of scenes to move by after that.
+let loadingFor = null; // The review for which `catchUp` is running, if any.
 let reach = 0; // The graph shows the game only up to this step, so as not to spoil a game that is being watched.
 let analysis = null;
 let failedAdviser = null;
 let isPlaying = false;
 let timer = null;
-let lastScene = 0; // These two count the requests, so that only the answer to the latest of each is shown.
-let lastAnalysis = 0;
+let addressTimer = null;
+let lastAnalysis = 0; // This counts the analyses, so that only the latest is shown.
 
 const views = byId("views");
 const view = () => views.querySelector(":checked").value;
 const setView = (value) => (views.querySelector(`[value="${value}"]`).checked = true);
 const path = (tail, query = {}) => `/reviews/${game.key}${tail}?${new URLSearchParams(query)}`;
-const studied = () => ({ agent: byId("judge").value, seat: byId("studied").value });
+const settings = () => ({ view: view(), agent: byId("judge").value, seat: byId("studied").value });
+const isCurrent = (scene) => JSON.stringify(scene?.settings) === JSON.stringify(settings());
+const stepOf = (scene) => scene.advice?.step ?? scene.step;
 const isOpen = () => isWanted() && currentScreen() === "review";
 
 /** Show who is who. The board and the log say "you" for whichever seat's view is selected. */
-function showPlayers() {
-  const near = view() === "1" ? 1 : 0;
-  const roles = view() === "all" ? ["Seat 0", "Seat 1"] : ["You", "Opponent"];
-  const players = [near, 1 - near].map((seat, side) => {
-    const title = game.names[seat];
-    return element("span", { className: side ? "player far" : "player", title }, `${roles[side]}: ${title}`);
-  });
+function showPlayers(viewer) {
+  const near = viewer === "1" ? 1 : 0;
+  const roles = viewer === "all" ? ["Seat 0", "Seat 1"] : ["You", "Opponent"];
+  const players = [near, 1 - near].map((seat, side) =>
+    element("span", { className: side ? "player far" : "player" }, `${roles[side]}: ${game.names[seat]}`),
+  );
   byId("players-shown").replaceChildren(...players);
 }
 
+/** Show the adviser's graph, words and marks. They are left out while the board is still one for earlier settings. */
 function showJudgement() {
-  showAnalysis(analysis, shown.advice?.step ?? shown.step, reach, (step) => stopAndShow({ step }));
+  const isReady = isCurrent(shown);
+  const advice = isReady ? shown.advice : null;
+  showAnalysis(isReady ? analysis : null, shown ? stepOf(shown) : 0, reach, (step) => stopAndJump({ step }));
   if (failedAdviser === byId("judge").value) byId("verdict").textContent = "This adviser could not judge the game.";
-  const { advice } = shown;
   const point = analysis?.points.find(({ step }) => step === advice?.step);
   const verdict = advice?.choice === advice?.played ? ", as advised." : `. Advised: ${advice.choice}.`;
   byId("decision").textContent = advice ? `Next: ${advice.played}${point ? costInWords(point) : ""}${verdict}` : "";
+  board.mark(advice && !isPlaying ? advice.marks : []);
 }
 
-async function show(where) {
-  const asked = ++lastScene;
-  const advised = failedAdviser === byId("judge").value ? {} : studied();
-  clearTimeout(timer);
-  byId("review").ariaBusy = "true";
-  try {
-    const answer = await ask(path("/scene", { view: view(), ...advised, ...where }));
-    if (asked !== lastScene || !isOpen()) return;
-    [shown, wanted] = [answer, answer.scene];
-  } catch (error) {
-    if (asked !== lastScene || !isOpen()) return;
-    if (error.status === 400 && advised.agent) {
-      // If the adviser fails, the scene is requested again without advice, so that the replay still works.
-      failedAdviser = advised.agent;
-      complain(error);
-      return show(where);
-    }
-    wanted = shown?.scene ?? 0;
-    byId("review").ariaBusy = "false";
-    setPlaying(false);
-    return complain(error, () => asked === lastScene && isOpen() && show(where));
-  }
+function showScene() {
   const last = shown.scenes - 1;
-  reach = shown.scene === last ? Infinity : Math.max(reach, shown.advice?.step ?? shown.step);
-  Object.assign(byId("scene"), { max: last, value: shown.scene });
+  reach = shown.scene === last ? Infinity : Math.max(reach, stepOf(shown));
+  Object.assign(byId("scene"), { max: last, value: jump?.scene ?? shown.scene });
   byId("scene-number").value = `${shown.scene} of ${last}`;
   byId("told").textContent = shown.told.join(" ") || "The game is about to start.";
   byId("board-words").textContent = shown.words;
   board.show(shown.drawing);
-  board.mark(isPlaying ? [] : (shown.advice?.marks ?? []));
-  showPlayers();
+  showPlayers(shown.settings.view);
   showLog(shown.log);
   showJudgement();
-  byId("review").ariaBusy = "false";
-  if (shown.scene === last) setPlaying(false);
-  if (isPlaying) timer = setTimeout(() => isOpen() && step(1), Math.max(Number(byId("pace").value), QUICKEST_MS));
+}
+
+/** Remove everything that an earlier review or match left on the screen. */
+function clearScene() {
+  for (const id of ["told", "scene-number", "board-words"]) byId(id).textContent = "";
+  byId("scene").value = 0;
+  board.show({ width: 1, height: 1, shapes: [], controls: [] });
+  showPlayers(view());
+  showLog([]);
+  showJudgement();
+}
+
+/** Put the place and the settings in the address, so that a reload comes back to them. */
+function keepInAddress() {
+  clearTimeout(addressTimer);
+  const write = () => history.replaceState(null, "", `#${new URLSearchParams({ review: game.key, step: moment, ...settings() })}`);
+  addressTimer = setTimeout(() => isOpen() && write(), ADDRESS_DELAY_MS);
+}
+
+/** Request a scene. If it fails with the adviser and comes without, the adviser is at fault, and is not asked again. */
+async function fetchScene({ agent, ...query }) {
+  const asked = game;
+  const plain = path("/scene", query);
+  if (failedAdviser === agent) return ask(plain);
+  try {
+    return await ask(path("/scene", { ...query, agent }));
+  } catch (error) {
+    if (error.status !== 400) throw error;
+    const scene = await ask(plain);
+    if (asked !== game) return scene;
+    failedAdviser = agent;
+    complain(error);
+    return scene;
+  }
+}
+
+/** Take the next thing that the user is waiting for: a jump, then new settings, then a move by some scenes. */
+function nextRequest() {
+  if (jump !== null) {
+    const where = jump;
+    jump = null;
+    return { where, moves: true };
+  }
+  if (!isCurrent(shown)) return { where: { step: moment }, moves: false };
+  const scene = Math.min(Math.max(shown.scene + offset, 0), shown.scenes - 1);
+  offset = 0;
+  return scene === shown.scene ? null : { where: { scene }, moves: true };
+}
+
+/** Request scenes one at a time, so that a scene's number always belongs to its view, until none is waited for. */
+async function catchUp() {
+  const asked = game;
+  const isLatest = () => asked === game && isOpen();
+  if (loadingFor === asked) return;
+  loadingFor = asked;
+  clearTimeout(timer);
+  byId("review").ariaBusy = "true";
+  try {
+    for (let request = nextRequest(); request !== null; request = nextRequest()) {
+      const used = { ...settings(), view: request.where.view ?? view() };
+      const answer = await fetchScene({ ...used, ...request.where });
+      if (!isLatest()) return;
+      shown = { ...answer, settings: used };
+      if (request.moves) moment = request.where.step ?? stepOf(shown);
+      showScene();
+    }
+    keepInAddress();
+    if (shown.scene === shown.scenes - 1) setPlaying(false);
+    if (isPlaying) timer = setTimeout(() => isOpen() && move(1), Math.max(Number(byId("pace").value), QUICKEST_MS));
+  } catch (error) {
+    if (!isLatest()) return;
+    offset = 0;
+    setPlaying(false);
+    complain(error, () => isLatest() && refresh());
+  } finally {
+    if (asked === game) {
+      loadingFor = null;
+      byId("review").ariaBusy = "false";
+    }
+  }
 }
 
 /** Request the analysis repeatedly until it is done. The server analyses a few decisions for each request. */
 async function analyse() {
   const asked = ++lastAnalysis;
   const isLatest = () => asked === lastAnalysis && isOpen();
-  analysis = null;
   try {
     while (isLatest() && !analysis?.is_done) {
-      const answer = await ask(path("/analysis", studied()));
+      const answer = await ask(path("/analysis", settings()));
       if (!isLatest()) return;
       analysis = answer;
-      if (shown) showJudgement();
+      showJudgement();
     }
   } catch (error) {
     if (!isLatest()) return;
-    if (!error.isOffline) failedAdviser = byId("judge").value;
-    if (shown) showJudgement();
+    if (error.status === 400) failedAdviser = byId("judge").value;
+    showJudgement();
     complain(error, () => isLatest() && refresh());
   }
 }
 
-function step(by) {
-  wanted = Math.min(Math.max(wanted + by, 0), shown.scenes - 1);
-  moving = show({ scene: wanted });
+function move(by) {
+  offset += by;
+  catchUp();
 }
 
 function setPlaying(plays) {
   isPlaying = plays;
   clearTimeout(timer);
   byId("autoplay").textContent = plays ? "Pause" : "Play";
+  showJudgement();
 }
 
-function stopAndShow(where) {
+function stopAndJump(where) {
   setPlaying(false);
-  moving = show(where);
+  jump = where;
+  offset = 0;
+  catchUp();
 }
 
-function stopAndStep(by) {
+function stopAndMove(by) {
   setPlaying(false);
-  if (shown) step(by);
+  move(by);
 }
 
 function togglePlaying() {
   if (shown === null) return;
   setPlaying(!isPlaying);
-  const following = shown.scene === shown.scenes - 1 ? 0 : shown.scene + 1;
-  show({ scene: isPlaying ? following : shown.scene });
+  if (isPlaying) move(shown.scene === shown.scenes - 1 ? -shown.scene : 1);
 }
 
-/** Request the current point of the game again, after a change of view, seat or adviser. */
-async function refresh() {
-  await moving; // Without this wait, a step to another scene that is still loading would be lost.
-  if (!isOpen()) return;
+/** Show the current moment of the game again, after a change of view, seat or adviser. */
+function refresh() {
   failedAdviser = null;
-  show(shown ? { step: shown.advice?.step ?? shown.step } : { scene: 0 });
+  analysis = null;
+  showJudgement();
+  catchUp();
   analyse();
 }
 
-/** Open a review in the view `startView` (0, 1 or all), at the game's start or, with `atEnd`, at its result. */
-export async function showReview(key, startView, atEnd, wantedScreen) {
-  const outline = await ask(`/reviews/${encodeURIComponent(key)}`);
+/** Name the seats in the choice of view and of graph. A name that is too long for its button gives way to "seat 0". */
+function listSeats() {
+  const numbered = ["seat 0", "seat 1"];
+  const seats = game.names[0] === game.names[1] ? numbered : game.names;
+  byId("studied").replaceChildren(...shortNames(seats).map((name, seat) => new Option(name, seat)));
+  const labels = seats.some((name) => name.length > LONGEST_VIEW_NAME) ? numbered : seats;
+  views.querySelectorAll("[data-seat]").forEach((label, seat) => {
+    label.textContent = `As ${labels[seat]}`;
+    label.parentNode.title = game.names[seat];
+  });
+}
+
+/**
+ * Open the review that the address's parameters name. Besides its key in `review`, they may give the `view`, the `seat`
+ * and the `agent` of the graph, and a `step` or `end` to start at.
+ */
+export async function showReview(named, wantedScreen) {
+  const outline = await ask(`/reviews/${encodeURIComponent(named.get("review"))}`);
   if (!wantedScreen()) return;
-  [game, isWanted, shown, failedAdviser, moving] = [outline, wantedScreen, null, null, null];
+  const given = (name, allowed, usual) => (allowed.includes(named.get(name)) ? named.get(name) : usual);
+  const step = /^\d+$/.test(named.get("step")) ? Number(named.get("step")) : null;
+  game = outline;
+  isWanted = wantedScreen;
+  shown = analysis = failedAdviser = jump = null;
+  offset = 0;
+  moment = Math.min(named.has("end") ? Infinity : (step ?? 0), game.steps);
   reach = game.is_watched ? 0 : Infinity;
-  const [first, second] = game.names;
-  const seats = first === second ? ["seat 0", "seat 1"] : game.names;
-  byId("studied").replaceChildren(...seats.map((name, seat) => new Option(name, seat)));
-  views.querySelectorAll("[data-seat]").forEach((label, seat) => (label.textContent = label.title = `As ${seats[seat]}`));
-  setView(["0", "1"].includes(startView) ? startView : "all");
-  byId("studied").value = view() === "1" ? "1" : "0";
-  fillSelect(byId("judge"), game.advisers, game.adviser);
+  listSeats();
+  setView(given("view", ["0", "1"], "all"));
+  byId("studied").value = view() === "all" ? given("seat", ["0", "1"], game.seat) : view();
+  fillSelect(byId("judge"), game.advisers, given("agent", game.advisers, game.adviser));
   byId("watch-again").hidden = !game.is_watched;
-  board.offer([]);
+  clearScene();
   showRules(game);
   showScreen("review", game.title);
-  setPlaying(game.is_watched);
-  analysis = null;
-  await show(atEnd ? {} : { scene: 0 });
+  setPlaying(game.is_watched && step === null);
+  lastAnalysis++;
+  await catchUp();
+  if (outline !== game) return;
   analyse();
   if (usesKeys) byId("autoplay").focus({ preventScroll: true });
 }
@@ -171,16 +256,16 @@ export async function showReview(key, startView, atEnd, wantedScreen) {
 export const rematch = () => ({ id: game.id, agents: game.names, first: game.first });
 
 export function onKey(key) {
-  if (key === "arrowleft" || key === "arrowright") stopAndStep(key === "arrowleft" ? -1 : 1);
+  if (key === "arrowleft" || key === "arrowright") stopAndMove(key === "arrowleft" ? -1 : 1);
   else if (key === "p") togglePlaying();
   else return false;
   return true;
 }
 
 byId("autoplay").onclick = togglePlaying;
-byId("earlier").onclick = () => stopAndStep(-1);
-byId("later").onclick = () => stopAndStep(1);
-byId("scene").oninput = () => stopAndShow({ scene: byId("scene").value });
+byId("earlier").onclick = () => stopAndMove(-1);
+byId("later").onclick = () => stopAndMove(1);
+byId("scene").oninput = () => shown && stopAndJump({ view: shown.settings.view, scene: byId("scene").value });
 byId("save-reviewed").onclick = () => download(path("/record"));
 byId("judge").onchange = refresh;
 // One seat's decisions can't be shown in the other seat's view, so changing either setting updates the other.
