@@ -151,7 +151,7 @@ def prompt(position: Position) -> str:
         return f"{warning} {again or remedy}".strip()
     if position.state["held_centre"]:
         return f"You no longer hold the centre. {again or 'Regain it before this turn ends, and you win.'}"
-    return f"{again} Choose a coin to move or attack with, or end your turn.".strip()
+    return again or "Choose a coin to move or attack with, or end your turn."
 
 
 def is_urgent(position: Position) -> bool:

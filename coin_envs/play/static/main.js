@@ -72,10 +72,11 @@ async function upload(file) {
 const watch = (body) => toReview(() => ask("/watch", body));
 
 Object.assign(match.exits, { lobby: toLobby, review: (request) => toReview(request, "&end") });
-byId("lobby").onsubmit = (event) => {
+byId("lobby").onsubmit = async (event) => {
   event.preventDefault();
   const body = choices();
-  starting(() => (body.agents ? watch(body) : match.start(body)));
+  if (body.agents) starting(() => watch(body));
+  else if (await match.mayDrop()) starting(() => match.start(body));
 };
 byId("open-record").onclick = () => byId("record-file").click();
 byId("record-file").onchange = async ({ target }) => {

@@ -133,7 +133,7 @@ async function recover(error, isWanted) {
 }
 
 /** Resolve to whether this tab's match may be dropped. The user is asked only if something would be lost. */
-async function mayDrop() {
+export async function mayDrop() {
   // The server is asked, since a game may have been saved from a review. If it fails, the next request will say why.
   const kept = keptKey() && (await ask(path()).catch(() => null));
   if (!kept) return true;
@@ -156,7 +156,7 @@ async function next() {
   if (!pending && version === state.version) change(() => ask(path("/next"), { version }));
 }
 
-export const start = async (choices) => (await mayDrop()) && change(() => ask("/sittings", choices));
+export const start = (choices) => change(() => ask("/sittings", choices));
 export const resume = () => change(() => ask(path()));
 export const skipScenes = () => skip?.();
 
