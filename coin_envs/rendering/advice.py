@@ -96,12 +96,15 @@ def draw_marks(position: Position, viewer: int | None, marks: Sequence[Mark], dr
             ring = _ring_around(area, mark.colour)
             lines += strokes.rimmed_ring(ring, IVORY, labels)
             path = strokes.border(ring)
-            wanted = complex(area.x + area.width * 0.85, area.y + area.height * 0.15)
+            is_number = mark.label.isdigit()
+            # The tag goes on the side away from the arrow, so as not to hide the arrow's head.
+            down = 0.9 if start is not None and start.imag < area.y else 0.1
+            wanted = complex(area.x + area.width * (0.85 if is_number else 0.5), area.y + area.height * down)
             if start is not None and start != _centre(area):
-                shaft = _shaft(start, area)
+                shaft = _shaft(start, area, labels)
                 lines += strokes.broken_arrow(shaft, 9 if index == 0 else 6, mark.colour + "d0", labels)
-                # Several arrows may point at one square, so the tag goes on the arrow if that is long enough.
-                if abs(shaft[-1] - shaft[0]) > area.width:
+                # Several arrows may point at one square, so a number goes on its arrow if that is long enough.
+                if is_number and abs(shaft[-1] - shaft[0]) > area.width:
                     path = shaft[: len(shaft) * 2 // 3]
                     wanted = (shaft[0] + shaft[-1]) / 2
             tags.append(_Tag(mark.label, mark.colour, wanted, path))
@@ -120,12 +123,12 @@ def _start(controls: Sequence[Control], control: Control) -> complex | None:
     return _centre(areas[0]) if areas else None
 
 
-def _shaft(start: complex, area: Box) -> Array:
-    """Return the path of an arrow to an area. A long arrow stops near the area's edge, and a short one goes inside."""
+def _shaft(start: complex, area: Box, labels: Sequence[Box]) -> Array:
+    """Return the path of an arrow to an area's centre. A long arrow stops at the edge of a labelled piece there."""
     end = _centre(area)
     along = (end - start) / abs(end - start)
-    is_long = abs(end - start) > 1.5 * area.width
-    return strokes.line(start + along * area.width * 0.3, end - along * area.width * (0.4 if is_long else 0))
+    stops_short = abs(end - start) > 1.5 * area.width and not strokes.is_clear(labels, np.array([end]), 0)[0]
+    return strokes.line(start + along * area.width * 0.3, end - along * area.width * (0.4 if stops_short else 0))
 
 
 def _ring_around(area: Box, colour: str) -> Box:

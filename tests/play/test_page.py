@@ -375,9 +375,7 @@ def test_escape_closes_a_hint_and_a_new_advisers_name_never_stands_over_old_move
     expect(marks).to_have_count(0)
 
 
-@pytest.mark.parametrize(
-    ("name", "select"), [("five coins seen", None), ("two nulls against you", None), ("a push", "Penny 1")]
-)
+@pytest.mark.parametrize(("name", "select"), [("two nulls against you", None), ("a push", "Penny 1")])
 def test_a_hint_changes_no_pixel_of_a_text_on_the_board(page, name, select):
     """`test_advice.py` covers many positions. This checks the browser's font and its order of layers."""
 

@@ -9,7 +9,7 @@ const [LEFT, RIGHT, TOP, BOTTOM] = [36, WIDTH - 8, 9, HEIGHT - 9];
 const MARKERS = {
   costly: (x, y) => ["circle", { cx: x, cy: y, r: 4.5 }],
   swing: (x, y) => ["polygon", { points: `${x - 7},${y} ${x},${y - 7} ${x + 7},${y} ${x},${y + 7}` }],
-  revised: (x, y) => ["rect", { x: x - 5, y: y - 5, width: 10, height: 10 }],
+  revised: (x, y) => ["rect", { x: x - 6.5, y: y - 6.5, width: 13, height: 13 }],
 };
 
 const points = (share) => Math.round(100 * Math.abs(share));
