@@ -1,0 +1,243 @@
+"""The compiled forward passes of the `bayes` policy and value networks. `docs/formats.md` gives their formulas.
+
+Both networks embed each world, and sum the embeddings by weight into one *token* for each slot: the first half of an
+embedding goes to the slot of the mover's target, and the second half to that of the waiter's.
+"""
+
+import math
+
+import numpy as np
+
+from ....core.jit.compiling import Array, Record, compiled, record, reordered
+from ....core.jit.matrices import TILE_ROWS, add_product
+from ..state import MAX_COINS, MAX_FACES, MAX_PAIRS, NULL
+from .beliefs import BELIEF, FINDINGS, MAX_OPTIONS, MAX_WORLDS, MOVER, NO_TARGET, POLICY, TYPE_CODES
+from .features import (
+    GEOMETRY,
+    SELF_PLAY,
+    SLOT_FEATURES,
+    TYPE_FEATURES,
+    WORLD_FEATURES,
+    write_logit_offsets,
+    write_slot_features,
+    write_world_features,
+)
+
+MAX_TOKEN_WIDTH = 128
+MAX_WIDTH = 512
+MAX_BLOCKS = 12
+BELIEFS_AT_ONCE = TILE_ROWS
+
+# The policy network's outputs for a type: the options' logits by roll, the swaps' by pair, and a value for each roll.
+SWAP_LOGITS = MAX_FACES * MAX_OPTIONS
+ROLL_VALUES = SWAP_LOGITS + MAX_PAIRS * FINDINGS
+POLICY_OUTPUTS = 256
+
+LINEAR = record(
+    start=np.int64,  # Where its biases lie in the parameters. A row of weights for each input follows them.
+    inputs=np.int64,
+    outputs=np.int64,
+)
+
+BLOCK = record(expand=LINEAR, project=LINEAR)
+"""A residual block. If it is as wide as a token it works on each token alone, and else on all of a belief's tokens."""
+
+BLOCKS = record(count=np.int64, blocks=(BLOCK, MAX_BLOCKS))
+
+ENCODER = record(
+    worlds=LINEAR,
+    places=np.int64,  # Where the parameters hold the tokens' starting values for each place of the pawn.
+    blocks=BLOCKS,
+)
+
+PLAN = record(
+    geometry=GEOMETRY,
+    value_encoder=ENCODER,
+    value_head=LINEAR,
+    policy_encoder=ENCODER,
+    policy_slots=LINEAR,
+    policy_slot_blocks=BLOCKS,
+    policy_merge=LINEAR,
+    policy_blocks=BLOCKS,
+    policy_head=LINEAR,
+)
+
+_WORLD_ROWS = BELIEFS_AT_ONCE * 2 * MAX_WORLDS + TILE_ROWS
+_TYPE_ROWS = TYPE_CODES + TILE_ROWS
+
+WORK = record(
+    embeddings=(np.float32, _WORLD_ROWS * MAX_TOKEN_WIDTH),
+    tokens=(np.float32, 2 * BELIEFS_AT_ONCE * MAX_COINS * MAX_TOKEN_WIDTH),
+    type_tokens=(np.float32, _TYPE_ROWS * MAX_COINS * MAX_TOKEN_WIDTH),
+    hidden=(np.float32, _TYPE_ROWS * MAX_COINS * MAX_WIDTH),
+    merged=(np.float32, _TYPE_ROWS * MAX_WIDTH),
+    outputs=(np.float32, _TYPE_ROWS * POLICY_OUTPUTS),
+    world_features=(np.float32, _WORLD_ROWS * WORLD_FEATURES),
+    slot_features=(np.float32, _TYPE_ROWS * MAX_COINS * SLOT_FEATURES),
+    type_features=(np.float32, (2, TYPE_CODES, TYPE_FEATURES)),
+    public_odds=(np.float32, (2, MAX_COINS)),
+    policy=(POLICY, TYPE_CODES),  # The result of `run_policy`.
+    children=(BELIEF, BELIEFS_AT_ONCE),  # The input of `run_value`.
+    child_values=(np.float32, (BELIEFS_AT_ONCE, 2 * MAX_WORLDS)),  # Its result.
+)
+"""Scratch space for the forward passes, since compiled code can't allocate."""
+
+
+@compiled
+def _add_linear(layer: Record, parameters: Array, inputs: Array, rows: int, out: Array) -> None:
+    biases = parameters[layer.start : layer.start + layer.outputs]
+    for row in range(rows):
+        target = out[row * layer.outputs :]
+        for unit in range(len(biases)):
+            target[unit] += biases[unit]
+    add_product(inputs, parameters[layer.start + layer.outputs :], out, rows, layer.inputs, layer.outputs)
+
+
+@compiled
+def _linear(layer: Record, parameters: Array, inputs: Array, rows: int, out: Array) -> None:
+    for unit in range(rows * layer.outputs):
+        out[unit] = 0
+    _add_linear(layer, parameters, inputs, rows, out)
+
+
+@compiled
+def _rectified_linear(layer: Record, parameters: Array, inputs: Array, rows: int, out: Array) -> None:
+    _linear(layer, parameters, inputs, rows, out)
+    for unit in range(rows * layer.outputs):
+        out[unit] = max(out[unit], np.float32(0))
+
+
+@compiled
+def _run_blocks(stack: Record, parameters: Array, stream: Array, size: int, hidden: Array) -> None:
+    """Apply residual blocks to the first `size` numbers of `stream`, which each block cuts into rows of its width."""
+    for number in range(stack.count):
+        block = stack.blocks[number]
+        rows = size // block.expand.inputs
+        _rectified_linear(block.expand, parameters, stream, rows, hidden)
+        _add_linear(block.project, parameters, hidden, rows, stream)
+
+
+@compiled
+def _pool_world(world: Record, embedding: Array, width: int, weight: float, tokens: Array) -> None:
+    half = width // 2
+    for side in range(2):
+        source = embedding[side * half :]
+        target = tokens[world.slots[side] * width + side * half :]
+        for unit in range(half):
+            target[unit] += np.float32(weight) * source[unit]
+
+
+@reordered
+def _read_world(world: Record, embedding: Array, width: int, tokens: Array) -> float:
+    """The reverse of `_pool_world`: the dot product of an embedding with the parts of the tokens that it went to."""
+    half = width // 2
+    total = np.float32(0)
+    for side in range(2):
+        source = embedding[side * half :]
+        target = tokens[world.slots[side] * width + side * half :]
+        for unit in range(half):
+            total += source[unit] * target[unit]
+    return float(total)
+
+
+@compiled
+def _pool_belief(
+    encoder: Record, parameters: Array, belief: Record, coins: int, embeddings: Array, tokens: Array
+) -> None:
+    width = encoder.worlds.outputs
+    starting_values = parameters[encoder.places + belief.pawn * coins * width :]
+    for unit in range(coins * width):
+        tokens[unit] = starting_values[unit]
+    for index in range(belief.world_count):
+        world = belief.worlds[index]
+        _pool_world(world, embeddings[index * width :], width, coins * world.weight, tokens)
+
+
+@compiled
+def run_value(plan: Record, parameters: Array, rules: Record, work: Record, count: int, role: int) -> None:
+    """For each world of the first `count` of `work.children`, estimate the mover's reward before its roll."""
+    encoder = plan.value_encoder
+    width = encoder.worlds.outputs
+    size = rules.coins * width
+    worlds = 0
+    for number in range(count):
+        features = work.world_features[worlds * WORLD_FEATURES :]
+        write_world_features(work.children[number], rules, plan.geometry, role, work, features)
+        worlds += work.children[number].world_count
+    _rectified_linear(encoder.worlds, parameters, work.world_features, worlds, work.embeddings)
+
+    worlds = 0
+    for number in range(count):
+        embeddings = work.embeddings[worlds * width :]
+        _pool_belief(encoder, parameters, work.children[number], rules.coins, embeddings, work.tokens[number * size :])
+        worlds += work.children[number].world_count
+    _run_blocks(encoder.blocks, parameters, work.tokens, count * size, work.hidden)
+    _linear(plan.value_head, parameters, work.tokens, count * rules.coins, work.hidden)
+
+    worlds = 0
+    for number in range(count):
+        belief = work.children[number]
+        for index in range(belief.world_count):
+            embedding = work.embeddings[(worlds + index) * width :]
+            value = _read_world(belief.worlds[index], embedding, width, work.hidden[number * size :])
+            work.child_values[number, index] = min(max(value, -1.0), 1.0)
+        worlds += belief.world_count
+
+
+@compiled
+def run_policy(plan: Record, parameters: Array, rules: Record, work: Record, belief: Record) -> None:
+    """Compute the policy network's outputs for each of the mover's types. `write_policy` then reads them."""
+    encoder = plan.policy_encoder
+    width = encoder.worlds.outputs
+    size = rules.coins * width
+    types = belief.type_counts[MOVER]
+    write_world_features(belief, rules, plan.geometry, SELF_PLAY, work, work.world_features)
+    _rectified_linear(encoder.worlds, parameters, work.world_features, belief.world_count, work.embeddings)
+    _pool_belief(encoder, parameters, belief, rules.coins, work.embeddings, work.tokens)
+    _run_blocks(encoder.blocks, parameters, work.tokens, size, work.hidden)
+
+    # A type's tokens add what it knows in private to the public ones: its own worlds, and its features of each slot.
+    for index in range(types):
+        tokens = work.type_tokens[index * size :]
+        for unit in range(size):
+            tokens[unit] = work.tokens[unit]
+    for index in range(belief.world_count):
+        world = belief.worlds[index]
+        share = world.weight / belief.types[MOVER, world.types[MOVER]].weight
+        tokens = work.type_tokens[world.types[MOVER] * size :]
+        _pool_world(world, work.embeddings[index * width :], width, rules.coins * share, tokens)
+    write_slot_features(belief, rules, work.slot_features)
+    _add_linear(plan.policy_slots, parameters, work.slot_features, types * rules.coins, work.type_tokens)
+
+    _run_blocks(plan.policy_slot_blocks, parameters, work.type_tokens, types * size, work.hidden)
+    _rectified_linear(plan.policy_merge, parameters, work.type_tokens, types, work.merged)
+    _run_blocks(plan.policy_blocks, parameters, work.merged, types * plan.policy_merge.outputs, work.hidden)
+    _linear(plan.policy_head, parameters, work.merged, types, work.outputs)
+
+
+@compiled
+def write_policy(rules: Record, work: Record, belief: Record, roll: int) -> None:
+    """After `run_policy`, write each type's probabilities and value for one roll into `work.policy`."""
+    for index in range(belief.type_counts[MOVER]):
+        outputs = work.outputs[index * POLICY_OUTPUTS :]
+        policy = work.policy[index]
+        options = policy.options[roll]
+        write_logit_offsets(belief, rules, belief.types[MOVER, index], roll, options)
+        highest = np.float32(-np.inf)
+        for option in range(MAX_OPTIONS):
+            options[option] += outputs[roll * MAX_OPTIONS + option]
+            highest = max(highest, options[option])
+        total = np.float32(0)
+        for option in range(MAX_OPTIONS):
+            options[option] = math.exp(options[option] - highest) if options[option] > -np.inf else 0
+            total += options[option]
+        for option in range(MAX_OPTIONS):
+            options[option] /= total
+        policy.values[roll] = min(max(outputs[ROLL_VALUES + roll], -1), 1)
+
+        if roll == NULL:
+            for pair in range(rules.put_back - rules.first_pair):
+                for finding in range(FINDINGS):
+                    # Swapping two coins that are no target changes no world, so a fair coin decides it.
+                    logit = 0 if finding == NO_TARGET else outputs[SWAP_LOGITS + pair * FINDINGS + finding]
+                    policy.swaps[pair, finding] = 1 / (1 + math.exp(-logit))
