@@ -167,13 +167,13 @@ def add_world(
 
 
 @compiled
-def add_keyed_world(belief: Record, rules: Record, key: int, weight: float, reach: float) -> None:
+def add_keyed_world(belief: Record, rules: Record, key: int, weight: float) -> None:
     """As `add_world`. Any key from 0 up gives slots and types within range, so the key may come from outside."""
     slots, codes = divmod(key, TYPE_CODES * TYPE_CODES)
     mover_slot = slots // MAX_COINS % rules.coins
     waiter_slot = slots % MAX_COINS % rules.coins
     if mover_slot != waiter_slot:
-        add_world(belief, mover_slot, waiter_slot, codes // TYPE_CODES, codes % TYPE_CODES, weight, reach)
+        add_world(belief, mover_slot, waiter_slot, codes // TYPE_CODES, codes % TYPE_CODES, weight, weight)
 
 
 @compiled

@@ -1,0 +1,310 @@
+"""Plays one seat: follows the public belief and the seat's own type through the `present` observations of a game.
+
+The agent's memory holds the belief at its last decision. The next observation tells what it did then, what it saw, and
+what the opponent has done since, which is enough to bring the belief up to date.
+"""
+
+import math
+
+import numpy as np
+
+from ....core.bits import bit, holds, size
+from ....core.jit.compiling import Array, Record, compiled, record, without_gil
+from ..state import MAX_COINS, NONE, NULL
+from .beliefs import (
+    BELIEF,
+    FINDINGS,
+    MAX_OPTIONS,
+    MAX_TYPES,
+    MAX_WORLDS,
+    MOVER,
+    NEVER_SEEN,
+    TYPE_CODES,
+    WAITER,
+    add_keyed_world,
+    clear,
+    deal,
+    finding_of,
+    normalise,
+    option_of,
+    prune,
+    step,
+    type_code,
+)
+from .features import RESPONDER_MOVES, SELF_PLAY
+from .forward import run_policy, write_policy
+from .lookahead import KEPT, SWAPPED, look_ahead, start_choices
+
+_REMEMBERED_TYPES = MAX_TYPES + 1  # The seat's own type is kept even if it is not among the likeliest.
+_MAX_MOVES = 8  # A roll reaches spaces of one colour of a chequerboard, which is half of them at most.
+_OWN_TYPE_REACH = 0.1  # Pruning treats the seat's own type as at least this likely.
+_LEAST_PROBABILITY = 1e-30
+
+MEMORY = record(
+    world_count=np.float32,  # Zero before the seat's first decision.
+    own_code=np.float32,
+    pawn=np.float32,
+    turn=np.float32,
+    roll=np.float32,
+    pick=np.float32,  # The action that picked up a pair, if the last decision was whether to swap it. Else zero.
+    finding=np.float32,  # What that pair showed.
+    keys=(np.float32, MAX_WORLDS),  # A key is below 2**24, so float32 holds it exactly.
+    weights=(np.float32, MAX_WORLDS),
+    # What each type would have done at the last decision. Keeping it saves running the policy network again.
+    choices=(np.float32, (_REMEMBERED_TYPES, _MAX_MOVES)),  # For each legal move in turn, or for the pick alone.
+    swaps=(np.float32, (_REMEMBERED_TYPES, FINDINGS)),
+)
+"""An agent's memory is a row of float32, whose parts this record names."""
+MEMORY_SIZE = MEMORY.itemsize // np.float32().itemsize
+
+TRACKER = record(
+    belief=BELIEF,
+    child=BELIEF,
+    own_code=np.int64,
+    successors=(np.int16, (MAX_WORLDS, 2)),
+    protected=(np.uint8, 2 * MAX_WORLDS),
+    heaviest=(np.int16, (MAX_COINS, MAX_COINS)),
+)
+
+
+@compiled
+def _marked(observation: Array, start: int, length: int) -> int:
+    """The first index that is set in a part of the observation, or NONE."""
+    for index in range(length):
+        if observation[start + index] > 0:
+            return index
+    return NONE
+
+
+@compiled
+def _marked_pair(observation: Array, rules: Record, start: int) -> int:
+    """The action that picks the two slots that are set in a part of the observation, or NONE."""
+    for action in range(rules.first_pair, rules.put_back):
+        if observation[start + rules.shows[action, 0]] > 0 and observation[start + rules.shows[action, 1]] > 0:
+            return action
+    return NONE
+
+
+@compiled
+def _observed_finding(observation: Array, rules: Record, action: int) -> int:
+    """What the coins that the seat has just seen by this action showed it."""
+    own_value = _marked(observation, rules.at.own_target, rules.coins)
+    other_value = _marked(observation, rules.at.opponent_target, rules.coins)
+    own_slot = other_slot = NEVER_SEEN
+    for slot in rules.shows[action]:
+        if slot != NONE:
+            value = _marked(observation, rules.at.seen + slot * rules.coins, rules.coins)
+            if value == own_value:
+                own_slot = slot
+            elif value == other_value:
+                other_slot = slot
+    return finding_of(own_slot, other_slot, rules.shows[action, 0], rules.shows[action, 1])
+
+
+@compiled
+def _whole_number(value: float, limit: int) -> int:
+    """A number from the memory, or 0 if it is not below the limit: a caller of `predict` can pass any memory."""
+    return int(value) if 0 <= value < limit else 0
+
+
+@compiled
+def _start_afresh(tracker: Record, rules: Record) -> None:
+    deal(tracker.belief, rules)
+    tracker.own_code = type_code(NEVER_SEEN, NEVER_SEEN, 0)
+
+
+@compiled
+def _recall(tracker: Record, rules: Record, memory: Record) -> None:
+    belief = tracker.belief
+    clear(belief, _whole_number(memory.pawn, rules.spaces + 1), _whole_number(memory.turn, rules.max_turns))
+    for index in range(_whole_number(memory.world_count, MAX_WORLDS + 1)):
+        add_keyed_world(belief, rules, _whole_number(memory.keys[index], 1 << 24), memory.weights[index])
+    tracker.own_code = _whole_number(memory.own_code, TYPE_CODES)
+    if belief.type_indices[MOVER, tracker.own_code] == NONE:
+        _start_afresh(tracker, rules)
+    else:
+        normalise(belief)
+
+
+@compiled
+def _choice_column(rules: Record, pawn: int, roll: int, action: int) -> int:
+    """Where `MEMORY.choices` holds the probability of a move or a pick."""
+    earlier_moves = size(rules.moves[pawn, roll] & (bit(action) - np.uint64(1)))
+    return 0 if action >= rules.first_pair else min(earlier_moves, _MAX_MOVES - 1)
+
+
+@compiled
+def _remember(tracker: Record, rules: Record, policy: Array, roll: int, pick: int, finding: int, memory: Record) -> None:
+    """Write the belief into a memory of zeros."""
+    belief = tracker.belief
+    memory.world_count = belief.world_count
+    memory.own_code = tracker.own_code
+    memory.pawn = belief.pawn
+    memory.turn = belief.turn
+    memory.roll = roll
+    for index in range(belief.world_count):
+        memory.keys[index] = belief.worlds[index].key
+        memory.weights[index] = belief.worlds[index].weight
+    if pick != NONE:
+        memory.pick = pick
+        memory.finding = finding
+    for action in range(rules.put_back):
+        if action == pick or (action < rules.spaces and holds(rules.moves[belief.pawn, roll], action)):
+            column = _choice_column(rules, belief.pawn, roll, action)
+            option = option_of(rules, action)
+            for index in range(min(belief.type_counts[MOVER], _REMEMBERED_TYPES)):
+                memory.choices[index, column] = policy[index].options[roll, option]
+                for each in range(FINDINGS if action == pick else 0):
+                    memory.swaps[index, each] = policy[index].swaps[option, each]
+
+
+@compiled
+def _keep_child(tracker: Record, own_side: int) -> None:
+    """Make the pruned child the belief.
+
+    Every pair of slots that the seat's own type still allows keeps its heaviest world. So the truth is never ruled out,
+    however often the opponent does what the policy wouldn't.
+    """
+    child = tracker.child
+    own_type = child.type_indices[own_side, tracker.own_code]
+    boost = _OWN_TYPE_REACH / child.types[own_side, own_type].weight
+    for mover_slot in range(MAX_COINS):
+        for waiter_slot in range(MAX_COINS):
+            tracker.heaviest[mover_slot, waiter_slot] = NONE
+    for index in range(child.world_count):
+        world = child.worlds[index]
+        world.reach = world.weight
+        tracker.protected[index] = False
+        if world.types[own_side] == own_type:
+            world.reach += boost * world.weight
+            rival = tracker.heaviest[world.slots[MOVER], world.slots[WAITER]]
+            if rival == NONE or world.weight > child.worlds[rival].weight:
+                if rival != NONE:
+                    tracker.protected[rival] = False
+                tracker.protected[index] = True
+                tracker.heaviest[world.slots[MOVER], world.slots[WAITER]] = index
+    normalise(child)
+    prune(child, tracker.protected, tracker.belief)
+
+
+@compiled
+def _follow_own_turn(tracker: Record, rules: Record, policy: Array, observation: Array, memory: Record) -> None:
+    belief = tracker.belief
+    roll = _whole_number(memory.roll, rules.faces)
+    action = _marked(observation, rules.at.own_space, rules.spaces)
+    if action != NONE:
+        finding = _observed_finding(observation, rules, action)
+    elif rules.first_pair <= memory.pick < rules.put_back:
+        action = int(memory.pick)
+        finding = _whole_number(memory.finding, FINDINGS)
+    else:
+        return  # The seat has had no turn yet. Both sides of a new belief are alike, so it may stand on either.
+
+    option = option_of(rules, action)
+    column = _choice_column(rules, belief.pawn, roll, action)
+    for index in range(belief.type_counts[MOVER]):
+        row = min(index, _REMEMBERED_TYPES - 1)
+        policy[index].options[roll, option] = memory.choices[row, column]
+        for each in range(FINDINGS if action >= rules.first_pair else 0):
+            policy[index].swaps[option, each] = memory.swaps[row, each]
+    step(belief, rules, roll, action, policy, policy, tracker.child, tracker.successors)
+
+    # The seat's new type is that of the successor of any world that has its old type and fits what it saw.
+    own_type = belief.type_indices[MOVER, tracker.own_code]
+    swap = SWAPPED if observation[rules.at.own_swapped] > 0 else KEPT
+    for index in range(belief.world_count):
+        world = belief.worlds[index]
+        shown = finding_of(world.slots[MOVER], world.slots[WAITER], rules.shows[action, 0], rules.shows[action, 1])
+        if world.types[MOVER] == own_type and shown == finding:
+            successor = tracker.child.worlds[tracker.successors[index, swap]]
+            tracker.own_code = tracker.child.types[WAITER, successor.types[WAITER]].code
+            _keep_child(tracker, WAITER)
+            return
+    _start_afresh(tracker, rules)  # The memory is not from this game.
+
+
+@compiled
+def _follow_opponent_turn(
+    plan: Record, parameters: Array, rules: Record, work: Record, tracker: Record, observation: Array
+) -> None:
+    roll = _marked(observation, rules.at.opponent_roll, rules.faces)
+    if roll == NULL:
+        action = _marked_pair(observation, rules, rules.at.opponent_slots)
+    else:
+        action = _marked(observation, rules.at.pawn, rules.spaces)
+    if roll == NONE or action == NONE or tracker.belief.type_indices[WAITER, tracker.own_code] == NONE:
+        return
+    run_policy(plan, parameters, rules, work, tracker.belief)
+    write_policy(rules, work, tracker.belief, roll)
+    step(tracker.belief, rules, roll, action, work.policy, work.policy, tracker.child, tracker.successors)
+    _keep_child(tracker, MOVER)
+
+
+@compiled
+def _logit(probability: float) -> float:
+    return math.log(probability) if probability > _LEAST_PROBABILITY else math.log(_LEAST_PROBABILITY)
+
+
+@compiled
+def _decide(
+    plan: Record, parameters: Array, rules: Record, work: Record, look: Record, tracker: Record, responds: bool,
+    observation: Array, memory: Record, logits: Array, new_memory: Record,
+) -> float:  # fmt: skip
+    """Write the logits and the new memory of one decision, and return its value."""
+    belief = tracker.belief
+    _recall(tracker, rules, memory)
+    pick = _marked_pair(observation, rules, rules.at.holding)
+    if pick == NONE:  # Nothing public happens between picking a pair up and putting it down.
+        _follow_own_turn(tracker, rules, work.policy, observation, memory)
+        _follow_opponent_turn(plan, parameters, rules, work, tracker, observation)
+    if belief.type_indices[MOVER, tracker.own_code] == NONE:
+        _start_afresh(tracker, rules)  # The observation doesn't follow on from the memory.
+    belief.pawn = _marked(observation, rules.at.pawn, rules.spaces + 1) % (rules.spaces + 1)
+    belief.turn = _whole_number(observation[rules.at.turn] * rules.max_turns + 0.5, rules.max_turns)
+    roll = NULL if pick != NONE else max(0, _marked(observation, rules.at.roll, rules.faces))
+    finding = NONE if pick == NONE else _observed_finding(observation, rules, pick)
+    own_type = belief.type_indices[MOVER, tracker.own_code]
+
+    run_policy(plan, parameters, rules, work, belief)
+    write_policy(rules, work, belief, roll)
+    _remember(tracker, rules, work.policy, roll, pick, finding, new_memory)
+    choices = work.policy[own_type]
+    value = choices.values[roll]
+    if responds or pick != NONE:
+        actions = rules.moves[belief.pawn, roll] if pick == NONE else bit(pick)
+        start_choices(work, look, belief)
+        look_ahead(plan, parameters, rules, work, look, belief, roll, actions, RESPONDER_MOVES if responds else SELF_PLAY)
+        choices = look.choices[own_type]
+
+    if pick != NONE:
+        chance = choices.swaps[option_of(rules, pick), finding]
+        logits[rules.put_back] = _logit(1 - chance)
+        logits[rules.swap] = _logit(chance)
+        swap_values = look.action_values[own_type].swaps[option_of(rules, pick), finding]
+        return float(swap_values[KEPT] + chance * (swap_values[SWAPPED] - swap_values[KEPT]))
+
+    first_action = rules.first_pair if roll == NULL else 0
+    for option in range(MAX_OPTIONS):
+        if holds(rules.moves[belief.pawn, roll], first_action + option):
+            logits[first_action + option] = _logit(choices.options[roll, option])
+            if responds and choices.options[roll, option] > 0:
+                value = look.action_values[own_type].options[roll, option]
+    return float(value)
+
+
+@without_gil
+def run_batch(
+    plans: Array, parameters: Array, rules: Array, works: Array, looks: Array, trackers: Array, responds: bool,
+    observations: Array, memories: Array, logits: Array, values: Array, new_memories: Array,
+) -> None:  # fmt: skip
+    """Fill each decision's logits, value and new memory. The memories are `MEMORY` records, and the new ones zeros.
+
+    With `responds`, the seat plays a best response to the policy by the value network, and not the policy itself.
+    """
+    for row in range(len(observations)):
+        for action in range(logits.shape[1]):
+            logits[row, action] = _logit(0.0)
+        values[row] = _decide(
+            plans[0], parameters, rules[0], works[0], looks[0], trackers[0], responds, observations[row], memories[row],
+            logits[row], new_memories[row],
+        )  # fmt: skip
