@@ -15,6 +15,7 @@ from .contract import GameFunctions, GamePicture, GameText
 from .entities import EntityFeatures
 from .jit.compiling import Array, Record, specialise
 from .layout import Layout
+from .public_beliefs import PublicBeliefs
 from .status import MAX_ACTIONS, SHARED_REASONS
 
 FULL_STATE = "state"
@@ -162,6 +163,11 @@ class Game(ABC):
     @functools.cached_property
     def entity_features(self) -> EntityFeatures | None:
         """The features for the `entities` network, if the game has them."""
+        return None
+
+    @functools.cached_property
+    def public_beliefs(self) -> PublicBeliefs | None:
+        """The beliefs for the `bayes` network, if the game has them."""
         return None
 
     @property

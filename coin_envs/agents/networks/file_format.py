@@ -11,12 +11,10 @@ from ...core.game import Game
 from ...core.jit.compiling import Array
 from ...utils import formats
 from ...version import __version__
-from .mlp import Mlp
 from .network import Network
 
-FORMAT_VERSION = 2
-# Version 2 only adds kinds of network, so an MLP is written as version 1, which every release can read.
-_MLP_VERSION = 1
+FORMAT_VERSION = 3
+"""The newest version. Later versions only add kinds of network, so each kind is written as its `format_version`."""
 
 METADATA_KEY = "coin_envs"
 _HEADER_LENGTH_BYTES = 8
@@ -54,7 +52,7 @@ class MlpArchitecture(BaseModel):
 def encode(network: Network, game: Game, deterministic: bool) -> bytes:
     """Return the file for a network that plays this game in this game's observation mode."""
     metadata = Metadata(
-        format_version=_MLP_VERSION if isinstance(network, Mlp) else FORMAT_VERSION,
+        format_version=network.format_version,
         package_version=__version__,
         id=game.id,
         options=game.options,

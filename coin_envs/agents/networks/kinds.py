@@ -9,6 +9,7 @@ from ...utils import checks, formats
 from ..agent import Origin
 from . import file_format
 from .agent import NetworkAgent
+from .bayes import BayesNetwork, BayesResponseNetwork
 from .entities import EntityNetwork
 from .lstm import LstmNetwork
 from .mlp import BRANCHES, Mlp
@@ -18,6 +19,8 @@ KINDS: dict[str, Callable[[Mapping[str, Array]], Network]] = {
     "mlp": Mlp.from_tensors,
     "entities": EntityNetwork,
     "lstm": LstmNetwork,
+    "bayes": BayesNetwork,
+    "bayes_response": BayesResponseNetwork,
 }
 """How to build each kind of network from its tensors, by its `Network.kind`."""
 

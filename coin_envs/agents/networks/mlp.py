@@ -52,6 +52,7 @@ class Mlp(Network):
     normaliser: Normaliser | None
 
     kind = "mlp"
+    format_version = 1
 
     @classmethod
     def of(

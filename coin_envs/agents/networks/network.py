@@ -39,6 +39,8 @@ class Network(ABC):
 
     kind: str | None = None
     """The architecture's name in our safetensors format, or None if that format can't hold this network."""
+    format_version = 2
+    """The version of that format which introduced the kind. Files state it, so that older releases can read them."""
     why_no_kind = "it is not a multilayer perceptron"
     """If `kind` is None, the reason, as a clause for an error message."""
     has_values = True

@@ -12,6 +12,7 @@ from ...core.entities import EntityFeatures
 from ...core.game import Game, Secrets
 from ...core.jit.compiling import Array, Record
 from ...core.layout import Layout
+from ...core.public_beliefs import PublicBeliefs
 from ...core.status import CHANCE
 from ...utils import checks
 from . import bots, observation, resample, rules
@@ -61,6 +62,7 @@ class WhichCoin(Game):
     die = range(6)
     secrets = Secrets("present", _hides_step, retrace)
     standard_board: ClassVar[Board] = PINWHEEL
+    bayes_preset = "which-coin-bayes"
 
     @property
     def text(self) -> GameText:
@@ -94,6 +96,12 @@ class WhichCoin(Game):
         from .features import WhichCoinFeatures  # This import is deferred because few agents need it.
 
         return WhichCoinFeatures(self)
+
+    @functools.cached_property
+    def public_beliefs(self) -> PublicBeliefs:
+        from .bayes.model import WhichCoinBeliefs  # This import is deferred because few agents need it.
+
+        return WhichCoinBeliefs(self, self.bayes_preset)
 
     def fill_rules(self, rules: Record) -> None:
         board = self.board
@@ -143,3 +151,4 @@ class WhichCoinMini(WhichCoin):
     script_keys = ("coins",)  # The targets can't be scripted: seat 0's is always the null, and seat 1's is the ace.
     die = range(2)
     standard_board = MINI
+    bayes_preset = "which-coin-mini-bayes"

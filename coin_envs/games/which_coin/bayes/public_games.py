@@ -1,7 +1,5 @@
 """Games that hold only a public belief, for training. No deal is ever drawn: the examples are expectations over all."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ....core.bits import EMPTY, holds, lowest, without_lowest
@@ -44,17 +42,6 @@ TYPE_EXAMPLE = record(
     logit_offsets=(np.float32, (MAX_FACES, MAX_OPTIONS)),
     action_values=ACTION_VALUES,
 )
-
-
-class Examples(NamedTuple):
-    """What the networks learn from one turn of each of many games."""
-
-    pawns: Array
-    """The pawn's place in each position."""
-    worlds: Array
-    """A `WORLD_EXAMPLE` for each world of each position."""
-    types: Array
-    """A `TYPE_EXAMPLE` for each of the mover's types in each position."""
 
 
 @compiled
@@ -168,10 +155,13 @@ def start_games(rules: Array, games: Array, draws: Array, responds: bool) -> Non
 @without_gil
 def play_turn(
     plans: Array, parameters: Array, rules_array: Array, works: Array, looks: Array, games: Array, draws: Array,
-    exploration: float, first_position: int, first_type: int, worlds: Array, types: Array,
+    exploration: float, worlds: Array, types: Array,
 ) -> None:  # fmt: skip
     """Write the examples of each game's belief, and then play one turn of it. A game that ends starts again."""
-    plan, rules, work, look = plans[0], rules_array[0], works[0], looks[0]
+    plan = plans[0]
+    rules = rules_array[0]
+    work = works[0]
+    look = looks[0]
     world_row = type_row = 0
     for row in range(len(games)):
         game = games[row]
@@ -182,10 +172,7 @@ def play_turn(
         start_choices(work, look, belief)
         for roll in range(rules.faces):
             look_ahead(plan, parameters, rules, work, look, belief, roll, rules.moves[belief.pawn, roll], game.role)
-        _write_examples(
-            plan, rules, work, look, game, first_position + row, first_type + type_row, worlds[world_row:],
-            types[type_row:],
-        )  # fmt: skip
+        _write_examples(plan, rules, work, look, game, row, type_row, worlds[world_row:], types[type_row:])
         world_row += belief.world_count
         type_row += belief.type_counts[MOVER]
         _advance(rules, work, look, game, draws[row], exploration)

@@ -1,0 +1,111 @@
+"""Which Coin's public beliefs as Python sees them: it allocates the arrays, and calls the compiled code."""
+
+import json
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ....core.game import Game
+from ....core.jit.compiling import Array
+from ....core.public_beliefs import BeliefNetworks, BeliefSizes, Examples, PublicBeliefs
+from ..state import MAX_PAIRS
+from . import public_games, tracking
+from .beliefs import FINDINGS, MAX_OPTIONS, MOVER
+from .features import SITUATION, SLOT_FEATURES, WORLD_FEATURES, fill_geometry
+from .forward import POLICY_OUTPUTS, WORK
+from .lookahead import LOOKAHEAD
+from .weights import Weights, aligned_zeros
+
+
+class _Scratch(threading.local):
+    """The compiled code's work space. It is too large to allocate for each call, so each thread keeps its own."""
+
+    def __init__(self) -> None:
+        self.work = aligned_zeros(1, WORK)
+        self.lookahead = np.zeros(1, LOOKAHEAD)
+        self.tracker = np.zeros(1, tracking.TRACKER)
+
+
+_scratch = _Scratch()
+
+
+class WhichCoinBeliefs(PublicBeliefs):
+    """Public beliefs on one board of Which Coin.
+
+    Args:
+        game: The rules.
+        preset: The preset that trains an agent for this game, for error messages.
+    """
+
+    observation = "present"
+    memory_size = tracking.MEMORY_SIZE
+
+    def __init__(self, game: Game, preset: str) -> None:
+        self._game = game.with_observation(self.observation)
+        self._preset = preset
+        rules = self._game.rules[0]
+        self.sizes = BeliefSizes(
+            slots=int(rules["coins"]),
+            places=int(rules["spaces"]) + 1,
+            rolls=int(rules["faces"]),
+            options=MAX_OPTIONS,
+            pairs=MAX_PAIRS,
+            findings=FINDINGS,
+            world_features=WORLD_FEATURES,
+            usual_world_features=SITUATION,
+            slot_features=SLOT_FEATURES,
+            policy_outputs=POLICY_OUTPUTS,
+        )
+
+    def check_options(self, trained_options: Mapping[str, Any]) -> None:
+        layout = self._game.options["layout"]
+        if trained_options.get("layout") != layout:
+            setting = "" if layout is None else f' --set "options.layout={json.dumps(layout)}"'
+            raise ValueError(
+                "it was trained on another layout, and its networks know only that one; to train an agent for this"
+                f" layout, run: coin-train run {self._preset}{setting}"
+            )
+
+    def networks(self, tensors: Mapping[str, Array]) -> BeliefNetworks:
+        weights = Weights(tensors, self.sizes.slots, self.sizes.places)
+        fill_geometry(self._game.rules[0], weights.plan[0]["geometry"])
+        return _Networks(self._game, weights)
+
+    def new_games(self, count: int, responds: bool, rng: np.random.Generator) -> Array:
+        games = np.zeros(count, public_games.GAME)
+        public_games.start_games(self._game.rules, games, _draws(rng, count), responds)
+        return games
+
+
+class _Networks(BeliefNetworks):
+    def __init__(self, game: Game, weights: Weights) -> None:
+        self._game = game
+        self._weights = weights
+
+    def _arrays(self) -> tuple[Array, Array, Array, Array, Array]:
+        return self._weights.plan, self._weights.parameters, self._game.rules, _scratch.work, _scratch.lookahead
+
+    def decide(self, observations: Array, memory: Array, responds: bool) -> tuple[Array, Array, Array]:
+        logits = np.empty((len(memory), self._game.action_count), np.float32)
+        values = np.empty(len(memory), np.float32)
+        new_memory = np.zeros_like(memory)
+        records, new_records = (each.reshape(-1).view(tracking.MEMORY) for each in (memory, new_memory))
+        tracking.run_batch(*self._arrays(), _scratch.tracker, responds, observations, records, logits, values, new_records)
+        return logits, values, new_memory
+
+    def play_turn(self, games: Array, exploration: float, rng: np.random.Generator) -> Examples:
+        beliefs = games["belief"]
+        examples = Examples(
+            places=beliefs["pawn"].astype(np.int64),
+            worlds=np.zeros(beliefs["world_count"].sum(), public_games.WORLD_EXAMPLE),
+            types=np.zeros(beliefs["type_counts"][:, MOVER].sum(), public_games.TYPE_EXAMPLE),
+        )
+        draws = _draws(rng, len(games))
+        public_games.play_turn(*self._arrays(), games, draws, float(exploration), examples.worlds, examples.types)
+        return examples
+
+
+def _draws(rng: np.random.Generator, count: int) -> Array:
+    return rng.random(count * len(public_games.DRAWS)).view(public_games.DRAWS)

@@ -1,0 +1,1 @@
+"""`algorithm = "bayes"`: learning from public beliefs. `docs/bayes.md` explains the method."""
