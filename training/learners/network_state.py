@@ -17,6 +17,11 @@ _SHAPED_LIKE_THE_PARAMETER = (_WEIGHTS, _AVERAGE, "exp_avg", "exp_avg_sq")
 class NetworkState(Generic[_Network]):
     """A network in training. To hold several networks, pass them as one `torch.nn.ModuleDict`.
 
+    Args:
+        network: The network.
+        optimizer: The optimiser, whose state must be tensors; or None to leave that state out of checkpoints.
+        config: The run's config, which says how long to average over.
+
     Attributes:
         latest: The network that the optimiser trains.
         averaged: The network to take snapshots from. With `config.averaging`, it is a copy that holds a moving average
@@ -24,10 +29,10 @@ class NetworkState(Generic[_Network]):
             it. Without `config.averaging`, it is `latest` itself.
     """
 
-    def __init__(self, network: _Network, optimizer: torch.optim.Optimizer, config: Config) -> None:
+    def __init__(self, network: _Network, optimizer: torch.optim.Optimizer | None, config: Config) -> None:
         self.latest = network
         self.averaged = copy.deepcopy(network) if config.averaging else network
-        self._optimizer = optimizer
+        self._optimizer_state = {} if optimizer is None else optimizer.state
         self._window = config.averaging * config.total_steps
 
     def update_average(self, steps_before: int, new_steps: int) -> None:
@@ -47,7 +52,7 @@ class NetworkState(Generic[_Network]):
             tensors[f"{_WEIGHTS}/{name}"] = parameter.detach()
             if self.averaged is not self.latest:
                 tensors[f"{_AVERAGE}/{name}"] = self.averaged.get_parameter(name).detach()
-            for key, value in self._optimizer.state.get(parameter, {}).items():
+            for key, value in self._optimizer_state.get(parameter, {}).items():
                 tensors[f"{key}/{name}"] = value
         return tensors
 
@@ -61,4 +66,4 @@ class NetworkState(Generic[_Network]):
             with torch.no_grad():
                 self.averaged.get_parameter(name).copy_(state.pop(_AVERAGE, weights))
                 parameter.copy_(weights)
-            self._optimizer.state[parameter] = state
+            self._optimizer_state[parameter] = state

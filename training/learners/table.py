@@ -4,12 +4,14 @@ from coin_envs.utils import checks, formats
 
 from ..settings.schema import Config
 from .base import Learner
+from .bayes.learner import BayesLearner
 from .equilibrium_fit import EquilibriumFit
 from .ppo.learner import PPOLearner
 
 LEARNERS: dict[str, type[Learner]] = {
     "ppo": PPOLearner,
     "exact": EquilibriumFit,
+    "bayes": BayesLearner,
 }
 
 

@@ -59,7 +59,7 @@ class BayesNetwork(LayerNetwork):
 
 
 class BayesResponseNetwork(BayesNetwork):
-    """A learned best response. It holds its target's policy network, and a value network that was trained against it."""
+    """A learned best response. It holds its target's policy network, and a value network trained against that."""
 
     kind = "bayes_response"
     responds = True

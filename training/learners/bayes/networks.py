@@ -10,15 +10,15 @@ from torch import nn
 from coin_envs.core.jit.compiling import Array
 from coin_envs.core.public_beliefs import BeliefSizes, Examples
 
-_PUBLIC_HIDDEN_WIDTH = 128
+_HIDDEN_WIDTH = 128
+_POLICY_TOKEN_WIDTH = 64
 _HEAD_SCALE = 0.1  # Small heads start with values near zero and a policy near uniform.
 
 
 class Architecture(NamedTuple):
     """The sizes that a run may choose. The learner's settings of the same names describe them."""
 
-    token_width: int
-    value_hidden_width: int
+    value_token_width: int
     value_depth: int
     policy_width: int
     policy_depth: int
@@ -31,8 +31,7 @@ class Architecture(NamedTuple):
             return sum(name.startswith(prefix) and name.endswith("expand.weight") for name in tensors)
 
         return cls(
-            token_width=len(tensors["value.worlds.weight"]),
-            value_hidden_width=len(tensors.get("value.blocks.0.expand.weight", ())),
+            value_token_width=len(tensors["value.worlds.weight"]),
             value_depth=blocks("value.blocks.") // 2,
             policy_width=len(tensors["policy.merge.weight"]),
             policy_depth=blocks("policy.merged_blocks."),
@@ -122,11 +121,10 @@ class ValueNetwork(Encoder):
     """Gives the mover's expected reward in each world, before the roll."""
 
     def __init__(self, sizes: BeliefSizes, architecture: Architecture) -> None:
-        width = architecture.token_width
-        hidden_width = architecture.value_hidden_width
-        blocks = [Block(width, hidden_width)]
+        width = architecture.value_token_width
+        blocks = [Block(width, _HIDDEN_WIDTH)]
         for _ in range(architecture.value_depth):
-            blocks += [Block(sizes.slots * width, hidden_width), Block(width, hidden_width)]
+            blocks += [Block(sizes.slots * width, _HIDDEN_WIDTH), Block(width, _HIDDEN_WIDTH)]
         super().__init__(sizes, width, blocks)
         self.head = _small_linear(width, width)
 
@@ -142,13 +140,13 @@ class PolicyNetwork(Encoder):
     """Gives each of the mover's types its logits and values for every roll."""
 
     def __init__(self, sizes: BeliefSizes, architecture: Architecture) -> None:
-        width = architecture.token_width
+        width = _POLICY_TOKEN_WIDTH
         merged_width = architecture.policy_width
-        super().__init__(sizes, width, [Block(width, _PUBLIC_HIDDEN_WIDTH)])
+        super().__init__(sizes, width, [Block(width, _HIDDEN_WIDTH)])
         self.slots = nn.Linear(sizes.slot_features, width)
         self.slot_blocks = nn.Sequential(Block(width, width))
         self.merge = nn.Linear(sizes.slots * width, merged_width)
-        blocks = [Block(merged_width, _PUBLIC_HIDDEN_WIDTH) for _ in range(architecture.policy_depth)]
+        blocks = [Block(merged_width, _HIDDEN_WIDTH) for _ in range(architecture.policy_depth)]
         self.merged_blocks = nn.Sequential(*blocks)
         self.head = _small_linear(merged_width, sizes.policy_outputs)
 
@@ -188,6 +186,13 @@ class BayesNetworks(nn.Module):
     def tensors(self) -> dict[str, Array]:
         """Return the weights as arrays, which share their memory with the parameters."""
         return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
+
+    def load_tensors(self, tensors: Mapping[str, Array]) -> None:
+        """Copy an agent's weights, or raise ValueError if this learner could not have made them."""
+        shapes = {name: tensor.shape for name, tensor in self.tensors().items()}
+        if {name: tensor.shape for name, tensor in tensors.items()} != shapes:
+            raise ValueError("the agent's layers have sizes that the bayes algorithm can't train")
+        self.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
 
 
 def _small_linear(inputs: int, outputs: int) -> nn.Linear:

@@ -359,5 +359,7 @@ def prune(belief: Record, protected: Array, pruned: Record) -> None:
         if protected[index] or _survives(belief, world, strictness):
             mover_code = belief.types[MOVER, world.types[MOVER]].code
             waiter_code = belief.types[WAITER, world.types[WAITER]].code
-            add_world(pruned, world.slots[MOVER], world.slots[WAITER], mover_code, waiter_code, world.weight, world.reach)
+            add_world(
+                pruned, world.slots[MOVER], world.slots[WAITER], mover_code, waiter_code, world.weight, world.reach
+            )
     normalise(pruned)

@@ -47,7 +47,9 @@ def _write_returns(
             for index in range(belief.world_count):
                 returns[index, KEPT] = returns[index, SWAPPED] = 0
         else:
-            step(belief, rules, roll, action, work.policy, work.policy, work.children[waiting], look.successors[waiting])
+            step(
+                belief, rules, roll, action, work.policy, work.policy, work.children[waiting], look.successors[waiting]
+            )
             look.waiting_options[waiting] = option_of(rules, action)
             waiting += 1
 
@@ -72,7 +74,9 @@ def _settle_swaps(rules: Record, look: Record, belief: Record, action: int, resp
     for index in range(belief.type_counts[MOVER]):
         values = look.action_values[index]
         for finding in range(FINDINGS):
-            values.findings[pair, finding] = values.swaps[pair, finding, KEPT] = values.swaps[pair, finding, SWAPPED] = 0
+            values.findings[pair, finding] = values.swaps[pair, finding, KEPT] = values.swaps[
+                pair, finding, SWAPPED
+            ] = 0
 
     for index in range(belief.world_count):
         world = belief.worlds[index]

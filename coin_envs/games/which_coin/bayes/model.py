@@ -92,7 +92,9 @@ class _Networks(BeliefNetworks):
         values = np.empty(len(memory), np.float32)
         new_memory = np.zeros_like(memory)
         records, new_records = (each.reshape(-1).view(tracking.MEMORY) for each in (memory, new_memory))
-        tracking.run_batch(*self._arrays(), _scratch.tracker, responds, observations, records, logits, values, new_records)
+        tracking.run_batch(
+            *self._arrays(), _scratch.tracker, responds, observations, records, logits, values, new_records
+        )
         return logits, values, new_memory
 
     def play_turn(self, games: Array, exploration: float, rng: np.random.Generator) -> Examples:

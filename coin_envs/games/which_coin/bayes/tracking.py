@@ -134,7 +134,9 @@ def _choice_column(rules: Record, pawn: int, roll: int, action: int) -> int:
 
 
 @compiled
-def _remember(tracker: Record, rules: Record, policy: Array, roll: int, pick: int, finding: int, memory: Record) -> None:
+def _remember(
+    tracker: Record, rules: Record, policy: Array, roll: int, pick: int, finding: int, memory: Record
+) -> None:
     """Write the belief into a memory of zeros."""
     belief = tracker.belief
     memory.world_count = belief.world_count
@@ -273,7 +275,9 @@ def _decide(
     if responds or pick != NONE:
         actions = rules.moves[belief.pawn, roll] if pick == NONE else bit(pick)
         start_choices(work, look, belief)
-        look_ahead(plan, parameters, rules, work, look, belief, roll, actions, RESPONDER_MOVES if responds else SELF_PLAY)
+        look_ahead(
+            plan, parameters, rules, work, look, belief, roll, actions, RESPONDER_MOVES if responds else SELF_PLAY
+        )
         choices = look.choices[own_type]
 
     if pick != NONE:

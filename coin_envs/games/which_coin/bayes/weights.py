@@ -75,10 +75,15 @@ class Weights:
         weight = self._take(f"{name}.weight")
         bias = self._take(f"{name}.bias")
         widths = range(COLUMN_MULTIPLE, widest + 1, COLUMN_MULTIPLE) if outputs is None else [outputs]
-        if weight.ndim != 2 or len(weight) not in widths or weight.shape[1] not in inputs or bias.shape != (len(weight),):
+        if (
+            weight.ndim != 2
+            or len(weight) not in widths
+            or weight.shape[1] not in inputs
+            or bias.shape != (len(weight),)
+        ):
             raise ValueError(
-                f"the layer {name!r} must have one of {list(inputs)} inputs, one of {list(widths)} outputs and a bias for"
-                f" each output, but its weight has shape {list(weight.shape)} and its bias {list(bias.shape)}"
+                f"the layer {name!r} must have one of {list(inputs)} inputs, one of {list(widths)} outputs and a bias"
+                f" for each output, but its weight has shape {list(weight.shape)} and its bias {list(bias.shape)}"
             )
         layer["outputs"], layer["inputs"] = weight.shape
         layer["start"] = self._append(bias)

@@ -1,0 +1,164 @@
+"""Learns a `bayes` agent by self-play on public beliefs, or a best response to one.
+
+The method is close to ReBeL (Brown et al., arXiv 2007.13544), but a policy network takes the place of the search.
+Regularisation makes that sound (Sokota et al., arXiv 2301.09159).
+"""
+
+import collections
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from typing import Any
+
+import torch
+
+import coin_envs
+from coin_envs.agents.networks.bayes import public_beliefs
+from coin_envs.core.public_beliefs import Examples
+
+from ...networks.building import seeded_torch
+from ...settings.schema import Config, Count, Table, key
+from ..base import Context, OverlappingLearner
+from ..network_state import NetworkState
+from .losses import policy_losses, value_loss
+from .networks import Architecture, Batch, BayesNetworks
+
+_KIND = "bayes"
+_RESPONSE_KIND = "bayes_response"
+_WIDTH_STEP = 64  # The compiled networks need widths that are multiples of this.
+_BYTES_PER_GAME = 2**20  # Its belief, its examples, and the activations and gradients for all its worlds.
+
+# SOAP's preconditioners are not in a checkpoint, so the learning rate also warms up again after a resume.
+_WARM_UP_UPDATES = 30
+_STEADY_SHARE = 0.3  # The learning rate stays at its peak for this share of the run, and then falls linearly to zero.
+_COOLING_SHARE = 0.6  # The temperature falls geometrically for this share of the run, and then stays.
+
+
+class BayesSettings(Table):
+    temperature: float = key(0.02, "The weight of the entropy bonus at the start, in units of reward", gt=0, le=10)
+    final_temperature: float = key(0.006, "The weight of the entropy bonus at the end", gt=0, le=10)
+    step_size: float = key(30.0, "How much a unit of action value adds to a target's logit", gt=0, le=10_000)
+    exploration: float = key(0.15, "The share of moves, picks and swaps that are made at random", ge=0, le=1)
+    value_token_width: Count = key(
+        128, "The width of a slot's token in the value network", ge=64, le=128, multiple_of=_WIDTH_STEP
+    )
+    value_depth: Count = key(2, "How many times the value network mixes the slots' tokens", ge=0, le=5)
+    policy_width: Count = key(
+        192, "The width of the policy network after it merges the tokens", ge=64, le=512, multiple_of=_WIDTH_STEP
+    )
+    policy_depth: Count = key(1, "The policy network's residual blocks at that width", ge=0, le=12)
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(self.value_token_width, self.value_depth, self.policy_width, self.policy_depth)
+
+
+class BayesLearner(OverlappingLearner):
+    """Runs `n_envs` public games. A step is one turn of one game, with all its rolls, actions and worlds.
+
+    Given a target, it keeps that agent's policy network as it is, and trains only the value network, for games in which
+    one seat always takes the action with the highest value.
+    """
+
+    Settings = BayesSettings
+    settings: BayesSettings
+
+    def __init__(self, context: Context) -> None:
+        # This library takes a second to import, and no other learner needs it.
+        from pytorch_optimizer import SOAP
+
+        super().__init__(context)
+        config = self.config
+        self.overlaps = config.threads != 1
+        self._responds = context.target is not None
+        if self._responds and context.target.kind != _KIND:
+            raise ValueError(
+                f"the bayes algorithm can only exploit a bayes agent, and {context.target.name!r} is not one: leave"
+                " out algorithm"
+            )
+        start = context.target if self._responds else context.init
+        self._beliefs = public_beliefs(config.id, **config.options)
+        architecture = Architecture.of(start.tensors) if self._responds else self.settings.architecture
+        with seeded_torch(config.seed):
+            self._networks = BayesNetworks(self._beliefs.sizes, architecture)
+        if start is not None:
+            self._networks.load_tensors(start.tensors)
+
+        self._trained = [self._networks.value] if self._responds else [self._networks.value, self._networks.policy]
+        # SOAP (Vyas et al., arXiv 2409.11321) runs Adam in the eigenbasis of each layer's gradient covariance. It pays
+        # off here because the targets have so little noise.
+        self._optimizer = SOAP(
+            [parameter for network in self._trained for parameter in network.parameters()],
+            betas=(0.9, 0.99),
+            shampoo_beta=0.99,
+            weight_decay=0.01,
+            precondition_frequency=20,
+            eps=1e-12,
+        )
+        self._state = NetworkState(self._networks, None, config)
+        self._games = self._beliefs.new_games(config.n_envs, self._responds, self.rng)
+        self._collected: collections.deque[Examples] = collections.deque()
+        self._updates = 0
+
+    @classmethod
+    def check(cls, config: Config, init: Any) -> None:
+        needed = public_beliefs(config.id, **config.options).observation
+        if config.observation != needed:
+            raise ValueError(f"the bayes algorithm needs observation={needed!r}, not {config.observation!r}")
+        if init is None:
+            return
+        if init.kind != _KIND:
+            raise ValueError(f"the bayes algorithm can only start from a bayes agent, and {init.name!r} is not one")
+        architecture = Architecture.of(init.tensors)
+        if architecture != BayesSettings.model_validate(config.learner).architecture:
+            keys = ", ".join(f"learner.{name}={size}" for name, size in architecture._asdict().items())
+            raise ValueError(f"to start from {init.name!r}, the networks must have its sizes: set {keys}")
+
+    @classmethod
+    def memory_needed(cls, config: Config) -> int:
+        return config.n_envs * _BYTES_PER_GAME
+
+    def sync_actor(self) -> None:
+        self._actor = self._beliefs.networks(self._networks.tensors())
+
+    def collect(self, max_steps: int) -> int:
+        if not self.overlaps:
+            self.sync_actor()
+        games = self._games[:max_steps]
+        self._collected.append(self._actor.play_turn(games, self.settings.exploration, self.rng))
+        return len(games)
+
+    def update(self, helper: Executor | None = None) -> dict[str, float]:
+        batch = Batch.of(self._collected.popleft())
+        loss = value_loss(self._networks.value(batch), batch)
+        metrics = {"value_loss": loss.item()}
+        if not self._responds:
+            policy = policy_losses(self._networks.policy(batch), batch, self._temperature(), self.settings.step_size)
+            metrics |= {"policy_loss": policy.loss.item(), "regret": policy.regret, "entropy": policy.entropy}
+            loss = loss + policy.loss
+
+        self._updates += 1
+        schedule = min(1.0, self._updates / _WARM_UP_UPDATES, self.progress_remaining / (1 - _STEADY_SHARE))
+        self._optimizer.param_groups[0]["lr"] = self.config.learning_rate * schedule
+        self._optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        for network in self._trained:
+            torch.nn.utils.clip_grad_norm_(network.parameters(), self.config.max_grad_norm)
+        self._optimizer.step()
+        self._state.update_average(self.steps, len(batch.places))
+        return metrics
+
+    def _temperature(self) -> float:
+        cooled = min(1.0, (1 - self.progress_remaining) / _COOLING_SHARE)
+        return float(self.settings.temperature ** (1 - cooled) * self.settings.final_temperature**cooled)
+
+    def snapshot(self, name: str) -> Any:
+        kind = _RESPONSE_KIND if self._responds else _KIND
+        return coin_envs.network_agent(
+            kind=kind, tensors=self._state.averaged.tensors(), name=name, **self.config.game_keywords()
+        )
+
+    def checkpoint(self) -> dict[str, torch.Tensor]:
+        return self._state.checkpoint()
+
+    def restore(self, tensors: Mapping[str, torch.Tensor]) -> None:
+        self._state.restore(tensors)

@@ -1,0 +1,84 @@
+"""The losses of the `bayes` networks. Their targets are expectations, so they have no noise from deals or dice."""
+
+from typing import NamedTuple
+
+import torch
+from torch.nn import functional
+
+from .networks import Batch, PolicyOutputs
+
+# Worlds and types count by their probability to this power, so that rare ones are learned too. An opponent that studies
+# the agent steers the game towards them.
+_REACH_POWER = 0.75
+# A swap is learned as if its pair were picked at least this often. If not, a pair that is rarely picked would keep a
+# poor swap, and so never become worth picking.
+_LEAST_PICK_PROBABILITY = 0.02
+_ROLL_VALUE_WEIGHT = 2.0
+_ILLEGAL_LOGIT = -1e4  # This stands in for minus infinity, which would give NaN when it is multiplied by zero.
+_NULL = 0
+_KEPT, _SWAPPED = range(2)
+
+
+class PolicyLosses(NamedTuple):
+    """The policy network's loss, and figures for the log. Each figure is a mean over turns."""
+
+    loss: torch.Tensor
+    regret: float
+    """How much reward the best choice of a turn would gain over the policy, going by the value network."""
+    entropy: float
+
+
+def value_loss(values: torch.Tensor, batch: Batch) -> torch.Tensor:
+    """Return the mean squared TD error of the worlds' values."""
+    return (_importance(batch.worlds["reach"]) * (values - batch.worlds["value"]).square()).sum()
+
+
+def policy_losses(outputs: PolicyOutputs, batch: Batch, temperature: float, step_size: float) -> PolicyLosses:
+    """Compute the cross-entropy from the policy to the result of one step of mirror descent on its action values.
+
+    The step is that of magnetic mirror descent (Sokota et al., arXiv 2206.05825) with a uniform magnet. Its fixed point
+    is the policy whose logits are the action values over the temperature: a quantal response equilibrium.
+
+    Args:
+        outputs: The policy network's outputs for the batch.
+        batch: The examples.
+        temperature: The weight of the entropy bonus, in units of reward.
+        step_size: How much a unit of action value adds to a logit in one step.
+    """
+    types = batch.types
+    rolls = outputs.logits.shape[1]
+    offsets = types["logit_offsets"][:, :rolls]
+    is_illegal = offsets.isinf()
+    log_probabilities = (outputs.logits + offsets.clamp(min=_ILLEGAL_LOGIT)).log_softmax(dim=-1)
+    action_values = types["options"][:, :rolls]
+    # A pair that holds no target, which is finding 0, is swapped by a fair coin and has nothing to learn.
+    swap_logits = outputs.swap_logits[..., 1:]
+    swap_gains = types["swaps"][..., 1:, _SWAPPED] - types["swaps"][..., 1:, _KEPT]
+    findings = types["findings"][..., 1:]
+
+    with torch.no_grad():
+        kept_share = max(0.0, 1 - step_size * temperature)
+        rate = (1 - kept_share) / temperature
+        target_logits = kept_share * log_probabilities + rate * action_values
+        targets = target_logits.masked_fill(is_illegal, _ILLEGAL_LOGIT).softmax(dim=-1)
+        swap_targets = (kept_share * swap_logits + rate * swap_gains).sigmoid()
+
+        probabilities = log_probabilities.exp()
+        roll_values = (probabilities * action_values).sum(dim=-1)
+        picks = probabilities[:, _NULL, : findings.shape[1], None]
+        regrets = (action_values.masked_fill(is_illegal, -1).amax(dim=-1) - roll_values).sum(dim=1)
+        regrets += (picks * findings * (swap_gains.relu() - swap_logits.sigmoid() * swap_gains)).sum(dim=(1, 2))
+        entropies = -(probabilities * log_probabilities).sum(dim=(1, 2))
+        turn_weights = types["reach"] / (len(batch.places) * rolls)
+
+    swap_losses = functional.binary_cross_entropy_with_logits(swap_logits, swap_targets, reduction="none")
+    swap_weights = findings * (picks + _LEAST_PICK_PROBABILITY)
+    cross_entropies = (swap_weights * swap_losses).sum(dim=(1, 2)) - (targets * log_probabilities).sum(dim=(1, 2))
+    value_errors = (outputs.values - roll_values).square().sum(dim=1)
+    loss = (_importance(types["reach"]) * (cross_entropies + _ROLL_VALUE_WEIGHT * value_errors)).sum() / rolls
+    return PolicyLosses(loss, float(turn_weights @ regrets), float(turn_weights @ entropies))
+
+
+def _importance(reaches: torch.Tensor) -> torch.Tensor:
+    weights = reaches**_REACH_POWER
+    return weights / weights.sum()
