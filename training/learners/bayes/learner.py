@@ -43,9 +43,9 @@ class BayesSettings(Table):
     )
     value_depth: Count = key(2, "How many times the value network mixes the slots' tokens", ge=0, le=5)
     policy_width: Count = key(
-        192, "The width of the policy network after it merges the tokens", ge=64, le=512, multiple_of=_WIDTH_STEP
+        256, "The width of the policy network after it merges the tokens", ge=64, le=512, multiple_of=_WIDTH_STEP
     )
-    policy_depth: Count = key(1, "The policy network's residual blocks at that width", ge=0, le=12)
+    policy_depth: Count = key(2, "The policy network's residual blocks at that width", ge=0, le=12)
 
     @property
     def architecture(self) -> Architecture:

@@ -11,6 +11,7 @@ from coin_envs.core.jit.compiling import Array
 from coin_envs.core.public_beliefs import BeliefSizes, Examples
 
 _HIDDEN_WIDTH = 128
+_MIXING_WIDTH = 64  # The hidden width of the value network's blocks that work on all the tokens at once.
 _POLICY_TOKEN_WIDTH = 64
 _HEAD_SCALE = 0.1  # Small heads start with values near zero and a policy near uniform.
 
@@ -124,7 +125,7 @@ class ValueNetwork(Encoder):
         width = architecture.value_token_width
         blocks = [Block(width, _HIDDEN_WIDTH)]
         for _ in range(architecture.value_depth):
-            blocks += [Block(sizes.slots * width, _HIDDEN_WIDTH), Block(width, _HIDDEN_WIDTH)]
+            blocks += [Block(sizes.slots * width, _MIXING_WIDTH), Block(width, _HIDDEN_WIDTH)]
         super().__init__(sizes, width, blocks)
         self.head = _small_linear(width, width)
 
