@@ -24,8 +24,11 @@ from .search.policy_search import PolicySearchAgent
 from .search.tree_search import DEFAULT_BUDGET, MAX_BUDGET, TreeSearchAgent
 from .user_code import FunctionAgent, PredictAgent, ViewAgent
 
-SHIPPED = {"champion": "champions", "grandmaster": "grandmasters"}
-"""The trained agents in the package, the weakest first. Each has a folder beside this file, with a file for each id."""
+SHIPPED = {"champion": "champions", "grandmaster": "grandmasters", "bayes": "bayes"}
+"""The trained agents in the package, the weakest first.
+
+Each has a folder beside this file, with a file for each id that it plays.
+"""
 BUILT_IN = ("random", "greedy", "cautious", "search", "search:N", *SHIPPED)
 
 

@@ -38,8 +38,8 @@ Scheduler = Annotated[
 ]
 
 AGENT_HELP = (
-    "random, greedy, cautious, search, search:N, search:N:AGENT, champion, grandmaster, a run folder, a .safetensors or"
-    " .onnx file, an SB3 .zip, or python:MODULE:NAME."
+    "random, greedy, cautious, search, search:N, search:N:AGENT, champion, grandmaster, bayes, a run folder, a"
+    " .safetensors or .onnx file, an SB3 .zip, or python:MODULE:NAME."
 )
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}

@@ -5,7 +5,7 @@ import numpy as np
 from .entities import NO_ENTITY, UNIT
 from .forward import affine
 from .jit.compiling import Array, Record, compiled, record, reordered, without_gil
-from .jit.dot import dot_with_bytes
+from .jit.dot import dot
 
 LAYERS = ("own", "enemy", "context", "deeper", "guide", "mix", "query", "head")
 STARTS = record(**dict.fromkeys(LAYERS, np.int64))
@@ -50,7 +50,7 @@ def _embed(
 @reordered
 def _score(query: Array, features: Array) -> float:
     """Return the dot product of a query with an action's features, which are bytes."""
-    return float(dot_with_bytes(query, features) * _SCALE)
+    return float(dot(query, features) * _SCALE)
 
 
 @without_gil

@@ -23,8 +23,9 @@ class Memory:
         if size not in self._vectors:
             return np.zeros((len(rows), size), np.float32)
         numbers, vectors = self._vectors[size]
-        is_current = numbers[rows, seat] == records["game_number"][rows]
-        return np.where(is_current[:, None], vectors[rows, seat], np.float32(0))
+        memory: Array = vectors[rows, seat]
+        memory[numbers[rows, seat] != records["game_number"][rows]] = 0
+        return memory
 
     def write(self, records: Array, rows: Array, seat: int, values: Array) -> None:
         """Store the seat's memory in these rows of a batch."""

@@ -81,5 +81,17 @@ class PublicBeliefs(ABC):
         """Prepare networks from float32 tensors, or raise ValueError if their names or shapes don't fit."""
 
     @abstractmethod
+    def read_odds(self, memory: Array) -> Array:
+        """Return a seat's odds on the targets, given how both seats have played so far.
+
+        Args:
+            memory: A `bayes` agent's memory after a decision in each of n games, as contiguous float32.
+
+        Returns:
+            The probability that each slot holds the seat's own target and the other, of shape (n, 2, slots). While
+            the seat holds a pair, they are the odds from before it looked.
+        """
+
+    @abstractmethod
     def new_games(self, count: int, responds: bool, rng: np.random.Generator) -> Array:
         """Start public games. With `responds`, one seat of each, drawn at random, plays a best response."""

@@ -3,6 +3,7 @@
 import json
 
 from coin_envs.registry import make_game
+from coin_training.learners.bayes.learner import BayesSettings
 from coin_training.settings import schema
 from coin_training.settings.presets import ROLES, presets
 
@@ -17,6 +18,7 @@ KEY_GROUPS = {
     "Regularisation": ("", schema.RegularisationKeys),
     "Rewards in training": ("", schema.RewardKeys),
     "The league": ("league.", schema.LeagueConfig),
+    "The bayes learner": ("learner.", BayesSettings),
     "Snapshots and scores": ("", schema.ScoringKeys),
 }
 _WHERE = {"turn": "a row of `turns`", "state": "`state()`"}

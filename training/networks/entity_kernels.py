@@ -8,7 +8,7 @@ logit is the sum, over its terms, of the dot product of the term's features with
 import numpy as np
 
 from coin_envs.core.jit.compiling import Array, without_gil
-from coin_envs.core.jit.dot import dot_with_bytes
+from coin_envs.core.jit.dot import dot
 
 from .base import VALUE
 
@@ -26,7 +26,7 @@ def score_actions(
         for action in range(masks.shape[1]):
             for _ in range(terms * masks[row, action]):
                 query = head[row] if owners[term] == _NO_OWNER else queries[row, owners[term]]
-                outputs[row, action] += scale * float(dot_with_bytes(query, features[term]))
+                outputs[row, action] += scale * float(dot(query, features[term]))
                 term += 1
 
 

@@ -78,14 +78,43 @@ def sample_beliefs(
     rows = rows.repeat(draws)
     pieces = (slice(start, start + _GAMES_AT_ONCE) for start in range(0, len(rows), _GAMES_AT_ONCE))
     worlds = (games.copy(rows[piece], seeds[piece], resample=True) for piece in pieces)
-    log_ratios = np.concatenate([_log_likelihood_ratios(model, each) for each in worlds]).reshape(-1, draws)
+    log_ratios = np.concatenate([_replay_opponent(model, each)[1] for each in worlds]).reshape(-1, draws)
     log_weights = np.logaddexp(log_ratios, _WRONG_MODEL_LOG_ODDS)
     weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
     return list(map(SampledBelief, seeds.reshape(-1, draws), weights / weights.sum(axis=1, keepdims=True)))
 
 
-def _log_likelihood_ratios(model: Agent, worlds: GameBatch) -> Array:
-    """Replay each world from its deal. Return the log likelihood ratio of the opponent's play: model to random."""
+def draw_worlds(agent: Agent, games: GameBatch, rows: Array, seeds: Array) -> GameBatch:
+    """Draw a world for each row from what the seat to act knows, for the agent to play both seats of.
+
+    The opponent's true memory holds its secrets, so a drawn world starts without it. Where the game can list a world's
+    steps, the agent is given the memory that it would have had in the opponent's seat.
+
+    Args:
+        agent: An agent that gives probabilities, bound to the game.
+        games: The true games, with the agent's memory for the seat to act.
+        rows: Which of those games. A row may repeat. The same seat must be to act in all.
+        seeds: A seed for each row.
+
+    Returns:
+        The worlds.
+    """
+    worlds = games.copy(rows, seeds, resample=True)
+    if agent.memory_size and can_sample_beliefs(agent.game):
+        opponent = 1 - int(worlds.status["actor"][0])
+        replays = _replay_opponent(agent, worlds)[0]
+        memory = replays.memory.read(replays.records, replays.rows, opponent, agent.memory_size)
+        worlds.memory.write(worlds.records, worlds.rows, opponent, memory)
+    return worlds
+
+
+def _replay_opponent(model: Agent, worlds: GameBatch) -> tuple[GameBatch, Array]:
+    """Replay each world from its deal, with the model in the seat that is not to act now.
+
+    Returns:
+        The replayed games, which hold the model's memory. And for each, the log of how much likelier that seat's
+        actions were under the model than under random play.
+    """
     game = model.game
     assert game.secrets is not None and game.secrets.retrace is not None
     opponent = 1 - int(worlds.status["actor"][0])
@@ -99,7 +128,7 @@ def _log_likelihood_ratios(model: Agent, worlds: GameBatch) -> Array:
             legal_count = replays.status["legal_count"][choosing]
             totals[choosing] += np.log((1 - _DEVIATION_PROBABILITY) * chosen * legal_count + _DEVIATION_PROBABILITY)
         game.loop.advance_rows(replays.records, game.rules, rows, steps[rows])
-    return totals
+    return replays, totals
 
 
 class ExactBelief(Belief):

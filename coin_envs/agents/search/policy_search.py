@@ -16,7 +16,7 @@ from ...core.game_batch import GameBatch
 from ...core.jit.compiling import Array
 from ...version import __version__
 from ..agent import Agent, digest_of
-from .beliefs import SampledBelief, can_sample_beliefs, sample_beliefs
+from .beliefs import SampledBelief, can_sample_beliefs, draw_worlds, sample_beliefs
 from .halving import CLEAR_LEAD, Round, sequential_halving
 from .rollouts import balanced_dice, roll_out
 
@@ -83,6 +83,8 @@ class PolicySearchAgent(Agent):
     def digest(self) -> str | None:
         # These two phrases are part of published hashes, so they must not change.
         method = "reading and roll-outs" if self.is_bound and can_sample_beliefs(self.game) else "roll-outs"
+        if self.memory_size and self.is_bound and can_sample_beliefs(self.game):
+            method += " with the opponent's memory"
         return self.guide.digest and digest_of(method, __version__, self.budget, self.guide.digest)
 
     def remember(self, games: GameBatch, rows: Array, seat: int) -> None:
@@ -151,7 +153,7 @@ class PolicySearchAgent(Agent):
             drawn = [beliefs[game].seeds[beliefs[game].draw(rngs[game], draws)] for game in undecided]
             world_seeds = np.concatenate(drawn)
         dice = np.concatenate([balanced_dice(rngs[game], draws, len(self.game.die)) for game in undecided])
-        worlds = games.copy(rows[undecided].repeat(draws), world_seeds, resample=True)
+        worlds = draw_worlds(self.guide, games, rows[undecided].repeat(draws), world_seeds)
         # This lists, for each racing candidate in turn, the rows of its game's worlds.
         tried = (is_racing[undecided].nonzero()[0][:, None] * draws + np.arange(draws)).ravel()
         first_actions = actions[is_racing].repeat(draws)

@@ -94,8 +94,8 @@ def play_out(agent: Agent, games: GameBatch, seat: int, horizon: int = UNLIMITED
 
 
 def _play_turn(agent: Agent, games: GameBatch, rows: Array, seat: int, sharpness: float) -> None:
-    if agent.bot != NO_BOT or sharpness == 1:
-        # The agent's own loop may be compiled, and is then faster than looking for repeated inputs.
+    if agent.bot != NO_BOT or (sharpness == 1 and not agent.memory_size):
+        # An agent without a memory may have a compiled loop, which is faster than looking for repeated inputs.
         agent.play(games, rows, seat)
         return
     while len(rows := games.waiting(rows, seat)):

@@ -1,4 +1,4 @@
-"""A compiled dot product that the `entities` network needs both in play and in training."""
+"""A compiled dot product, which the networks need both in play and in training."""
 
 import numpy as np
 
@@ -6,9 +6,9 @@ from .compiling import Array, reordered
 
 
 @reordered
-def dot_with_bytes(floats: Array, small_integers: Array) -> np.float32:
-    """Return the dot product of a float32 vector with a vector of bytes, without a converted copy of the bytes."""
+def dot(floats: Array, numbers: Array) -> np.float32:
+    """Return the dot product of `numbers`, which may be float32 or bytes, with the start of a float32 vector."""
     total = np.float32(0)
-    for index in range(len(small_integers)):
-        total += floats[index] * np.float32(small_integers[index])
+    for index in range(len(numbers)):
+        total += floats[index] * np.float32(numbers[index])
     return total

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from ....core.jit.compiling import Array, Record, compiled, record, reordered
+from ....core.jit.compiling import Array, Record, compiled, record
+from ....core.jit.dot import dot
 from ....core.jit.matrices import TILE_ROWS, add_product
 from ..state import MAX_COINS, MAX_FACES, MAX_PAIRS, NULL
 from .beliefs import BELIEF, FINDINGS, MAX_OPTIONS, MAX_WORLDS, MOVER, NO_TARGET, POLICY, TYPE_CODES
@@ -51,6 +52,7 @@ ENCODER = record(
 )
 
 PLAN = record(
+    serial_number=np.uint64,  # It is different for every plan in the process, so that they can share one cache.
     geometry=GEOMETRY,
     value_encoder=ENCODER,
     value_head=LINEAR,
@@ -59,11 +61,11 @@ PLAN = record(
     policy_slot_blocks=BLOCKS,
     policy_merge=LINEAR,
     policy_blocks=BLOCKS,
-    policy_head=LINEAR,
+    policy_head=np.int64,  # Where the head's biases lie. A row of weights for each output follows them.
 )
 
 _WORLD_ROWS = BELIEFS_AT_ONCE * 2 * MAX_WORLDS + TILE_ROWS
-_TYPE_ROWS = TYPE_CODES + TILE_ROWS
+_TYPE_ROWS = BELIEFS_AT_ONCE * TYPE_CODES + TILE_ROWS
 
 WORK = record(
     embeddings=(np.float32, _WORLD_ROWS * MAX_TOKEN_WIDTH),
@@ -71,12 +73,11 @@ WORK = record(
     type_tokens=(np.float32, _TYPE_ROWS * MAX_COINS * MAX_TOKEN_WIDTH),
     hidden=(np.float32, _TYPE_ROWS * MAX_COINS * MAX_WIDTH),
     merged=(np.float32, _TYPE_ROWS * MAX_WIDTH),
-    outputs=(np.float32, _TYPE_ROWS * POLICY_OUTPUTS),
     world_features=(np.float32, _WORLD_ROWS * WORLD_FEATURES),
     slot_features=(np.float32, _TYPE_ROWS * MAX_COINS * SLOT_FEATURES),
     type_features=(np.float32, (2, TYPE_CODES, TYPE_FEATURES)),
     public_odds=(np.float32, (2, MAX_COINS)),
-    policy=(POLICY, TYPE_CODES),  # The result of `run_policy`.
+    policy=(POLICY, TYPE_CODES),  # The result of `write_policy`.
     children=(BELIEF, BELIEFS_AT_ONCE),  # The input of `run_value`.
     child_values=(np.float32, (BELIEFS_AT_ONCE, 2 * MAX_WORLDS)),  # Its result.
 )
@@ -127,16 +128,13 @@ def _pool_world(world: Record, embedding: Array, width: int, weight: float, toke
             target[unit] += np.float32(weight) * source[unit]
 
 
-@reordered
+@compiled
 def _read_world(world: Record, embedding: Array, width: int, tokens: Array) -> float:
     """The reverse of `_pool_world`: the dot product of an embedding with the parts of the tokens that it went to."""
     half = width // 2
     total = np.float32(0)
     for side in range(2):
-        source = embedding[side * half :]
-        target = tokens[world.slots[side] * width + side * half :]
-        for unit in range(half):
-            total += source[unit] * target[unit]
+        total += dot(tokens[world.slots[side] * width + side * half :], embedding[side * half : (side + 1) * half])
     return float(total)
 
 
@@ -185,8 +183,12 @@ def run_value(plan: Record, parameters: Array, rules: Record, work: Record, coun
 
 
 @compiled
-def run_policy(plan: Record, parameters: Array, rules: Record, work: Record, belief: Record) -> None:
-    """Compute the policy network's outputs for each of the mover's types. `write_policy` then reads them."""
+def queue_types(plan: Record, parameters: Array, rules: Record, work: Record, belief: Record, first_row: int) -> int:
+    """Write the policy network's tokens for each of the mover's types, from `first_row` on. Return the next free row.
+
+    The types of up to `BELIEFS_AT_ONCE` beliefs can wait for one `run_policy`. That is faster than a call for each,
+    because the network's later layers don't fit in the CPU's cache.
+    """
     encoder = plan.policy_encoder
     width = encoder.worlds.outputs
     size = rules.coins * width
@@ -197,47 +199,68 @@ def run_policy(plan: Record, parameters: Array, rules: Record, work: Record, bel
     _run_blocks(encoder.blocks, parameters, work.tokens, size, work.hidden)
 
     # A type's tokens add what it knows in private to the public ones: its own worlds, and its features of each slot.
+    type_tokens = work.type_tokens[first_row * size :]
     for index in range(types):
-        tokens = work.type_tokens[index * size :]
+        tokens = type_tokens[index * size :]
         for unit in range(size):
             tokens[unit] = work.tokens[unit]
     for index in range(belief.world_count):
         world = belief.worlds[index]
         share = world.weight / belief.types[MOVER, world.types[MOVER]].weight
-        tokens = work.type_tokens[world.types[MOVER] * size :]
+        tokens = type_tokens[world.types[MOVER] * size :]
         _pool_world(world, work.embeddings[index * width :], width, rules.coins * share, tokens)
     write_slot_features(belief, rules, work.slot_features)
-    _add_linear(plan.policy_slots, parameters, work.slot_features, types * rules.coins, work.type_tokens)
-
-    _run_blocks(plan.policy_slot_blocks, parameters, work.type_tokens, types * size, work.hidden)
-    _rectified_linear(plan.policy_merge, parameters, work.type_tokens, types, work.merged)
-    _run_blocks(plan.policy_blocks, parameters, work.merged, types * plan.policy_merge.outputs, work.hidden)
-    _linear(plan.policy_head, parameters, work.merged, types, work.outputs)
+    _add_linear(plan.policy_slots, parameters, work.slot_features, types * rules.coins, type_tokens)
+    return int(first_row + types)
 
 
 @compiled
-def write_policy(rules: Record, work: Record, belief: Record, roll: int) -> None:
-    """After `run_policy`, write each type's probabilities and value for one roll into `work.policy`."""
+def run_policy(plan: Record, parameters: Array, work: Record, rows: int) -> None:
+    """Run the policy network on the queued types, up to its head. `write_policy` then applies that."""
+    merge = plan.policy_merge
+    _run_blocks(plan.policy_slot_blocks, parameters, work.type_tokens, rows * merge.inputs, work.hidden)
+    _rectified_linear(merge, parameters, work.type_tokens, rows, work.merged)
+    _run_blocks(plan.policy_blocks, parameters, work.merged, rows * merge.outputs, work.hidden)
+
+
+@compiled
+def _head_output(head: Array, units: Array, output: int) -> np.float32:
+    """Compute one output of the policy network's head. A decision needs only a few of them."""
+    return np.float32(head[output] + dot(head[POLICY_OUTPUTS + output * len(units) :], units))
+
+
+@compiled
+def write_policy(
+    plan: Record, parameters: Array, rules: Record, work: Record, belief: Record, merged: Array, roll: int
+) -> None:
+    """Write each type's probabilities and value for one roll into `work.policy`.
+
+    `merged` starts with the rows that `run_policy` left in `work.merged` for this belief's types.
+    """
+    head = parameters[plan.policy_head :]
+    width = plan.policy_merge.outputs
     for index in range(belief.type_counts[MOVER]):
-        outputs = work.outputs[index * POLICY_OUTPUTS :]
+        units = merged[index * width : (index + 1) * width]
         policy = work.policy[index]
         options = policy.options[roll]
         write_logit_offsets(belief, rules, belief.types[MOVER, index], roll, options)
         highest = np.float32(-np.inf)
         for option in range(MAX_OPTIONS):
-            options[option] += outputs[roll * MAX_OPTIONS + option]
-            highest = max(highest, options[option])
+            if options[option] > -np.inf:
+                options[option] += _head_output(head, units, roll * MAX_OPTIONS + option)
+                highest = max(highest, options[option])
         total = np.float32(0)
         for option in range(MAX_OPTIONS):
             options[option] = math.exp(options[option] - highest) if options[option] > -np.inf else 0
             total += options[option]
         for option in range(MAX_OPTIONS):
             options[option] /= total
-        policy.values[roll] = min(max(outputs[ROLL_VALUES + roll], -1), 1)
+        policy.values[roll] = min(max(_head_output(head, units, ROLL_VALUES + roll), -1), 1)
 
         if roll == NULL:
             for pair in range(rules.put_back - rules.first_pair):
-                for finding in range(FINDINGS):
-                    # Swapping two coins that are no target changes no world, so a fair coin decides it.
-                    logit = 0 if finding == NO_TARGET else outputs[SWAP_LOGITS + pair * FINDINGS + finding]
+                # Swapping two coins that are no target changes no world, so a fair coin decides it.
+                policy.swaps[pair, NO_TARGET] = 0.5
+                for finding in range(NO_TARGET + 1, FINDINGS):
+                    logit = _head_output(head, units, SWAP_LOGITS + pair * FINDINGS + finding)
                     policy.swaps[pair, finding] = 1 / (1 + math.exp(-logit))

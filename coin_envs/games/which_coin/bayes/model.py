@@ -14,8 +14,9 @@ from ..state import MAX_PAIRS
 from . import public_games, tracking
 from .beliefs import FINDINGS, MAX_OPTIONS, MOVER
 from .features import SITUATION, SLOT_FEATURES, WORLD_FEATURES, fill_geometry
-from .forward import POLICY_OUTPUTS, WORK
+from .forward import BELIEFS_AT_ONCE, POLICY_OUTPUTS, WORK
 from .lookahead import LOOKAHEAD
+from .policy_cache import CACHE
 from .weights import Weights, aligned_zeros
 
 
@@ -25,7 +26,8 @@ class _Scratch(threading.local):
     def __init__(self) -> None:
         self.work = aligned_zeros(1, WORK)
         self.lookahead = np.zeros(1, LOOKAHEAD)
-        self.tracker = np.zeros(1, tracking.TRACKER)
+        self.cache = np.zeros(1, CACHE)
+        self.trackers = np.zeros(BELIEFS_AT_ONCE, tracking.TRACKER)
 
 
 _scratch = _Scratch()
@@ -73,6 +75,11 @@ class WhichCoinBeliefs(PublicBeliefs):
         fill_geometry(self._game.rules[0], weights.plan[0]["geometry"])
         return _Networks(self._game, weights)
 
+    def read_odds(self, memory: Array) -> Array:
+        odds = np.empty((len(memory), 2, self.sizes.slots), np.float32)
+        tracking.write_own_odds(self._game.rules, _scratch.trackers, _memory_records(memory), odds)
+        return odds
+
     def new_games(self, count: int, responds: bool, rng: np.random.Generator) -> Array:
         games = np.zeros(count, public_games.GAME)
         public_games.start_games(self._game.rules, games, _draws(rng, count), responds)
@@ -91,9 +98,18 @@ class _Networks(BeliefNetworks):
         logits = np.empty((len(memory), self._game.action_count), np.float32)
         values = np.empty(len(memory), np.float32)
         new_memory = np.zeros_like(memory)
-        records, new_records = (each.reshape(-1).view(tracking.MEMORY) for each in (memory, new_memory))
+        records = _memory_records(memory)
+        new_records = _memory_records(new_memory)
         tracking.run_batch(
-            *self._arrays(), _scratch.tracker, responds, observations, records, logits, values, new_records
+            *self._arrays(),
+            _scratch.cache,
+            _scratch.trackers,
+            responds,
+            observations,
+            records,
+            logits,
+            values,
+            new_records,
         )
         return logits, values, new_memory
 
@@ -107,6 +123,10 @@ class _Networks(BeliefNetworks):
         draws = _draws(rng, len(games))
         public_games.play_turn(*self._arrays(), games, draws, float(exploration), examples.worlds, examples.types)
         return examples
+
+
+def _memory_records(memory: Array) -> Array:
+    return memory.reshape(-1).view(tracking.MEMORY)
 
 
 def _draws(rng: np.random.Generator, count: int) -> Array:

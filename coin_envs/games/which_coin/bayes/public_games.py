@@ -16,7 +16,7 @@ from .features import (
     write_logit_offsets,
     write_world_features,
 )
-from .forward import run_policy, write_policy
+from .forward import queue_types, run_policy, write_policy
 from .lookahead import ACTION_VALUES, look_ahead, start_choices
 
 GAME = record(belief=BELIEF, role=np.int64, protected=(np.uint8, 2 * MAX_WORLDS))
@@ -166,9 +166,9 @@ def play_turn(
     for row in range(len(games)):
         game = games[row]
         belief = game.belief
-        run_policy(plan, parameters, rules, work, belief)
+        run_policy(plan, parameters, work, queue_types(plan, parameters, rules, work, belief, 0))
         for roll in range(rules.faces):
-            write_policy(rules, work, belief, roll)
+            write_policy(plan, parameters, rules, work, belief, work.merged, roll)
         start_choices(work, look, belief)
         for roll in range(rules.faces):
             look_ahead(plan, parameters, rules, work, look, belief, roll, rules.moves[belief.pawn, roll], game.role)

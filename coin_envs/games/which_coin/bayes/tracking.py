@@ -32,8 +32,9 @@ from .beliefs import (
     type_code,
 )
 from .features import RESPONDER_MOVES, SELF_PLAY
-from .forward import run_policy, write_policy
+from .forward import BELIEFS_AT_ONCE, queue_types, run_policy, write_policy
 from .lookahead import KEPT, SWAPPED, look_ahead, start_choices
+from .policy_cache import cache_key, look_up, store
 
 _REMEMBERED_TYPES = MAX_TYPES + 1  # The seat's own type is kept even if it is not among the likeliest.
 _MAX_MOVES = 8  # A roll reaches spaces of one colour of a chequerboard, which is half of them at most.
@@ -61,10 +62,15 @@ TRACKER = record(
     belief=BELIEF,
     child=BELIEF,
     own_code=np.int64,
+    cache_key=np.uint64,
+    cached_at=np.int64,  # Where the cache holds the policy network's last hidden layer for the belief.
+    opponent_roll=np.int64,
+    opponent_action=np.int64,  # The opponent's move or pick since the seat's last decision, or NONE.
     successors=(np.int16, (MAX_WORLDS, 2)),
     protected=(np.uint8, 2 * MAX_WORLDS),
     heaviest=(np.int16, (MAX_COINS, MAX_COINS)),
 )
+"""Scratch space for one decision."""
 
 
 @compiled
@@ -226,20 +232,60 @@ def _follow_own_turn(tracker: Record, rules: Record, policy: Array, observation:
 
 
 @compiled
-def _follow_opponent_turn(
-    plan: Record, parameters: Array, rules: Record, work: Record, tracker: Record, observation: Array
-) -> None:
-    roll = _marked(observation, rules.at.opponent_roll, rules.faces)
-    if roll == NULL:
-        action = _marked_pair(observation, rules, rules.at.opponent_slots)
-    else:
-        action = _marked(observation, rules.at.pawn, rules.spaces)
-    if roll == NONE or action == NONE or tracker.belief.type_indices[WAITER, tracker.own_code] == NONE:
+def _catch_up(tracker: Record, rules: Record, policy: Array, observation: Array, memory: Record) -> None:
+    """Bring the belief from the memory up to the start of the opponent's last turn, and note what that turn was."""
+    _recall(tracker, rules, memory)
+    tracker.opponent_action = NONE
+    if _marked_pair(observation, rules, rules.at.holding) != NONE:
+        return  # Nothing public happens between picking a pair up and putting it down.
+    _follow_own_turn(tracker, rules, policy, observation, memory)
+    tracker.opponent_roll = _marked(observation, rules.at.opponent_roll, rules.faces)
+    if tracker.opponent_roll == NONE or tracker.belief.type_indices[WAITER, tracker.own_code] == NONE:
         return
-    run_policy(plan, parameters, rules, work, tracker.belief)
-    write_policy(rules, work, tracker.belief, roll)
-    step(tracker.belief, rules, roll, action, work.policy, work.policy, tracker.child, tracker.successors)
-    _keep_child(tracker, MOVER)
+    if tracker.opponent_roll == NULL:
+        tracker.opponent_action = _marked_pair(observation, rules, rules.at.opponent_slots)
+    else:
+        tracker.opponent_action = _marked(observation, rules.at.pawn, rules.spaces)
+
+
+@compiled
+def _follow_opponent_turn(
+    plan: Record, parameters: Array, rules: Record, work: Record, cache: Record, tracker: Record, observation: Array
+) -> None:
+    belief = tracker.belief
+    if tracker.opponent_action != NONE:
+        roll = tracker.opponent_roll
+        write_policy(plan, parameters, rules, work, belief, cache.ring[tracker.cached_at :], roll)
+        step(belief, rules, roll, tracker.opponent_action, work.policy, work.policy, tracker.child, tracker.successors)
+        _keep_child(tracker, MOVER)
+    if belief.type_indices[MOVER, tracker.own_code] == NONE:
+        _start_afresh(tracker, rules)  # The observation doesn't follow on from the memory.
+    # In a game these two hold already. They matter to an agent that is shown a position without the game before it.
+    belief.pawn = _marked(observation, rules.at.pawn, rules.spaces + 1) % (rules.spaces + 1)
+    belief.turn = _whole_number(observation[rules.at.turn] * rules.max_turns + 0.5, rules.max_turns)
+
+
+@compiled
+def _run_policies(
+    plan: Record, parameters: Array, rules: Record, work: Record, cache: Record, trackers: Array, for_opponent: bool
+) -> None:
+    """Have the cache hold the policy for each tracker's belief. `for_opponent` skips those with no turn to follow."""
+    rows = 0
+    for tracker in trackers:
+        tracker.cached_at = 0
+        if tracker.opponent_action != NONE or not for_opponent:
+            tracker.cache_key = cache_key(plan, tracker.belief)
+            tracker.cached_at = look_up(cache, tracker.cache_key)
+        if tracker.cached_at == NONE:
+            rows = queue_types(plan, parameters, rules, work, tracker.belief, rows)
+    run_policy(plan, parameters, work, rows)
+
+    start = 0
+    for tracker in trackers:
+        if tracker.cached_at == NONE:
+            stop = start + tracker.belief.type_counts[MOVER] * plan.policy_merge.outputs
+            tracker.cached_at = store(cache, tracker.cache_key, work.merged[start:stop])
+            start = stop
 
 
 @compiled
@@ -249,26 +295,17 @@ def _logit(probability: float) -> float:
 
 @compiled
 def _decide(
-    plan: Record, parameters: Array, rules: Record, work: Record, look: Record, tracker: Record, responds: bool,
-    observation: Array, memory: Record, logits: Array, new_memory: Record,
+    plan: Record, parameters: Array, rules: Record, work: Record, look: Record, cache: Record, tracker: Record,
+    responds: bool, observation: Array, logits: Array, new_memory: Record,
 ) -> float:  # fmt: skip
     """Write the logits and the new memory of one decision, and return its value."""
     belief = tracker.belief
-    _recall(tracker, rules, memory)
     pick = _marked_pair(observation, rules, rules.at.holding)
-    if pick == NONE:  # Nothing public happens between picking a pair up and putting it down.
-        _follow_own_turn(tracker, rules, work.policy, observation, memory)
-        _follow_opponent_turn(plan, parameters, rules, work, tracker, observation)
-    if belief.type_indices[MOVER, tracker.own_code] == NONE:
-        _start_afresh(tracker, rules)  # The observation doesn't follow on from the memory.
-    belief.pawn = _marked(observation, rules.at.pawn, rules.spaces + 1) % (rules.spaces + 1)
-    belief.turn = _whole_number(observation[rules.at.turn] * rules.max_turns + 0.5, rules.max_turns)
     roll = NULL if pick != NONE else max(0, _marked(observation, rules.at.roll, rules.faces))
     finding = NONE if pick == NONE else _observed_finding(observation, rules, pick)
     own_type = belief.type_indices[MOVER, tracker.own_code]
 
-    run_policy(plan, parameters, rules, work, belief)
-    write_policy(rules, work, belief, roll)
+    write_policy(plan, parameters, rules, work, belief, cache.ring[tracker.cached_at :], roll)
     _remember(tracker, rules, work.policy, roll, pick, finding, new_memory)
     choices = work.policy[own_type]
     value = choices.values[roll]
@@ -280,6 +317,8 @@ def _decide(
         )
         choices = look.choices[own_type]
 
+    for action in range(len(logits)):
+        logits[action] = _logit(0.0)
     if pick != NONE:
         chance = choices.swaps[option_of(rules, pick), finding]
         logits[rules.put_back] = _logit(1 - chance)
@@ -298,17 +337,44 @@ def _decide(
 
 @without_gil
 def run_batch(
-    plans: Array, parameters: Array, rules: Array, works: Array, looks: Array, trackers: Array, responds: bool,
-    observations: Array, memories: Array, logits: Array, values: Array, new_memories: Array,
+    plans: Array, parameters: Array, rules_array: Array, works: Array, looks: Array, caches: Array, trackers: Array,
+    responds: bool, observations: Array, memories: Array, logits: Array, values: Array, new_memories: Array,
 ) -> None:  # fmt: skip
     """Fill each decision's logits, value and new memory. The memories are `MEMORY` records, and the new ones zeros.
 
     With `responds`, the seat plays a best response to the policy by the value network, and not the policy itself.
     """
-    for row in range(len(observations)):
-        for action in range(logits.shape[1]):
-            logits[row, action] = _logit(0.0)
-        values[row] = _decide(
-            plans[0], parameters, rules[0], works[0], looks[0], trackers[0], responds, observations[row], memories[row],
-            logits[row], new_memories[row],
-        )  # fmt: skip
+    plan = plans[0]
+    rules = rules_array[0]
+    work = works[0]
+    cache = caches[0]
+    for start in range(0, len(observations), BELIEFS_AT_ONCE):
+        count = min(BELIEFS_AT_ONCE, len(observations) - start)
+        for number in range(count):
+            _catch_up(trackers[number], rules, work.policy, observations[start + number], memories[start + number])
+
+        # The policy network first says what each of the opponent's types would have done on its last turn.
+        _run_policies(plan, parameters, rules, work, cache, trackers[:count], True)
+        for number in range(count):
+            _follow_opponent_turn(plan, parameters, rules, work, cache, trackers[number], observations[start + number])
+
+        # Then it says what each of the seat's own types does now.
+        _run_policies(plan, parameters, rules, work, cache, trackers[:count], False)
+        for number in range(count):
+            row = start + number
+            values[row] = _decide(
+                plan, parameters, rules, work, looks[0], cache, trackers[number], responds, observations[row],
+                logits[row], new_memories[row],
+            )  # fmt: skip
+
+
+@compiled
+def write_own_odds(rules: Array, trackers: Array, memories: Array, odds: Array) -> None:
+    """For each memory, write the seat's odds that each slot holds its own target, and the other."""
+    tracker = trackers[0]
+    for row in range(len(memories)):
+        _recall(tracker, rules[0], memories[row])
+        kind = tracker.belief.types[MOVER, tracker.belief.type_indices[MOVER, tracker.own_code]]
+        for target in range(2):
+            for slot in range(odds.shape[2]):
+                odds[row, target, slot] = kind.odds[target, slot]

@@ -1,5 +1,6 @@
 """Checks the tensors of a `bayes` network, and lays them out as the compiled forward passes read them."""
 
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,6 +11,7 @@ from .features import SLOT_FEATURES, WORLD_FEATURES
 from .forward import MAX_BLOCKS, MAX_TOKEN_WIDTH, MAX_WIDTH, PLAN, POLICY_OUTPUTS
 
 _CACHE_LINE_BYTES = 64
+_serial_numbers = itertools.count(1)
 
 
 def aligned_zeros(count: int, dtype: np.dtype[np.generic]) -> Array:
@@ -41,6 +43,7 @@ class Weights:
         self._size = 0
         self.plan = np.zeros(1, PLAN)
         plan = self.plan[0]
+        plan["serial_number"] = next(_serial_numbers)
 
         width = self._read_encoder("value", plan["value_encoder"], coins, places)
         self._read_linear("value.head", plan["value_head"], (width,), width)
@@ -50,7 +53,8 @@ class Weights:
         self._read_blocks("policy.slot_blocks", plan["policy_slot_blocks"], (width,))
         width = self._read_linear("policy.merge", plan["policy_merge"], (coins * width,))
         self._read_blocks("policy.merged_blocks", plan["policy_blocks"], (width,))
-        self._read_linear("policy.head", plan["policy_head"], (width,), POLICY_OUTPUTS)
+        plan["policy_head"] = self._read_as_it_is("policy.head.bias", (POLICY_OUTPUTS,))
+        self._read_as_it_is("policy.head.weight", (POLICY_OUTPUTS, width))
 
         if self._unread:
             raise ValueError(f"a bayes network has no tensor named {min(self._unread)!r}")
@@ -67,6 +71,13 @@ class Weights:
         self._pieces.append(array.ravel())
         self._size += array.size
         return self._size - array.size
+
+    def _read_as_it_is(self, name: str, shape: tuple[int, ...]) -> int:
+        """Read a tensor that the compiled code takes without transposing, and return where it starts."""
+        tensor = self._take(name)
+        if tensor.shape != shape:
+            raise ValueError(f"the tensor {name!r} must have shape {list(shape)}, not {list(tensor.shape)}")
+        return self._append(tensor)
 
     def _read_linear(
         self, name: str, layer: Record, inputs: tuple[int, ...], outputs: int | None = None, widest: int = MAX_WIDTH
@@ -101,12 +112,6 @@ class Weights:
     def _read_encoder(self, name: str, encoder: Record, coins: int, places: int) -> int:
         """Read the layers that turn a belief into tokens, and return the width of a token."""
         width = self._read_linear(f"{name}.worlds", encoder["worlds"], (WORLD_FEATURES,), widest=MAX_TOKEN_WIDTH)
-        starting_values = self._take(f"{name}.places")
-        if starting_values.shape != (places, coins * width):
-            raise ValueError(
-                f"the tensor '{name}.places' must have shape {[places, coins * width]} on this board, not"
-                f" {list(starting_values.shape)}"
-            )
-        encoder["places"] = self._append(starting_values)
+        encoder["places"] = self._read_as_it_is(f"{name}.places", (places, coins * width))
         self._read_blocks(f"{name}.blocks", encoder["blocks"], (width, coins * width))
         return width
