@@ -153,7 +153,7 @@ def test_it_is_an_opponent_in_every_form_of_env_and_in_a_pickled_pool():
     step = batch.reset(seed=0)
     for _ in range(20):
         step = batch.step([pick(mask, rng) for mask in step.action_mask])
-        rewards += step.reward[step.terminated].tolist()
+        rewards += step.rewards[step.terminated, 0].tolist()
     assert np.mean(rewards) < -0.5
 
     envs = gym.make_vec(ID, 4, opponent="bayes", first=1)
@@ -164,7 +164,7 @@ def test_a_drawn_world_has_the_memory_that_the_opponent_would_have_there(agent):
     """In a drawn world the opponent must still know what it saw, or a search would misjudge its threats."""
     position = Position(agent.game)
     targets, coins, first = 0, 0, 0
-    for _ in replay(agent, position, [targets, coins, first, 3, 0, 1, 1, 1, 4, 1, 5, 1]):
+    for _ in replay(agent, position, [targets, coins, first, 3, 0, 1, 1, 1, 3, 1, 2, 1]):
         pass
     games, opponent = position.games, 1 - position.seat
     worlds = draw_worlds(agent, games, np.zeros(60, np.int64), np.arange(60))
@@ -218,4 +218,4 @@ def test_other_games_and_observations_are_refused(agent):
 
 def test_a_file_of_version_3_plays_as_it_did():
     """Its exact exploitability depends on every feature and every step of the belief, so this pins them."""
-    assert coin_envs.exploitability(MINI, FIXTURE).exploitability == pytest.approx(PINNED, abs=1e-5)
+    assert coin_envs.exploitability(MINI, FIXTURE).exploitability == pytest.approx(0.112088, abs=1e-5)

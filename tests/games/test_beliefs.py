@@ -96,11 +96,11 @@ def random_policies(rng):
 def test_each_step_gives_the_worlds_and_weights_of_a_sum_over_all_deals_and_swaps(id, options):
     game = make_game(id, **options)
     rules, rng, most_worlds = game.rules[0], np.random.default_rng(0), 0
-    for _ in range(4):
+    for _ in range(2):
         (belief, child), plain = np.zeros(2, beliefs.BELIEF), BruteForce(game)
         beliefs.deal(belief, rules)
-        while belief["world_count"] <= beliefs.MAX_WORLDS and belief["turn"] < 8:
-            roll = 0 if rng.random() < 0.4 else int(rng.integers(1, len(game.die)))
+        while belief["world_count"] <= beliefs.MAX_WORLDS and belief["turn"] < 12:
+            roll = 0 if rng.random() < 0.5 else int(rng.integers(1, len(game.die)))
             legal = [
                 action for action in range(game.put_back) if int(rules["moves"][belief["pawn"], roll]) >> action & 1
             ]

@@ -42,8 +42,10 @@ def test_the_compiled_networks_and_their_targets_agree_with_torch(id):
         expected = (probabilities * types["options"][:, :rolls]).sum(dim=-1).mean(dim=-1)
         averaged = torch.zeros_like(expected).index_add_(0, worlds["type"], worlds["share_of_type"] * worlds["value"])
         assert np.allclose(averaged, expected, atol=1e-4)
-        after_swaps = torch.lerp(types["swaps"][..., 0], types["swaps"][..., 1], outputs.swap_logits.sigmoid())
-        assert np.allclose((types["findings"] * after_swaps).sum(dim=-1), types["options"][:, 0, :15], atol=1e-4)
+        pairs = beliefs.sizes.pairs
+        after_swaps = torch.lerp(*types["swaps"][:, :pairs].unbind(dim=-1), outputs.swap_logits.sigmoid())
+        picks = (types["findings"][:, :pairs] * after_swaps).sum(dim=-1)
+        assert np.allclose(picks, types["options"][:, 0, :pairs], atol=1e-4)
 
 
 def test_a_short_run_on_mini_gives_away_far_less_than_greedy(tmp_path):
@@ -60,7 +62,7 @@ def test_a_seed_fixes_the_run_and_a_stopped_run_resumes(tmp_path, threads):
     halfway = coin_envs.load_agent(stopped.folder, MINI)
     resumed = coin_training.resume(stopped.folder, progress_bar=False)
     final = coin_envs.load_agent(resumed.folder, MINI)
-    assert (stopped.steps, resumed.steps) == (32, 64) and (tmp_path / "c" / "curve.png").is_file()
+    assert (stopped.steps, resumed.steps) == (32, 64) and (tmp_path / "c" / "learning-curve.png").is_file()
     change = max(np.abs(final.tensors[name] - tensor).max() for name, tensor in halfway.tensors.items())
     assert 0 < change < 0.01
 

@@ -47,14 +47,15 @@ def policy_losses(outputs: PolicyOutputs, batch: Batch, temperature: float, step
     """
     types = batch.types
     rolls = outputs.logits.shape[1]
+    pairs = outputs.swap_logits.shape[1]
     offsets = types["logit_offsets"][:, :rolls]
     is_illegal = offsets.isinf()
     log_probabilities = (outputs.logits + offsets.clamp(min=_ILLEGAL_LOGIT)).log_softmax(dim=-1)
     action_values = types["options"][:, :rolls]
     # A pair that holds no target, which is finding 0, is swapped by a fair coin and has nothing to learn.
     swap_logits = outputs.swap_logits[..., 1:]
-    swap_gains = types["swaps"][..., 1:, _SWAPPED] - types["swaps"][..., 1:, _KEPT]
-    findings = types["findings"][..., 1:]
+    swap_gains = types["swaps"][:, :pairs, 1:, _SWAPPED] - types["swaps"][:, :pairs, 1:, _KEPT]
+    findings = types["findings"][:, :pairs, 1:]
 
     with torch.no_grad():
         kept_share = max(0.0, 1 - step_size * temperature)
@@ -65,7 +66,7 @@ def policy_losses(outputs: PolicyOutputs, batch: Batch, temperature: float, step
 
         probabilities = log_probabilities.exp()
         roll_values = (probabilities * action_values).sum(dim=-1)
-        picks = probabilities[:, _NULL, : findings.shape[1], None]
+        picks = probabilities[:, _NULL, :pairs, None]
         regrets = (action_values.masked_fill(is_illegal, -1).amax(dim=-1) - roll_values).sum(dim=1)
         regrets += (picks * findings * (swap_gains.relu() - swap_logits.sigmoid() * swap_gains)).sum(dim=(1, 2))
         entropies = -(probabilities * log_probabilities).sum(dim=(1, 2))

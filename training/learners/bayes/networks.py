@@ -53,7 +53,7 @@ class Batch(NamedTuple):
 
 def _tensors(records: Array) -> dict[str, torch.Tensor]:
     """Split records into a tensor for each field. The fields of a nested record are listed beside the others."""
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     for name in records.dtype.names or ():
         field = records[name]
         tensors |= _tensors(field) if field.dtype.names else {name: torch.from_numpy(np.array(field, order="C"))}
@@ -165,13 +165,14 @@ class PolicyNetwork(Encoder):
         )
         outputs = self.head(self.merged_blocks(self.merge(self.slot_blocks(tokens)).relu_()))
 
-        # The head has room for the largest die, and a game with fewer faces leaves the rest unused.
+        # The head has room for the rolls and pairs of the largest game, and a smaller game leaves the rest unused.
         room_for_rolls = batch.types["logit_offsets"].shape[1]
-        widths = [room_for_rolls * sizes.options, sizes.pairs * sizes.findings, room_for_rolls]
+        room_for_pairs = batch.types["findings"].shape[1]
+        widths = [room_for_rolls * sizes.options, room_for_pairs * sizes.findings, room_for_rolls]
         logits, swap_logits, values = outputs[:, : sum(widths)].split(widths, dim=1)
         return PolicyOutputs(
             logits.reshape(count, -1, sizes.options)[:, : sizes.rolls],
-            swap_logits.reshape(count, sizes.pairs, sizes.findings),
+            swap_logits.reshape(count, -1, sizes.findings)[:, : sizes.pairs],
             values[:, : sizes.rolls],
         )
 

@@ -10,7 +10,6 @@ import numpy as np
 from ....core.game import Game
 from ....core.jit.compiling import Array
 from ....core.public_beliefs import BeliefNetworks, BeliefSizes, Examples, PublicBeliefs
-from ..state import MAX_PAIRS
 from . import public_games, tracking
 from .beliefs import FINDINGS, MAX_OPTIONS, MOVER
 from .features import SITUATION, SLOT_FEATURES, WORLD_FEATURES, fill_geometry
@@ -53,7 +52,7 @@ class WhichCoinBeliefs(PublicBeliefs):
             places=int(rules["spaces"]) + 1,
             rolls=int(rules["faces"]),
             options=MAX_OPTIONS,
-            pairs=MAX_PAIRS,
+            pairs=int(rules["put_back"] - rules["first_pair"]),
             findings=FINDINGS,
             world_features=WORLD_FEATURES,
             usual_world_features=SITUATION,
@@ -130,4 +129,4 @@ def _memory_records(memory: Array) -> Array:
 
 
 def _draws(rng: np.random.Generator, count: int) -> Array:
-    return rng.random(count * len(public_games.DRAWS)).view(public_games.DRAWS)
+    return rng.random(count * public_games.DRAWS.itemsize // np.float64().itemsize).view(public_games.DRAWS)
