@@ -126,6 +126,8 @@ def _grandmasters() -> list[Row]:
     stock = {id: f"{name}, stock MaskablePPO" for name, id in GAMES.items()}
     peers = {id: stock[TACTICAL if id.startswith("Tactical") else WHICH_COIN] for id in workloads.coin_envs.IDS}
     rows = [Row(id, partial(workloads.opponent_decisions, id, "grandmaster"), (peer,)) for id, peer in peers.items()]
+    bayes = partial(workloads.opponent_decisions, WHICH_COIN, "bayes")
+    rows.append(Row(f"{WHICH_COIN}, bayes", bayes, (stock[WHICH_COIN],)))
     return rows + [Row(name, partial(training_workloads.stock, id)) for id, name in stock.items()]
 
 

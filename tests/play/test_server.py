@@ -158,12 +158,12 @@ def test_the_released_review_route_shows_the_finished_game(client):
 
 
 @pytest.mark.parametrize("id", coin_envs.IDS)
-def test_the_grandmaster_is_offered_where_there_is_one_and_is_then_asked_first(client, id):
+def test_the_grandmaster_is_offered_where_there_is_one_and_the_strongest_agent_is_asked_first(client, id):
     has_one = shipped_file("grandmaster", id).is_file()
     (game,) = [game for game in client.get("/api/games").json()["games"] if game["id"] == id]
     path, state = start(client, id, "grandmaster" if has_one else "champion")
     assert ("grandmaster" in game["opponents"]) == ("grandmaster" in state["advisers"]) == has_one
-    assert state["adviser"] == ("grandmaster" if has_one else "champion")
+    assert state["adviser"] == ("bayes" if id == "WhichCoin-v0" else "grandmaster" if has_one else "champion")
     assert client.get(f"{path}/hint", params={"agent": state["adviser"]}).json()["marks"]
 
 
