@@ -1,4 +1,9 @@
-"""What a game supplies so that a `bayes` agent can play it and learn it. `docs/bayes.md` explains the method."""
+"""What a game supplies so that a `bayes` agent can play it and learn it. `docs/bayes.md` explains the method.
+
+A *public belief* is a distribution over hidden states, called *worlds*, given the actions that both seats saw. A *type*
+summarises one seat's private information, and the *mover* is the seat whose turn it is. A *public game* is a training
+game whose only state is such a belief.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -24,16 +29,19 @@ class BeliefSizes(NamedTuple):
     """The sizes that a game fixes for the layers of a `bayes` network."""
 
     slots: int
+    """The number of slots in which a coin can lie."""
     places: int
+    """The number of public states, such as the places where the pawn can stand."""
     rolls: int
     options: int
     """The most choices after one roll."""
     pairs: int
+    """The number of pairs of coins that a seat can pick up, and then swap or put back."""
     findings: int
-    """The number of things that a pair of coins can show. Finding 0 is that it holds no target."""
+    """The number of ways in which the seats' target coins can lie in a pair. Finding 0 is that it holds neither."""
     world_features: int
     usual_world_features: int
-    """The world features after this many are zero in most of self-play."""
+    """How many of the world features come first and are in use throughout self-play. The rest are usually zero."""
     slot_features: int
     policy_outputs: int
 
@@ -82,7 +90,7 @@ class PublicBeliefs(ABC):
 
     @abstractmethod
     def read_odds(self, memory: Array) -> Array:
-        """Return a seat's odds on the targets, given how both seats have played so far.
+        """Return a seat's probabilities for where the two target coins lie, given how both seats have played so far.
 
         Args:
             memory: A `bayes` agent's memory after a decision in each of n games, as contiguous float32.

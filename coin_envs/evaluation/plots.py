@@ -1,4 +1,4 @@
-"""The plots of tournaments and comparisons, from their JSON fields."""
+"""Plots of tournaments and comparisons. Each takes the result as a dict, in the form that `--json` prints."""
 
 from typing import Any
 

@@ -123,6 +123,7 @@ class RunModel(MaskablePPO):
         loaded: Any = parameters.get("policy", {})
         current = self.policy.playing_weights()
         names = current.keys() | loaded.keys() if exact_match else current.keys() & loaded.keys()
+        # A layer that the policy and the value share appears under two names, which must get the same weights.
         by_storage: dict[int, torch.Tensor] = {}
         for name in sorted(names):
             if name not in current or name not in loaded or current[name].shape != loaded[name].shape:

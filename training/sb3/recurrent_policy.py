@@ -92,7 +92,7 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
         """Evaluate actions from a rollout under the current weights.
 
         Args:
-            obs: A minibatch of the rollout buffer, which holds its own states; or padded sequences, as RecurrentPPO's.
+            obs: Our buffer's `Sequences`, which include their LSTM states; or padded sequences, as in RecurrentPPO.
             actions: The action of each step.
             lstm_states: For padded sequences, the states that they start from.
             episode_starts: For padded sequences, 1 where an episode starts.

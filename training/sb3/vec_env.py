@@ -13,7 +13,7 @@ import coin_envs
 from coin_envs.utils import checks
 
 _SHARED = ("set_opponent", "observation_mode", "pool_members", "update_pool", "action_masks", "state")
-"""The attributes of the Gymnasium env that this VecEnv passes on."""
+"""The attributes of the Gymnasium env that this VecEnv exposes as its own."""
 _FIXED_OPTIONS = ("observation", "first", "illegal", "events", "state_in_info", "numeric_info", "threads")
 _FINAL_KEYS = ("final_obs", "final_info")
 

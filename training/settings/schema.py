@@ -177,7 +177,10 @@ class Config(ScoringKeys, RewardKeys, RegularisationKeys, PPOKeys, NetworkKeys, 
         if self.aux_observation is not None and self.network == "entities":
             raise ValueError("aux_observation works only with the mlp and lstm networks")
         if self.aux_observation is not None and not self.aux_columns():
-            raise ValueError("aux_observation must be a one-dimensional mode that has parts which observation lacks")
+            raise ValueError(
+                "aux_observation must be a one-dimensional mode that has parts which observation lacks, because the"
+                " auxiliary head learns to predict those parts"
+            )
         if self.league.latest == 0 and not (self.league.bots or self.league.agents):
             raise ValueError(
                 "the league has no opponent to start with: set league.latest, league.bots or league.agents"

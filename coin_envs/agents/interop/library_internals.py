@@ -1,4 +1,4 @@
-"""Every use of a private part of torch or Stable-Baselines3. Check this file when either library is upgraded.
+"""Every use in `coin_envs` of a private part of torch or Stable-Baselines3. Check it when either is upgraded.
 
 It imports neither library, so any module may import it.
 """

@@ -86,7 +86,7 @@ def parse_onnx(data: bytes, name: str) -> NetworkAgent:
     metadata = formats.parse(_Metadata, formats.load_json(text), FORMAT_VERSION)
     _check_operators(onnx, model)
     shape, action_count, memory_size = _read_signature(onnx, model.graph)
-    # Nothing else of the file is passed on: onnxruntime can take settings from a model's metadata.
+    # onnxruntime gets only the graph and its versions, because it could take settings from a model's metadata.
     opsets = [opset for opset in model.opset_import if opset.domain in _STANDARD_DOMAINS]
     bare = onnx.ModelProto(ir_version=model.ir_version, opset_import=opsets, graph=model.graph)
     bare.DiscardUnknownFields()

@@ -35,7 +35,7 @@ def inputs_of(model: Any) -> Inputs:
         model: An SB3 model, or a policy, which has no env.
 
     Returns:
-        Its inputs, with frozen copies of any statistics.
+        How it gets its inputs. Any normalisation statistics are copied, so further training doesn't change them.
     """
     space = model.observation_space
     envs = list(_layers(getattr(model, "env", None)))

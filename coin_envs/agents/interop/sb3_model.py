@@ -30,8 +30,8 @@ def read_model(model: Any) -> Agent:
         model: The model or policy.
 
     Returns:
-        For an actor-critic, a frozen copy that we mask. It is one of our MLPs if that plays alike, and is otherwise
-        run by torch. Any other model is called through its `predict`.
+        For an actor-critic, a frozen copy whose logits get the action mask applied. The copy is one of our compiled
+        MLPs if that gives the same probabilities, and otherwise runs in torch. Any other model plays by its `predict`.
     """
     policy = uncompiled(getattr(model, "policy", model))
     name = name_of(model)
@@ -55,7 +55,7 @@ def read_model(model: Any) -> Agent:
     except ValueError as error:
         network.why_no_kind = str(error)
         return agent
-    # Comparing the MLP with the model takes a game. Doing that now lets a pool hold the MLP alone, without torch.
+    # Binding to a game checks the MLP against the model. Binding here lets a pool hold the MLP alone, without torch.
     if (game := _fitting_game(network)) is not None:
         agent.network = network.bind(game, origin=None)
     return agent
@@ -116,7 +116,7 @@ def _fitting_game(network: TorchNetwork) -> Game | None:
 def _as_mlp(policy: Any, inputs: Inputs) -> Mlp:
     """Return the MLP that has the policy's layers, or raise a ValueError that says why there is none.
 
-    Any code of the user's rules an MLP out, because it might matter only in positions that no comparison would meet.
+    A policy that runs any user code is not converted: that code might matter only in positions that our check misses.
     """
     stages = [stage for stage in inputs.stages if not isinstance(stage, Reshape)]
     if hasattr(policy, "lstm_actor"):

@@ -197,7 +197,7 @@ class Perceptron(DecisionModule):
 
 
 class StockLstm(DecisionModule):
-    """sb3-contrib's MlpLstmPolicy from its weights alone, with the memory of `ActorCritic`.
+    """sb3-contrib's MlpLstmPolicy from its weights alone, with its memory laid out as in `ActorCritic`.
 
     `actor` and `critic` list each LSTM layer's weights. A critic without an LSTM reads the actor's output if `shares`
     is set, and otherwise the observation.

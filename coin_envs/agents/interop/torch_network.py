@@ -30,11 +30,11 @@ class TorchNetwork(Network):
         module: The module, which must not be trained any further.
         shape: The shape of one observation.
         action_count: The number of its logits.
-        digest: A hash of its weights, if no code of the user's takes part in its play.
+        digest: A hash of its weights, or None if it runs a user's code, which a hash of the weights wouldn't cover.
 
     Attributes:
-        mlp: An MLP with the same layers, if the module has only such layers. `bind` checks that it plays alike, and
-            then returns it, since it is much faster.
+        mlp: An MLP with the same layers, if the module has only such layers. `bind` returns it in place of this
+            network if it gives the same probabilities, since it is much faster.
     """
 
     max_batch_size = CACHE_SIZED_BATCH

@@ -23,7 +23,10 @@ def _beliefs_of(game: Game) -> PublicBeliefs:
 
 
 class BayesNetwork(LayerNetwork):
-    """Updates a public belief by Bayes' rule, and plays its policy network's choice for the seat's own type."""
+    """Keeps a distribution over the game's hidden state in its memory, and updates it by Bayes' rule.
+
+    The logits are those of a policy network, given that public belief and the seat's own private information.
+    """
 
     kind = "bayes"
     format_version = 3

@@ -1,4 +1,4 @@
-"""A matrix product that compiled code can call, with the same result for a row whatever rows come with it.
+"""A matrix product for compiled code, in which a row's result doesn't depend on the other rows in the batch.
 
 BLAS picks its order of summation by the size of the matrices, so a game would play differently in a batch than alone.
 Numba's own loops keep their sums in memory, which is several times slower than the registers used here.
@@ -18,11 +18,14 @@ TILE_ROWS = 6
 COLUMN_MULTIPLE = 64
 """The number of columns of a product must be a multiple of this."""
 
-# A tile's sums should nearly fill the vector registers: 32 of 16 floats with AVX-512, and at most a quarter elsewhere.
+# A *tile* is the block of `TILE_ROWS` by `_TILE_COLUMNS` outputs whose running sums stay in vector registers. AVX-512
+# has 32 registers of 16 floats. Other CPUs have at most a quarter of that room, so their tiles are a quarter as wide.
 _TILE_COLUMNS = COLUMN_MULTIPLE if llvmlite.binding.get_host_cpu_features().get("avx512f") else COLUMN_MULTIPLE // 4
 
 
 def _add_tile(_typing_context: Any, left: Any, right: Any, out: Any, _depth: Any, _columns: Any) -> Any:
+    """Emit the LLVM loop that adds one tile of `left @ right` to `out`. Each array starts at the tile's corner."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         left_start, right_start, out_start = (
             context.make_array(kind)(context, builder, array).data
@@ -89,6 +92,6 @@ def add_product(left: Array, right: Array, out: Array, rows: int, depth: int, co
     """
     for column in range(0, columns, _TILE_COLUMNS):
         for row in range(0, rows, TILE_ROWS):
-            # These reads are optimised away, but they let a run with bounds checks cover the tile's last elements.
+            # `add_tile` has no bounds checks. These reads are checked under NUMBA_BOUNDSCHECK, and otherwise removed.
             left[(row + TILE_ROWS) * depth - 1], right[depth * columns - 1], out[(row + TILE_ROWS) * columns - 1]
             add_tile(left[row * depth :], right[column:], out[row * columns + column :], depth, columns)

@@ -1,7 +1,7 @@
 """Learns a `bayes` agent by self-play on public beliefs, or a best response to one.
 
 The method is close to ReBeL (Brown et al., arXiv 2007.13544), but a policy network takes the place of the search.
-Regularisation makes that sound (Sokota et al., arXiv 2301.09159).
+Entropy regularisation is what makes it sound to learn a policy from public beliefs (Sokota et al., arXiv 2301.09159).
 """
 
 import collections
@@ -25,7 +25,7 @@ from .networks import Architecture, Batch, BayesNetworks
 _KIND = "bayes"
 _RESPONSE_KIND = "bayes_response"
 _WIDTH_STEP = 64  # The compiled networks need widths that are multiples of this.
-_BYTES_PER_GAME = 2**20  # Its belief, its examples, and the activations and gradients for all its worlds.
+_BYTES_PER_GAME = 2**20  # This covers a game's belief, its examples, and their activations and gradients.
 
 # SOAP's preconditioners are not in a checkpoint, so the learning rate also warms up again after a resume.
 _WARM_UP_UPDATES = 30
@@ -53,10 +53,12 @@ class BayesSettings(Table):
 
 
 class BayesLearner(OverlappingLearner):
-    """Runs `n_envs` public games. A step is one turn of one game, with all its rolls, actions and worlds.
+    """Trains on `n_envs` public games, whose only state is a belief over the hidden states.
 
-    Given a target, it keeps that agent's policy network as it is, and trains only the value network, for games in which
-    one seat always takes the action with the highest value.
+    A step is one turn of one game, and gives training targets for every roll, action and hidden state of that turn.
+
+    With `context.target`, the agent to exploit, it learns a best response. That agent's policy network stays frozen,
+    and only the value network is trained, on games in which one seat always takes the action with the highest value.
     """
 
     Settings = BayesSettings

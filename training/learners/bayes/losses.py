@@ -1,4 +1,8 @@
-"""The losses of the `bayes` networks. Their targets are expectations, so they have no noise from deals or dice."""
+"""The losses of the `bayes` networks. Their targets are expectations, so they have no noise from deals or dice.
+
+A *world* is one hidden state of a belief, and a *type* is the acting seat's private information. The *reach* of either
+is its probability under the behaviour policy.
+"""
 
 from typing import NamedTuple
 
@@ -7,11 +11,11 @@ from torch.nn import functional
 
 from .networks import Batch, PolicyOutputs
 
-# Worlds and types count by their probability to this power, so that rare ones are learned too. An opponent that studies
-# the agent steers the game towards them.
+# The losses weight each world and type by its reach to this power. A power below 1 gives rare ones more weight, which
+# matters because an exploiting opponent steers the game towards them.
 _REACH_POWER = 0.75
-# A swap is learned as if its pair were picked at least this often. If not, a pair that is rarely picked would keep a
-# poor swap, and so never become worth picking.
+# The loss on whether to swap a pair is weighted by the probability of picking that pair, plus this floor. Without it, a
+# rarely picked pair would keep a poor swap policy, and so never become worth picking.
 _LEAST_PICK_PROBABILITY = 0.02
 _ROLL_VALUE_WEIGHT = 2.0
 _ILLEGAL_LOGIT = -1e4  # This stands in for minus infinity, which would give NaN when it is multiplied by zero.
@@ -52,7 +56,7 @@ def policy_losses(outputs: PolicyOutputs, batch: Batch, temperature: float, step
     is_illegal = offsets.isinf()
     log_probabilities = (outputs.logits + offsets.clamp(min=_ILLEGAL_LOGIT)).log_softmax(dim=-1)
     action_values = types["options"][:, :rolls]
-    # A pair that holds no target, which is finding 0, is swapped by a fair coin and has nothing to learn.
+    # Finding 0 means that the pair holds neither seat's coin. Such a pair is swapped at random, so it has no loss.
     swap_logits = outputs.swap_logits[..., 1:]
     swap_gains = types["swaps"][:, :pairs, 1:, _SWAPPED] - types["swaps"][:, :pairs, 1:, _KEPT]
     findings = types["findings"][:, :pairs, 1:]

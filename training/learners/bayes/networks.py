@@ -1,4 +1,8 @@
-"""The `bayes` policy and value networks in torch, for their gradients. Play uses a compiled copy in `coin_envs`."""
+"""The `bayes` policy and value networks in torch, for their gradients. Play uses a compiled copy in `coin_envs`.
+
+Their input is a public belief: a weighted set of *worlds*, or hidden states. The *mover* is the seat whose turn it is,
+and a *type* is one value of its private information. A *token* is a feature vector for one of the board's coin slots.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
@@ -94,13 +98,17 @@ class Encoder(nn.Module):
         self.sizes = sizes
         self.width = width
         self.worlds = nn.Linear(sizes.world_features, width)
-        # Features that training never meets get no gradient, so random weights for them would be noise in play.
+        # These features may be zero throughout training, so random initial weights would remain as noise in play.
         nn.init.zeros_(self.worlds.weight[:, sizes.usual_world_features :])
         self.places = nn.Parameter(torch.zeros(sizes.places, sizes.slots * width))
         self.blocks = nn.Sequential(*blocks)
 
     def half_tokens(self, groups: torch.Tensor, slots: torch.Tensor) -> torch.Tensor:
-        """For each half of each world's embedding, the index of the half token of its group that it belongs to."""
+        """Return the index of the half token that each half of each world's embedding is added to.
+
+        The first half goes to the slot that holds the mover's coin in that world, and the second half to the slot that
+        holds the other seat's. `groups` gives each world's set of tokens: that of its position, or that of its type.
+        """
         return ((groups[:, None] * self.sizes.slots + slots) * 2 + torch.arange(2)).ravel()
 
     def pool(self, embeddings: torch.Tensor, weights: torch.Tensor, halves: torch.Tensor, groups: int) -> torch.Tensor:
@@ -119,7 +127,7 @@ class Encoder(nn.Module):
 
 
 class ValueNetwork(Encoder):
-    """Gives the mover's expected reward in each world, before the roll."""
+    """Estimates, for each world of a belief, the mover's final reward. The turn's die has not been rolled yet."""
 
     def __init__(self, sizes: BeliefSizes, architecture: Architecture) -> None:
         width = architecture.value_token_width

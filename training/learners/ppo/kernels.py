@@ -28,7 +28,7 @@ DECISION = record(
     value=np.float32,
     luck=np.float32,  # How much the last roll favoured the acting seat, times `luck_coef`. Its mean is 0.
     advantage=np.float32,
-    leak_cost=np.float32,  # It lowers the advantage but not the return, so that values still predict the game's result.
+    leak_cost=np.float32,  # The penalty of `secrecy.py`. It lowers the advantage, but not the value target.
 )
 
 

@@ -35,7 +35,7 @@ _MAX_ROLLOUT_GIGABYTES = 8
 
 
 class PPOLearner(OverlappingLearner):
-    """A step is one decision by the learner, in either seat."""
+    """Trains a policy by PPO against a league. A step is one decision by the learner, in either seat."""
 
     uses_league = True
     last_snapshot_is_best = False

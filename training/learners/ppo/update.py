@@ -83,7 +83,10 @@ class _Loss:
         self._coefficients["barrier"] = settings.barrier_coef
 
     def gradient(self, minibatch: Array) -> _Gradient:
-        """Compiled code differentiates the loss with respect to the network's outputs, and autograd does the rest."""
+        """Return the gradient of the minibatch's mean loss with respect to the parameters.
+
+        Compiled code differentiates the loss with respect to the network's outputs, and autograd does the rest.
+        """
         forward = self.sampler.forward(minibatch)
         rows, masks, outputs = forward
         action_count = masks.shape[1]

@@ -1,8 +1,12 @@
-"""The public belief: what an onlooker who knows both seats' policies can tell about the targets and the seats.
+"""The public belief: a distribution over the hidden state, given the public actions and both seats' policies.
 
-A seat's *type* is a summary of its secrets: where it last knew each target to be, and whether it has swapped one. A
-*world* is the true slots of the two targets together with both seats' types. A belief is a weighted list of worlds, and
-Bayes' rule updates it after each public action. Beliefs are kept from the side of the seat whose turn it is.
+Each seat has a *target*, the coin that it must land on, and the coins lie face down in *slots*. The other terms are:
+
+- A seat's *type* summarises its private information: the slot where it last knew each target to be, and whether it
+  swapped the last pair that it picked up with a target in it.
+- A *world* is one hidden state: the true slots of the two targets, together with both seats' types.
+- A *belief* is a weighted list of worlds. Bayes' rule updates it after each public action.
+- A belief has two *sides*: the *mover*, whose turn it is, and the *waiter*. The seats exchange sides after each turn.
 
 See "Combining Deep Reinforcement Learning and Search for Imperfect-Information Games" (ReBeL, arXiv 2007.13544).
 """
@@ -15,12 +19,12 @@ from ..state import MAX_COINS, MAX_FACES, MAX_PAIRS, MAX_PLACES, NONE
 MOVER, WAITER = range(2)
 """The two sides of a belief: the seat whose turn it is, and the other seat."""
 OWN, OTHER = range(2)
-"""The two targets, as one seat names them."""
+"""The two targets from one seat's point of view: its own, and its opponent's."""
 
 MAX_WORLDS = 192
-"""The most worlds that `prune` keeps. One step can double them."""
+"""The most worlds that `prune` keeps. A belief has room for twice as many, since `step` can double them."""
 MAX_TYPES = 32
-"""The most types of one side that `prune` keeps, besides those of protected worlds."""
+"""The most types of one side that `prune` keeps, not counting the types of worlds that its caller protects."""
 
 NEVER_SEEN = MAX_COINS
 _SIGHTINGS = MAX_COINS + 1
@@ -28,18 +32,22 @@ TYPE_CODES = _SIGHTINGS * _SIGHTINGS * 2
 """A type's code packs the slots where it last knew its own and the other target to be, and whether it swapped."""
 
 MAX_OPTIONS = MAX_PLACES - 1 + MAX_COINS
-"""A roll's options are its moves and landings, numbered as actions are, or after a null the pairs, numbered from 0."""
+"""An *option* is a public choice after a roll. A move or a landing has its action's number. After a roll of 0 (a null),
+the options are the pairs of coins that the mover can pick up, numbered from 0."""
 
-# A look or a pick shows each target in neither of the shown slots (0), in the first (1) or in the second (2). A finding
-# numbers the seven combinations that can occur.
+# A move or a pick shows the mover up to two slots, and a *finding* is what it learns there about the targets. Each
+# target is in neither slot (0), in the first (1) or in the second (2). This table numbers the seven possible
+# combinations, with a row for the mover's own target and a column for the other.
 _FINDING_OF = ((0, 1, 2), (3, NONE, 4), (5, 6, NONE))
 FINDINGS = 7
 NO_TARGET = 0
 
 TREMBLE = np.float32(0.002)
-"""Added to the probability of every choice, so that no action of the opponent's can rule out the truth."""
+"""Added to the probability of every choice, so that an unexpected action never gives the true world a weight of 0."""
 
 _LEAST_WEIGHT = np.float32(1e-12)  # However unlikely a world has become, it must not round to impossible.
+# `prune` drops a type whose reach is below the first threshold, and a world whose share of the rarer of its two types
+# is below the second. It multiplies both thresholds by `_PRUNING_GROWTH` until the belief is small enough.
 _LEAST_TYPE_REACH = 1e-4
 _LEAST_SHARE_OF_TYPE = 1e-3
 _PRUNING_GROWTH = 1.5
@@ -51,7 +59,7 @@ WORLD = record(
     types=(np.int8, 2),  # The mover's type and the waiter's, as indices into the belief's `types`.
     key=np.int32,  # The slots and the types' codes in one number, from `world_key`.
     weight=np.float32,  # The world's probability, if both seats follow the policy.
-    reach=np.float32,  # Its probability under the way that the seats really act, such as exploring during training.
+    reach=np.float32,  # Its probability under the behaviour policy, which explores in training. `prune` uses this.
 )
 
 TYPE = record(
@@ -108,7 +116,7 @@ def option_of(rules: Record, action: int) -> int:
 
 @inlined
 def finding_of(own_slot: int, other_slot: int, first: int, second: int) -> int:
-    """What a seat learns about the targets by seeing the slots `first` and `second`, either of which may be NONE."""
+    """Return the finding of a seat that sees the slots `first` and `second`, either of which may be NONE."""
     own_place = (own_slot == first) + 2 * (own_slot == second)
     other_place = (other_slot == first) + 2 * (other_slot == second)
     return _FINDING_OF[own_place][other_place]
@@ -168,7 +176,10 @@ def add_world(
 
 @compiled
 def add_keyed_world(belief: Record, rules: Record, key: int, weight: float) -> None:
-    """As `add_world`. Any key from 0 up gives slots and types within range, so the key may come from outside."""
+    """Add the world that a `world_key` describes.
+
+    The key may come from a caller's memory array, so any key from 0 up is reduced to slots and types within range.
+    """
     slots, codes = divmod(key, TYPE_CODES * TYPE_CODES)
     mover_slot = slots // MAX_COINS % rules.coins
     waiter_slot = slots % MAX_COINS % rules.coins
@@ -232,13 +243,13 @@ def _after_swap(slot: int, first: int, second: int) -> int:
 
 @inlined
 def _slot_known_next(kind: Record, target: int, true_slot: int, first: int, second: int) -> int:
-    """Where a type takes a target to be once it has seen the slots `first` and `second`."""
+    """Return the slot where a type believes a target to be, after it has seen the slots `first` and `second`."""
     if true_slot == first or true_slot == second:  # noqa: SIM109
         return true_slot
     slot = last_known_slot(kind.code, target)
     if slot != first and slot != second:
         return slot
-    # The target is gone from where the type left it, so the type turns to the likeliest other slot.
+    # The target is not where the type last knew it to be, so the type assumes the likeliest other slot.
     likeliest = NEVER_SEEN
     best_odds = np.float32(0)
     for slot in range(MAX_COINS):
@@ -250,7 +261,7 @@ def _slot_known_next(kind: Record, target: int, true_slot: int, first: int, seco
 
 @compiled
 def _could_deceive(belief: Record, first: int, second: int) -> bool:
-    """Whether some type of the waiter's takes a target to be in one of these slots."""
+    """Whether a swap could mislead the waiter: one of its types last knew a target to be in one of these slots."""
     for index in range(belief.type_counts[WAITER]):
         for target in range(2):
             slot = last_known_slot(belief.types[WAITER, index].code, target)
@@ -264,7 +275,7 @@ def step(
     belief: Record, rules: Record, roll: int, action: int, policy: Array, behaviour: Array, child: Record,
     successors: Array,
 ) -> None:  # fmt: skip
-    """Update a belief by one turn that doesn't land. The seats exchange sides in the result.
+    """Update a belief by Bayes' rule after a move or a pick. The mover and the waiter exchange sides in the result.
 
     Args:
         belief: The belief before the turn, with at most `MAX_WORLDS` worlds.
@@ -280,7 +291,7 @@ def step(
     first = rules.shows[action, 0]
     second = rules.shows[action, 1]
     option = option_of(rules, action)
-    # A swap that the waiter can't be wrong about makes no difference later, so it is forgotten to keep the types few.
+    # The mover's type records a swap only if it could mislead the waiter. That keeps the number of types small.
     remembers_swap = is_null and _could_deceive(belief, first, second)
     clear(child, belief.pawn if is_null else action, belief.turn + 1)
     for index in range(belief.world_count):
@@ -321,7 +332,7 @@ def step(
 
 @inlined
 def _survives(belief: Record, world: Record, strictness: float) -> bool:
-    """A world stays if both its types are likely enough, and it matters to the less likely of them."""
+    """Whether pruning keeps a world: both its types must be likely enough, and so must its share of the rarer one."""
     rarer = min(belief.types[MOVER, world.types[MOVER]].reach, belief.types[WAITER, world.types[WAITER]].reach)
     return bool(rarer >= _LEAST_TYPE_REACH * strictness and world.reach >= rarer * _LEAST_SHARE_OF_TYPE * strictness)
 
@@ -343,7 +354,7 @@ def _fits(belief: Record, protected: Array, strictness: float) -> bool:
 
 @compiled
 def prune(belief: Record, protected: Array, pruned: Record) -> None:
-    """Copy a belief into `pruned`, without the worlds that hardly matter.
+    """Copy a belief into `pruned`, without its least likely worlds and types.
 
     Args:
         belief: The result of a `step`.

@@ -1,7 +1,10 @@
 """The inputs of the `bayes` networks. Saved agents depend on them, so they must never change.
 
-No feature of a world names a slot. Each describes the slots of that world's targets, so what a network learns about one
-slot carries over to the others.
+`beliefs.py` defines worlds, types and sides. A world's features don't include the indices of its targets' slots, only
+properties of those slots, so what a network learns about one slot carries over to the others.
+
+Two of the game's tables describe the board. For each place of the pawn and each slot, `rules.to_land` is proportional
+to the number of rolls that can land on the slot, and `rules.to_look` to the number that can end beside it.
 """
 
 import math
@@ -13,22 +16,24 @@ from ....core.jit.compiling import Array, Record, compiled, inlined, record
 from ..state import MAX_COINS, NULL
 from .beliefs import MAX_OPTIONS, MOVER, NEVER_SEEN, OTHER, OWN, WAITER, has_swapped, last_known_slot
 
-# The features of a type, which all its worlds share. Those in pairs are for the `OWN` and the `OTHER` target.
-_BEST_ODDS = 0  # A pair: the odds of the likeliest slot.
-_LANDING_THREAT = 2  # A pair: how easily the pawn lands where the type is sure that the target is.
-_NEVER_SEEN = 4  # A pair.
-_OPPONENT_KNOWS = 6  # A pair: the opponent's odds on the true slot, as the type expects them.
-_USEFUL_LOOKS = 8
-_CERTAINTY = 9
+# These are the indices of a type's features, which all its worlds share. "Per target" marks a feature that takes two
+# indices: one for the `OWN` target, and the next for the `OTHER`.
+_BEST_ODDS = 0  # Per target: the type's probability for the likeliest slot.
+_LANDING_THREAT = 2  # Per target: the sum over the slots of `to_land` times the type's probability squared.
+_NEVER_SEEN = 4  # Per target: whether the type has yet to see it.
+_OPPONENT_KNOWS = 6  # Per target: the opponent's probability for the true slot, averaged over the type's worlds.
+_USEFUL_LOOKS = 8  # The expected `to_look` of the slot that holds the type's own target.
+_CERTAINTY = 9  # The sum of the type's squared probabilities for its own target's slot.
 _HAS_SWAPPED = 10
-_TYPE_WEIGHT = 11
+_TYPE_WEIGHT = 11  # The square root of the type's probability.
 TYPE_FEATURES = 12
 
-# The features of one side of a world follow those of its type.
-_TRUE_ODDS = TYPE_FEATURES  # A pair: the type's odds on the target's true slot.
-_CONFUSED_ODDS = TYPE_FEATURES + 2  # A pair: its odds that the target lies where the other target truly is.
-_KNOWN_IS_TRUE = TYPE_FEATURES + 4  # A pair: whether the target is still where the type last knew it to be.
-_PUBLIC_ODDS = TYPE_FEATURES + 6  # The rest are about the true slot of the side's own target.
+# In a world, each side has its type's features followed by these, which depend on where the targets truly are.
+_TRUE_ODDS = TYPE_FEATURES  # Per target: the type's probability for the true slot.
+_CONFUSED_ODDS = TYPE_FEATURES + 2  # Per target: the type's probability that the true slot holds the other target.
+_KNOWN_IS_TRUE = TYPE_FEATURES + 4  # Per target: whether it is still where the type last knew it to be.
+# The next four describe the slot that truly holds this side's own target.
+_PUBLIC_ODDS = TYPE_FEATURES + 6  # The probability, over the whole belief, that the target is in that slot.
 _TO_LAND = TYPE_FEATURES + 7
 _TO_LOOK = TYPE_FEATURES + 8
 _ACCESSIBILITY = TYPE_FEATURES + 9
@@ -45,15 +50,18 @@ WORLD_FEATURES = _ROLE + 1
 SELF_PLAY, RESPONDER_MOVES, RESPONDER_WAITS = 0, 1, -1
 """A belief's role tells the value network whether one of the seats is a best response, and which."""
 
-# The features of a slot for one of the mover's types, each a pair for that type's `OWN` and the `OTHER` target.
+# These are the indices of a slot's features, for one of the mover's types. Each is per target. They give the type's
+# probability that the target is in the slot and whether it last knew it to be there, and the same for the opponent,
+# averaged over the type's worlds.
 _ODDS, _OPPONENT_ODDS, _KNOWN_HERE, _OPPONENT_KNOWN_HERE, SLOT_FEATURES = range(0, 10, 2)
 
 _LANDING_SLOPE = 8.0
 _LEAST_ODDS = 1e-9
 
 GEOMETRY = record(
-    accessibility=(np.float32, MAX_COINS),  # The mean of `rules.to_land` over the spaces.
-    shared_landings=(np.float32, (MAX_COINS, MAX_COINS)),  # The correlation of two slots' `to_land` over the spaces.
+    accessibility=(np.float32, MAX_COINS),  # How easy a slot is to land on: its mean `to_land` over the spaces.
+    # The correlation of two slots' `to_land` over the spaces. It is high if the same spaces lead to both slots.
+    shared_landings=(np.float32, (MAX_COINS, MAX_COINS)),
 )
 
 
@@ -172,10 +180,10 @@ def write_slot_features(belief: Record, rules: Record, out: Array) -> None:
 
 @compiled
 def write_logit_offsets(belief: Record, rules: Record, kind: Record, roll: int, out: Array) -> None:
-    """Write what is added to the policy network's logit for each option of a roll.
+    """Write the fixed offset that is added to the policy network's logit for each option of a roll.
 
-    An illegal option gets minus infinity. A landing's value is known exactly, so its logit starts from that: however
-    odd the belief, a type takes a certain win and avoids a certain loss.
+    An illegal option gets minus infinity. A landing's offset grows with the type's probability that the slot holds its
+    target. So a type takes a certain win and avoids a certain loss, even in a belief unlike any seen in training.
     """
     first_action = rules.first_pair if roll == NULL else 0
     for option in range(MAX_OPTIONS):

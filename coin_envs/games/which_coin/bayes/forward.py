@@ -2,6 +2,7 @@
 
 Both networks embed each world, and sum the embeddings by weight into one *token* for each slot: the first half of an
 embedding goes to the slot of the mover's target, and the second half to that of the waiter's.
+`beliefs.py` defines worlds, types, options and findings.
 """
 
 import math
@@ -29,30 +30,31 @@ MAX_WIDTH = 512
 MAX_BLOCKS = 12
 BELIEFS_AT_ONCE = TILE_ROWS
 
-# The policy network's outputs for a type: the options' logits by roll, the swaps' by pair, and a value for each roll.
+# The policy network gives each type one row of outputs, in three parts: a logit for each roll and option; from
+# `SWAP_LOGITS` on, a logit of swapping for each pair and finding; and from `ROLL_VALUES` on, a value for each roll.
 SWAP_LOGITS = MAX_FACES * MAX_OPTIONS
 ROLL_VALUES = SWAP_LOGITS + MAX_PAIRS * FINDINGS
 POLICY_OUTPUTS = 256
 
 LINEAR = record(
-    start=np.int64,  # Where its biases lie in the parameters. A row of weights for each input follows them.
+    start=np.int64,  # The offset of the layer's biases in `parameters`. A row of weights for each input follows them.
     inputs=np.int64,
     outputs=np.int64,
 )
 
 BLOCK = record(expand=LINEAR, project=LINEAR)
-"""A residual block. If it is as wide as a token it works on each token alone, and else on all of a belief's tokens."""
+"""A residual block. One as wide as a token runs on each token separately. A wider one mixes a belief's tokens."""
 
 BLOCKS = record(count=np.int64, blocks=(BLOCK, MAX_BLOCKS))
 
 ENCODER = record(
     worlds=LINEAR,
-    places=np.int64,  # Where the parameters hold the tokens' starting values for each place of the pawn.
+    places=np.int64,  # The offset in `parameters` of the embeddings of the pawn's places, which the tokens start from.
     blocks=BLOCKS,
 )
 
 PLAN = record(
-    serial_number=np.uint64,  # It is different for every plan in the process, so that they can share one cache.
+    serial_number=np.uint64,  # It is unique in the process, so that several agents can share one policy cache.
     geometry=GEOMETRY,
     value_encoder=ENCODER,
     value_head=LINEAR,
@@ -61,8 +63,9 @@ PLAN = record(
     policy_slot_blocks=BLOCKS,
     policy_merge=LINEAR,
     policy_blocks=BLOCKS,
-    policy_head=np.int64,  # Where the head's biases lie. A row of weights for each output follows them.
+    policy_head=np.int64,  # The offset of the head's biases. A row of weights for each output follows them.
 )
+"""The sizes of both networks' layers, and their offsets in the flat array `parameters`. `weights.py` fills it."""
 
 _WORLD_ROWS = BELIEFS_AT_ONCE * 2 * MAX_WORLDS + TILE_ROWS
 _TYPE_ROWS = BELIEFS_AT_ONCE * TYPE_CODES + TILE_ROWS
@@ -79,7 +82,7 @@ WORK = record(
     public_odds=(np.float32, (2, MAX_COINS)),
     policy=(POLICY, TYPE_CODES),  # The result of `write_policy`.
     children=(BELIEF, BELIEFS_AT_ONCE),  # The input of `run_value`.
-    child_values=(np.float32, (BELIEFS_AT_ONCE, 2 * MAX_WORLDS)),  # Its result.
+    child_values=(np.float32, (BELIEFS_AT_ONCE, 2 * MAX_WORLDS)),  # The result of `run_value`.
 )
 """Scratch space for the forward passes, since compiled code can't allocate."""
 
@@ -186,8 +189,8 @@ def run_value(plan: Record, parameters: Array, rules: Record, work: Record, coun
 def queue_types(plan: Record, parameters: Array, rules: Record, work: Record, belief: Record, first_row: int) -> int:
     """Write the policy network's tokens for each of the mover's types, from `first_row` on. Return the next free row.
 
-    The types of up to `BELIEFS_AT_ONCE` beliefs can wait for one `run_policy`. That is faster than a call for each,
-    because the network's later layers don't fit in the CPU's cache.
+    Queue the types of up to `BELIEFS_AT_ONCE` beliefs, and then call `run_policy` once. That is faster than a call for
+    each belief, because the later layers' weights don't fit in the CPU's cache and are read again on every call.
     """
     encoder = plan.policy_encoder
     width = encoder.worlds.outputs
@@ -216,7 +219,7 @@ def queue_types(plan: Record, parameters: Array, rules: Record, work: Record, be
 
 @compiled
 def run_policy(plan: Record, parameters: Array, work: Record, rows: int) -> None:
-    """Run the policy network on the queued types, up to its head. `write_policy` then applies that."""
+    """Write the queued types' last hidden layer into `work.merged`. `write_policy` applies the head to it."""
     merge = plan.policy_merge
     _run_blocks(plan.policy_slot_blocks, parameters, work.type_tokens, rows * merge.inputs, work.hidden)
     _rectified_linear(merge, parameters, work.type_tokens, rows, work.merged)
@@ -259,7 +262,7 @@ def write_policy(
 
         if roll == NULL:
             for pair in range(rules.put_back - rules.first_pair):
-                # Swapping two coins that are no target changes no world, so a fair coin decides it.
+                # If neither coin is a target, a swap changes no world, so the policy swaps half of the time.
                 policy.swaps[pair, NO_TARGET] = 0.5
                 for finding in range(NO_TARGET + 1, FINDINGS):
                     logit = _head_output(head, units, SWAP_LOGITS + pair * FINDINGS + finding)

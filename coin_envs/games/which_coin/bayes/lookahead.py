@@ -1,4 +1,7 @@
-"""Action values from a look one turn ahead: the value network is asked about the belief after each public action."""
+"""Action values by one-turn lookahead: the value network evaluates the belief that follows each public action.
+
+`beliefs.py` defines worlds, types, options and findings. The *responder* is a seat that plays a best response.
+"""
 
 import numpy as np
 
@@ -22,10 +25,10 @@ ACTION_VALUES = record(
 LOOKAHEAD = record(
     action_values=(ACTION_VALUES, TYPE_CODES),
     choices=(POLICY, TYPE_CODES),  # How each type plays the turn: by the policy, or as a best response.
-    world_values=(np.float32, (MAX_FACES, MAX_WORLDS)),  # The mover's reward in each world after each roll, if so.
-    returns=(np.float32, (MAX_OPTIONS, MAX_WORLDS, 2)),  # The mover's reward by option and world, kept and swapped.
+    world_values=(np.float32, (MAX_FACES, MAX_WORLDS)),  # The mover's value by roll and world, under `choices`.
+    returns=(np.float32, (MAX_OPTIONS, MAX_WORLDS, 2)),  # The mover's value by option, world and KEPT or SWAPPED.
     successors=(np.int16, (BELIEFS_AT_ONCE, MAX_WORLDS, 2)),
-    waiting_options=(np.int64, BELIEFS_AT_ONCE),  # The option that led to each child that is still to be valued.
+    waiting_options=(np.int64, BELIEFS_AT_ONCE),  # The option that led to each belief queued for `run_value`.
 )
 
 
@@ -34,6 +37,7 @@ def _write_returns(
     plan: Record, parameters: Array, rules: Record, work: Record, look: Record, belief: Record, roll: int,
     actions: np.uint64, role: int,
 ) -> None:  # fmt: skip
+    """Fill `look.returns` for these actions: exactly if the game ends, and otherwise from the value network."""
     waiting = 0
     while actions != EMPTY:
         action = lowest(actions)
@@ -66,7 +70,10 @@ def _write_returns(
 
 @compiled
 def _settle_swaps(rules: Record, look: Record, belief: Record, action: int, responds: bool) -> None:
-    """Value keeping and swapping a pair, then mix each world's two returns by its type's choice between them."""
+    """Compute each type's action values for keeping and for swapping a pair.
+
+    Then overwrite each world's `KEPT` return with its expected return, given how often its type swaps.
+    """
     pair = option_of(rules, action)
     first = rules.shows[action, 0]
     second = rules.shows[action, 1]
@@ -132,8 +139,8 @@ def look_ahead(
         belief: The belief at the start of the turn.
         roll: The turn's roll.
         actions: The moves, landings or pairs to consider, as bits.
-        role: If the responder moves, each type takes its best choice. The beliefs follow the policy regardless, since
-            the agent that it responds to doesn't know better.
+        role: With `RESPONDER_MOVES`, each type takes the choice with the highest value. The belief is still updated as
+            if it followed the policy, because that is what the exploited agent assumes.
     """
     _write_returns(plan, parameters, rules, work, look, belief, roll, actions, role)
     for index in range(belief.type_counts[MOVER]):
@@ -168,6 +175,6 @@ def look_ahead(
 
 @compiled
 def start_choices(work: Record, look: Record, belief: Record) -> None:
-    """Let every type choose as `work.policy` says, until `look_ahead` finds a responder something better."""
+    """Copy `work.policy` into `look.choices`. For a responder, `look_ahead` then overwrites it with greedy choices."""
     for index in range(belief.type_counts[MOVER]):
         copy_record(work.policy[index], look.choices[index])

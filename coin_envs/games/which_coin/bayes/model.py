@@ -1,4 +1,4 @@
-"""Which Coin's public beliefs as Python sees them: it allocates the arrays, and calls the compiled code."""
+"""The Python side of Which Coin's public beliefs, which allocates the arrays and calls the compiled code."""
 
 import json
 import threading

@@ -1,7 +1,7 @@
 """Keeps the policy network's last hidden layer for recent beliefs.
 
 Games share their openings, and the roll-outs of a search or a local best response share most of their beliefs. The
-network gives the same bits for a belief every time, so the cache changes nothing but the speed.
+network's output for a belief is always bit-identical, so the cache changes nothing but the speed.
 """
 
 import numpy as np
@@ -14,7 +14,8 @@ from .forward import BELIEFS_AT_ONCE, MAX_WIDTH
 
 _ENTRIES = 1 << 14
 _CAPACITY = 1 << 22
-# An entry that is found must outlast the entries that are stored before it is read, and the gap left at the ring's end.
+# The cache is a ring buffer, and `look_up` treats an entry as gone once it is this close to being overwritten. Between
+# a look-up and the read, the other beliefs of a batch may be stored, and `store` may skip the end of the ring.
 _MARGIN = (BELIEFS_AT_ONCE + 2) * TYPE_CODES * MAX_WIDTH
 
 CACHE = record(
@@ -27,7 +28,7 @@ CACHE = record(
 
 @compiled
 def cache_key(plan: Record, belief: Record) -> np.uint64:
-    """Hash all that the policy network's outputs depend on to 64 bits."""
+    """Return a 64-bit hash of everything that the policy network's outputs depend on."""
     key = scramble(scramble(plan.serial_number) + np.uint64(belief.turn) + (np.uint64(belief.pawn) << np.uint64(32)))
     for index in range(belief.world_count):
         world = belief.worlds[index]

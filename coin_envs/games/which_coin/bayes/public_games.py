@@ -1,4 +1,8 @@
-"""Games that hold only a public belief, for training. No deal is ever drawn: the examples are expectations over all."""
+"""Training games whose only state is a public belief (see `beliefs.py`).
+
+No coins are ever dealt. Each turn yields a training example for every world and for every type of the mover, and the
+examples cover all rolls and actions. Only the roll and the public action that continue the game are sampled.
+"""
 
 import numpy as np
 
@@ -25,8 +29,8 @@ DRAWS = record(roll=np.float64, action=np.float64, role=np.float64)
 """The uniform random numbers that one turn of one game uses."""
 
 WORLD_EXAMPLE = record(
-    position=np.int64,  # The row of the world's game among the positions.
-    type=np.int64,  # The row of the mover's type among the types.
+    position=np.int64,  # The index of the world's game in the batch.
+    type=np.int64,  # The index of the mover's type among the batch's `TYPE_EXAMPLE` records.
     slots=(np.int64, 2),
     weight=np.float32,
     share_of_type=np.float32,
@@ -87,7 +91,10 @@ def _write_examples(
 
 @compiled
 def _explore(rules: Record, belief: Record, roll: int, exploration: float, choices: Record) -> None:
-    """Mix random choices into a type's. It lands as often as before, since a landing leads to no belief to learn."""
+    """Mix a uniform distribution into one type's moves, picks and swaps, with the weight `exploration`.
+
+    The probabilities of landings stay as they are: a landing ends the game, so it leads to no new belief to learn from.
+    """
     first_action = rules.first_pair if roll == NULL else 0
     others = rules.moves[belief.pawn, roll]
     for action in range(rules.spaces, rules.first_pair):
@@ -109,7 +116,7 @@ def _explore(rules: Record, belief: Record, roll: int, exploration: float, choic
 
 @compiled
 def _draw_action(rules: Record, belief: Record, choices: Array, roll: int, draw: float) -> int:
-    """Draw the public action, with the probability that an onlooker would see it."""
+    """Sample the public action from the types' choices, with each type weighted by its reach."""
     actions = rules.moves[belief.pawn, roll]
     drawn = lowest(actions)
     while actions != EMPTY and draw >= 0:
@@ -127,7 +134,7 @@ def _draw_action(rules: Record, belief: Record, choices: Array, roll: int, draw:
 def _advance(rules: Record, work: Record, look: Record, game: Record, draws: Record, exploration: float) -> None:
     belief = game.belief
     roll = int(draws.roll * rules.faces)
-    if game.role != RESPONDER_WAITS:  # A response must learn to beat the agent as it really plays.
+    if game.role != RESPONDER_WAITS:  # The exploited agent doesn't explore, since it doesn't in real play.
         for index in range(belief.type_counts[MOVER]):
             _explore(rules, belief, roll, exploration, look.choices[index])
     action = _draw_action(rules, belief, look.choices, roll, draws.action)

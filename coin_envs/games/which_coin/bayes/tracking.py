@@ -1,7 +1,8 @@
 """Plays one seat: follows the public belief and the seat's own type through the `present` observations of a game.
 
 The agent's memory holds the belief at its last decision. The next observation tells what it did then, what it saw, and
-what the opponent has done since, which is enough to bring the belief up to date.
+what the opponent has done since, which is enough to bring the belief up to date. `beliefs.py` defines worlds, types
+and findings. A *pick* is the action of picking up a pair of coins, which the seat then swaps or puts back.
 """
 
 import math
@@ -37,7 +38,7 @@ from .lookahead import KEPT, SWAPPED, look_ahead, start_choices
 from .policy_cache import cache_key, look_up, store
 
 _REMEMBERED_TYPES = MAX_TYPES + 1  # The seat's own type is kept even if it is not among the likeliest.
-_MAX_MOVES = 8  # A roll reaches spaces of one colour of a chequerboard, which is half of them at most.
+_MAX_MOVES = 8  # One roll's moves all end on the same colour of a chequerboard, so on at most half of the spaces.
 _OWN_TYPE_REACH = 0.1  # Pruning treats the seat's own type as at least this likely.
 _LEAST_PROBABILITY = 1e-30
 
@@ -51,8 +52,10 @@ MEMORY = record(
     finding=np.float32,  # What that pair showed.
     keys=(np.float32, MAX_WORLDS),  # A key is below 2**24, so float32 holds it exactly.
     weights=(np.float32, MAX_WORLDS),
-    # What each type would have done at the last decision. Keeping it saves running the policy network again.
-    choices=(np.float32, (_REMEMBERED_TYPES, _MAX_MOVES)),  # For each legal move in turn, or for the pick alone.
+    # Each type's action probabilities at the last decision, which save running the policy network again. `choices` has
+    # a column for each legal move, in the order of the actions. After a pick, column 0 holds the probability of that
+    # pick, and `swaps` holds the probability of swapping for each finding.
+    choices=(np.float32, (_REMEMBERED_TYPES, _MAX_MOVES)),
     swaps=(np.float32, (_REMEMBERED_TYPES, FINDINGS)),
 )
 """An agent's memory is a row of float32, whose parts this record names."""
@@ -93,7 +96,7 @@ def _marked_pair(observation: Array, rules: Record, start: int) -> int:
 
 @compiled
 def _observed_finding(observation: Array, rules: Record, action: int) -> int:
-    """What the coins that the seat has just seen by this action showed it."""
+    """Read from the observation the finding of the seat's own last move or pick, which is `action`."""
     own_value = _marked(observation, rules.at.own_target, rules.coins)
     other_value = _marked(observation, rules.at.opponent_target, rules.coins)
     own_slot = other_slot = NEVER_SEEN
@@ -109,7 +112,7 @@ def _observed_finding(observation: Array, rules: Record, action: int) -> int:
 
 @compiled
 def _whole_number(value: float, limit: int) -> int:
-    """A number from the memory, or 0 if it is not below the limit: a caller of `predict` can pass any memory."""
+    """Convert a number to an index below `limit`, or 0 if out of range: `predict`'s caller can pass any memory."""
     return int(value) if 0 <= value < limit else 0
 
 
@@ -121,6 +124,7 @@ def _start_afresh(tracker: Record, rules: Record) -> None:
 
 @compiled
 def _recall(tracker: Record, rules: Record, memory: Record) -> None:
+    """Rebuild the belief and the seat's own type from a memory. An empty or invalid one gives the opening belief."""
     belief = tracker.belief
     clear(belief, _whole_number(memory.pawn, rules.spaces + 1), _whole_number(memory.turn, rules.max_turns))
     for index in range(_whole_number(memory.world_count, MAX_WORLDS + 1)):
@@ -168,10 +172,10 @@ def _remember(
 
 @compiled
 def _keep_child(tracker: Record, own_side: int) -> None:
-    """Make the pruned child the belief.
+    """Prune `tracker.child`, the result of a `step`, into `tracker.belief`.
 
-    Every pair of slots that the seat's own type still allows keeps its heaviest world. So the truth is never ruled out,
-    however often the opponent does what the policy wouldn't.
+    For each placement of the two targets that the seat's own type considers possible, the likeliest world is protected
+    from pruning. So the true placement stays in the belief, however far the opponent strays from the policy.
     """
     child = tracker.child
     own_type = child.type_indices[own_side, tracker.own_code]
@@ -181,6 +185,7 @@ def _keep_child(tracker: Record, own_side: int) -> None:
             tracker.heaviest[mover_slot, waiter_slot] = NONE
     for index in range(child.world_count):
         world = child.worlds[index]
+        # In play, `reach` serves only as the world's priority in pruning.
         world.reach = world.weight
         tracker.protected[index] = False
         if world.types[own_side] == own_type:
@@ -197,6 +202,7 @@ def _keep_child(tracker: Record, own_side: int) -> None:
 
 @compiled
 def _follow_own_turn(tracker: Record, rules: Record, policy: Array, observation: Array, memory: Record) -> None:
+    """Update the belief and the seat's own type for the seat's last turn, from the probabilities in the memory."""
     belief = tracker.belief
     roll = _whole_number(memory.roll, rules.faces)
     action = _marked(observation, rules.at.own_space, rules.spaces)
@@ -206,7 +212,7 @@ def _follow_own_turn(tracker: Record, rules: Record, policy: Array, observation:
         action = int(memory.pick)
         finding = _whole_number(memory.finding, FINDINGS)
     else:
-        return  # The seat has had no turn yet. Both sides of a new belief are alike, so it may stand on either.
+        return  # The seat has had no turn yet. The opening belief is symmetric, so it serves for either side.
 
     option = option_of(rules, action)
     column = _choice_column(rules, belief.pawn, roll, action)
@@ -260,7 +266,8 @@ def _follow_opponent_turn(
         _keep_child(tracker, MOVER)
     if belief.type_indices[MOVER, tracker.own_code] == NONE:
         _start_afresh(tracker, rules)  # The observation doesn't follow on from the memory.
-    # In a game these two hold already. They matter to an agent that is shown a position without the game before it.
+    # In an ordinary game the belief's pawn and turn are already right. They are set for the case that the agent is
+    # shown a position without the decisions that led to it.
     belief.pawn = _marked(observation, rules.at.pawn, rules.spaces + 1) % (rules.spaces + 1)
     belief.turn = _whole_number(observation[rules.at.turn] * rules.max_turns + 0.5, rules.max_turns)
 
@@ -269,7 +276,10 @@ def _follow_opponent_turn(
 def _run_policies(
     plan: Record, parameters: Array, rules: Record, work: Record, cache: Record, trackers: Array, for_opponent: bool
 ) -> None:
-    """Have the cache hold the policy for each tracker's belief. `for_opponent` skips those with no turn to follow."""
+    """Run the policy network on each tracker's belief that is not in the cache, and set each `cached_at`.
+
+    With `for_opponent`, a tracker is skipped if it has no action of the opponent's to account for.
+    """
     rows = 0
     for tracker in trackers:
         tracker.cached_at = 0
@@ -342,7 +352,7 @@ def run_batch(
 ) -> None:  # fmt: skip
     """Fill each decision's logits, value and new memory. The memories are `MEMORY` records, and the new ones zeros.
 
-    With `responds`, the seat plays a best response to the policy by the value network, and not the policy itself.
+    With `responds`, the seat plays a best response to the policy: it takes the action with the highest lookahead value.
     """
     plan = plans[0]
     rules = rules_array[0]
