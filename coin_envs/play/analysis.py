@@ -16,7 +16,9 @@ import numpy as np
 
 from ..agents.agent import Agent
 from ..agents.recall import replay
+from ..agents.search.beliefs import draw_worlds
 from ..agents.search.rollouts import play_out
+from ..core.game_batch import GameBatch
 from ..core.jit.compiling import Array
 from ..core.position import Position
 from ..records.game_record import GameRecord
@@ -38,6 +40,8 @@ _MARKS = {
 
 # A cost within this many standard errors of zero may be only sampling noise, so it is reported as zero.
 _STANDARD_ERRORS = 2
+# The dice's seeds are offset from the worlds' by this much, so that the dice don't depend on the drawn secrets.
+_DICE_SEEDS = 2**32
 # One call of `work` runs for about this long, because the page's other requests wait for it.
 _WORK_SECONDS = 0.3
 
@@ -166,21 +170,24 @@ class Analysis:
         return Decision(step, position, played, choice, probabilities, value)
 
     def _estimate(self, decision: Decision) -> _Estimate:
+        seeds = decision.step * DRAWS + np.arange(DRAWS)
+        worlds = draw_worlds(self.adviser, decision.position.games, np.zeros(DRAWS, np.int64), seeds)
+        dice = seeds + _DICE_SEEDS
         certain = np.eye(len(decision.probabilities))
-        played = np.zeros(DRAWS) if decision.played is None else self._chances(decision, certain[decision.played])
+        played = np.zeros(DRAWS) if decision.played is None else self._chances(worlds, dice, certain[decision.played])
         cost = 0.0
         if decision.choice != decision.played:
-            gains = self._chances(decision, certain[decision.choice]) - played
+            gains = self._chances(worlds, dice, certain[decision.choice]) - played
             if gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(DRAWS):
                 cost = float(gains.mean())
         if decision.value is None:
-            return _Estimate(float(self._chances(decision, decision.probabilities).mean()), float(played.mean()), cost)
+            before = self._chances(worlds, dice, decision.probabilities)
+            return _Estimate(float(before.mean()), float(played.mean()), cost)
         return _Estimate((decision.value + 1) / 2, float(played.mean()), cost)
 
-    def _chances(self, decision: Decision, probabilities: Array) -> Array:
-        """Roll out an action sampled from `probabilities`. A decision's draws have the same seeds in every call."""
-        seeds = decision.step * DRAWS + np.arange(DRAWS)
-        games = decision.position.games.copy(np.zeros(DRAWS, np.int64), seeds, resample=True)
+    def _chances(self, worlds: GameBatch, seeds: Array, probabilities: Array) -> Array:
+        """Roll out an action sampled from `probabilities` in a copy of each world. Equal seeds give equal dice."""
+        games = worlds.copy(worlds.rows, seeds)
         weights = np.tile(probabilities.astype(float), (DRAWS, 1))
         games.game.loop.play_probabilities(*games.arrays(), games.rows, weights)
         return np.asarray((play_out(self.adviser, games, self.seat, horizon=0).clip(-1, 1) + 1) / 2)

@@ -2,7 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..agents.agent import Agent
+from ..agents.networks.agent import NetworkAgent
+from ..agents.networks.bayes import BayesNetwork
 from ..agents.recall import replay
 from ..core.game_batch import GameBatch
 from ..core.position import Position
@@ -12,6 +16,10 @@ from ..rendering.shapes import Drawing, to_json
 
 HINTS_MARKED = 3
 LEAST_CHANCE = 0.01  # A rarer move is not advice. It may even be a certain loss.
+_LEAST_READ_ODDS = 1e-9  # A belief drops its least likely worlds, and the true one may be among them.
+
+Odds = dict[str, dict[str, float]]
+"""Tables of probabilities, by title."""
 
 
 def shown_value(adviser: Agent, games: GameBatch, seat: int) -> float | None:
@@ -30,7 +38,8 @@ def hint(adviser: Agent, record: GameRecord, drawing: Drawing) -> dict[str, Any]
     Returns:
         JSON values: the `agent`'s name; the `actions` that it might take, likeliest first, each with its `action`,
         `label` and `chance` of being chosen; `marks` that show the first few on the board, and how many are `marked`;
-        its `value` from -1 to 1, or None if it has none; and the game's own `odds`.
+        its `value` from -1 to 1, or None if it has none; the game's own `odds`; and `read_odds`, which has those tables
+        of `odds` that the adviser can sharpen by reading the opponent's choices.
     """
     position = Position(record.game)
     for _ in replay(adviser, position, record.steps):
@@ -40,7 +49,9 @@ def hint(adviser: Agent, record: GameRecord, drawing: Drawing) -> dict[str, Any]
     games = position.games.copy(position.games.rows, [0], resample=True)
     known = Position.at(games, 0)
     text = record.game.text
-    probabilities = adviser.action_probabilities(games, games.rows, seat)[0]
+    value = shown_value(adviser, games, seat)  # This needs the memory from before the decision, so it comes first.
+    probabilities = adviser.action_probabilities(games, games.rows, seat, remember=True)[0]
+    odds = text.hints(known, seat)
     ranked = sorted(filter(probabilities.__getitem__, known.legal_actions()), key=lambda action: -probabilities[action])
     likely = [action for action in ranked[:HINTS_MARKED] if probabilities[action] >= LEAST_CHANCE]
     marks = [Mark(action, str(rank)) for rank, action in enumerate(likely, 1)]
@@ -52,6 +63,22 @@ def hint(adviser: Agent, record: GameRecord, drawing: Drawing) -> dict[str, Any]
         ],
         "marks": to_json(draw_marks(known, seat, marks, drawing)),
         "marked": len(marks),
-        "value": shown_value(adviser, games, seat),
-        "odds": text.hints(known, seat),
+        "value": value,
+        "odds": odds,
+        "read_odds": _read_odds(adviser, games, seat, odds),
     }
+
+
+def _read_odds(adviser: Agent, games: GameBatch, seat: int, odds: Odds) -> Odds:
+    """Return a `bayes` adviser's odds on the seat's own target, which is what the game's first table is about.
+
+    `games` must hold the adviser's memory after the seat's present decision. Any other adviser gives no table.
+    """
+    beliefs = adviser.game.public_beliefs
+    if beliefs is None or not (isinstance(adviser, NetworkAgent) and isinstance(adviser.network, BayesNetwork)):
+        return {}
+    title, plain = next(iter(odds.items()))
+    memory = games.memory.read(games.records, games.rows, seat, adviser.memory_size)
+    # The belief doesn't yet include a pair that the seat is holding, so it may allow slots that the seat has ruled out.
+    weights = np.maximum(beliefs.read_odds(memory)[0, 0], _LEAST_READ_ODDS) * (np.array(list(plain.values())) > 0)
+    return {title: dict(zip(plain, (weights / weights.sum()).tolist(), strict=True))}

@@ -23,6 +23,7 @@ _DESCRIPTIONS = {
     "search": "Tries out many ways that the game could go before each move. Strong.",
     "champion": "A network trained by self-play. Strong.",
     "grandmaster": "A network trained for longer than champion, and stronger.",
+    "bayes": "Infers what you know from your choices, and hides what it knows.",
 }
 
 

@@ -113,8 +113,9 @@ def _print_hint(series: Series, adviser: Agent) -> None:
         print(
             f"  Value, from -1 (a loss) to +1 (a win): {value:+.2f}. That is a winning chance of {(value + 1) / 2:.0%}."
         )
-    for title, odds in hint["odds"].items():
-        print(f"  {title}: " + ", ".join(f"{name} {chance:.0%}" for name, chance in odds.items()))
+    for field, remark in (("odds", ""), ("read_odds", ", once the opponent's choices are read")):
+        for title, odds in hint[field].items():
+            print(f"  {title}{remark}: " + ", ".join(f"{name} {chance:.0%}" for name, chance in odds.items()))
 
 
 def _print_scene(scenes: list[Scene], number: int) -> None:

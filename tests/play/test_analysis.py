@@ -13,13 +13,16 @@ from staged_games import STAGES
 
 import coin_envs
 from coin_envs.play.analysis import Analysis
+from coin_envs.play.hints import hint
 from coin_envs.play.menu import Menu
 from coin_envs.play.review import Review
 from coin_envs.play.series import Series, play_out
-from coin_envs.records.scenes import VIEWS
+from coin_envs.records.scenes import VIEWS, Story
 from coin_envs.registry import make_game
+from coin_envs.rendering.shapes import Drawing
 
 LAND_ON_B = 17
+ODDS = ("odds", "read_odds")
 
 
 def played(stage, *actions, **script):
@@ -70,7 +73,7 @@ def test_luck_averages_nothing_when_the_adviser_plays_both_seats():
     assert np.std(luck) > 0.1 and abs(np.mean(luck)) < 3 * np.std(luck) / np.sqrt(len(luck))
 
 
-@pytest.mark.parametrize("adviser", ["champion", "greedy"])
+@pytest.mark.parametrize("adviser", ["bayes", "greedy"])
 @pytest.mark.parametrize("is_forfeited", [False, True])
 def test_the_parts_add_up_to_the_graph_and_its_largest_drop_is_marked(adviser, is_forfeited):
     agent = coin_envs.load_agent("greedy", "WhichCoin-v0")
@@ -89,6 +92,24 @@ def test_the_parts_add_up_to_the_graph_and_its_largest_drop_is_marked(adviser, i
         if is_forfeited and result["score"] == 0:
             assert (points[-1]["played"], points[-1]["is_costly"]) == ("an illegal action", True)
     assert drops and all(drops)
+
+
+def test_the_read_odds_of_bayes_fit_what_the_seat_knows_and_find_its_coin_more_often():
+    agent = coin_envs.load_agent("bayes", "WhichCoin-v0")
+    gains = []
+    for seed in range(12):
+        record = play_out(agent.game, [agent, agent], seed=seed)
+        for scene in Story.of(record, 0).scenes:
+            if scene.position.seat == 0:
+                so_far = dataclasses.replace(record, steps=record.steps[: scene.step])
+                answer = hint(agent, so_far, Drawing(()))
+                plain, read = (np.array(list(answer[field]["Where your coin is"].values())) for field in ODDS)
+                assert read.sum() == pytest.approx(1) and not read[plain == 0].any()
+                state = scene.position.state
+                truth = state["coins"][:6] == state["targets"][0]
+                gains.append(np.square(plain - truth).sum() - np.square(read - truth).sum())  # These are Brier scores.
+    assert np.mean(gains) > 0
+    assert hint(coin_envs.load_agent("champion", "WhichCoin-v0"), so_far, Drawing(()))["read_odds"] == {}
 
 
 def test_a_review_opens_on_the_users_own_seat_or_else_on_the_losers():

@@ -167,6 +167,8 @@ def test_no_control_takes_anothers_place_and_all_are_in_the_window(page, size):
     stage(page, "two nulls against you")
     page.click("#ask-hint")
     expect(page.locator("#advice")).to_contain_text("not how often the move works")
+    expect(page.locator("#adviser")).to_have_value("bayes")
+    expect(page.locator(".odds .read")).to_have_count(6)
     assert is_in_window(page, "#hint")
     spot(page, "Land on C").click()
     question = "#prompt" if size["width"] > 1000 else "#status"

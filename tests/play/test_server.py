@@ -17,7 +17,7 @@ from staged_games import STAGES
 from twins import TWINS
 
 import coin_envs
-from coin_envs.agents.loading import shipped_file
+from coin_envs.agents.loading import BUILT_IN
 from coin_envs.play import api as api_module
 from coin_envs.play import server
 
@@ -158,12 +158,13 @@ def test_the_released_review_route_shows_the_finished_game(client):
 
 
 @pytest.mark.parametrize("id", coin_envs.IDS)
-def test_the_grandmaster_is_offered_where_there_is_one_and_the_strongest_agent_is_asked_first(client, id):
-    has_one = shipped_file("grandmaster", id).is_file()
+def test_the_strongest_shipped_agent_is_offered_and_is_asked_first(client, id):
+    strongest = "bayes" if id == "WhichCoin-v0" else "grandmaster"
     (game,) = [game for game in client.get("/api/games").json()["games"] if game["id"] == id]
-    path, state = start(client, id, "grandmaster" if has_one else "champion")
-    assert ("grandmaster" in game["opponents"]) == ("grandmaster" in state["advisers"]) == has_one
-    assert state["adviser"] == ("bayes" if id == "WhichCoin-v0" else "grandmaster" if has_one else "champion")
+    path, state = start(client, id, strongest)
+    assert {"grandmaster", strongest} <= set(game["opponents"]) & set(state["advisers"])
+    assert state["adviser"] == game["strongest"] == strongest
+    assert not [name for name in BUILT_IN if "command line" in game["descriptions"].get(name, "")]
     assert client.get(f"{path}/hint", params={"agent": state["adviser"]}).json()["marks"]
 
 

@@ -41,7 +41,7 @@ function bar(tag, share, parts, properties = {}) {
 
 const figures = (label, figure) => [element("span", {}, label), element("b", {}, figure)];
 
-export function showHint({ actions, marked, value, odds }, choose) {
+export function showHint({ actions, marked, value, odds, read_odds: readOdds }, choose) {
   const moves = actions.slice(0, marked).map(({ action, label, chance }, index) => {
     const rank = element("i", { className: "rank" }, index + 1);
     const parts = [rank, ...figures(capitalised(label), `${percent(chance)} of the time`)];
@@ -60,8 +60,13 @@ export function showHint({ actions, marked, value, odds }, choose) {
     rows.push(bar("div", (value + 1) / 2, figures("Your chance to win, as it sees it", percent((value + 1) / 2)), { title }));
   }
   for (const [title, chances] of Object.entries(odds)) {
-    const bars = Object.entries(chances).map(([label, chance]) => bar("div", chance, figures(label, percent(chance))));
-    rows.push(element("h3", {}, title), element("div", { className: "odds" }, ...bars));
+    const read = readOdds[title];
+    const bars = Object.entries(chances).map(([label, chance]) => {
+      const second = read ? [element("b", { className: "read" }, percent(read[label]))] : [];
+      return bar("div", chance, [...figures(label, percent(chance)), ...second]);
+    });
+    const legend = read ? [" · ", element("span", { className: "read" }, "after reading the opponent")] : [];
+    rows.push(element("h3", {}, title, ...legend), element("div", { className: "odds" }, ...bars));
   }
   byId("advice").replaceChildren(...rows);
 }
