@@ -23,7 +23,7 @@ from ..version import __version__
 FORMAT_VERSION = 1
 MAX_RECORD_BYTES = 16 * files.MEGABYTE
 _NAME_IN_FILE = 30  # A file name uses this many characters from the end of an agent's name, where paths differ.
-_NO_RECORD = "not a game record"
+_FORMAT_NAME = "a game record"
 
 StoredStep = dict[str, Any]
 """`{"chance": outcome}`, `{"seat": seat, "action": action}` or `{"seat": seat, "forfeit": true}`."""
@@ -78,16 +78,14 @@ class GameRecord:
     @classmethod
     def from_json(cls, content: bytes) -> Self:
         """Make a record from the contents of a file, in UTF-8 or UTF-16, and check every step against the rules."""
-        with formats.errors_naming(_NO_RECORD):
+        with formats.errors_naming(f"not {_FORMAT_NAME}"):
             data = formats.load_json(content)
         return cls.from_data(data)
 
     @classmethod
     def from_data(cls, data: Any) -> Self:
         """Make a record from the parsed JSON of a file, and check every step against the rules."""
-        if not (isinstance(data, dict) and "format_version" in data and isinstance(data.get("steps"), list)):
-            raise ValueError(f"{_NO_RECORD}: a record is a JSON object with a format_version and a list of steps")
-        stored = formats.parse(_File, data, FORMAT_VERSION)
+        stored = formats.parse(_File, data, FORMAT_VERSION, _FORMAT_NAME)
         # Unlike `make_game`, this refuses `module:Id-v0`, so a file can't make us import code.
         id = registered_id(stored.id)
         for option in stored.options:

@@ -42,14 +42,20 @@ def check_version(version: Any, newest: int) -> None:
     checks.whole_number("format_version", version, 1, newest)
 
 
-def parse(model: type[_Model], data: Any, newest_version: int) -> _Model:
+def parse(model: type[_Model], data: Any, newest_version: int, what: str) -> _Model:
     """Validate parsed JSON against a pydantic model, after checking its `format_version`.
 
     The version comes first so that a file from a newer release gets advice to upgrade, and not an error about a field.
+    A file that lacks the version or a required field is said not to be `what`, a name such as "a game record".
     """
     if not isinstance(data, dict):
-        raise ValueError(f"expected a JSON object, not {checks.shown(data)}")
-    check_version(data.get("format_version"), newest_version)
+        raise ValueError(f"not {what}: expected a JSON object, not {checks.shown(data)}")
+    if "format_version" not in data:
+        raise ValueError(f"not {what}: it has no field format_version")
+    check_version(data["format_version"], newest_version)
+    for name, field in model.model_fields.items():
+        if field.is_required() and name not in data:
+            raise ValueError(f"not {what}: it has no field {name}")
     return validate(model, data)
 
 

@@ -102,7 +102,7 @@ class RunFolder:
             return None
         text = files.read_text(self.summary, _MAX_SUMMARY_BYTES, "a run's summary")
         with formats.errors_naming(self.summary):
-            return formats.parse(RunSummary, formats.load_json(text), FORMAT_VERSION)
+            return formats.parse(RunSummary, formats.load_json(text), FORMAT_VERSION, "a run's summary")
 
     def write_summary(self, summary: RunSummary) -> None:
         files.write_atomically(self.summary, json.dumps(summary.model_dump(exclude_none=True), indent=2) + "\n")
@@ -111,7 +111,7 @@ class RunFolder:
         """List the runs that `seeds.json` names, in its order."""
         text = files.read_text(self.seed_list, files.MEGABYTE, "a list of seeds")
         with formats.errors_naming(self.seed_list):
-            seeds = formats.parse(_SeedList, formats.load_json(text), FORMAT_VERSION).seeds
+            seeds = formats.parse(_SeedList, formats.load_json(text), FORMAT_VERSION, "a list of seeds").seeds
             if len(set(seeds)) != len(seeds):
                 raise ValueError("it lists a seed twice")
         return [self.seed_run(seed) for seed in seeds]

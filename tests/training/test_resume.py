@@ -152,7 +152,9 @@ def test_a_damaged_or_newer_checkpoint_is_refused_by_name_and_nothing_is_lost(tm
     run = train(tmp_path, callback=lambda point: False)
     checkpoint, kept = tmp_path / "checkpoint.safetensors", weights(run)
     newer = safetensors.numpy.save({"a": np.zeros(1)}, {"coin_training": '{"format_version": 2}'})
-    for content, cause in ((checkpoint.read_bytes()[:-9], "not a whole checkpoint"), (newer, "format version 2")):
+    stray = safetensors.numpy.save({"a": np.zeros(1)})
+    cut = checkpoint.read_bytes()[:-9]
+    for content, cause in ((cut, "not a whole checkpoint"), (newer, "format version 2"), (stray, "not a checkpoint")):
         checkpoint.write_bytes(content)
         with pytest.raises(ValueError, match=f"checkpoint.safetensors: .*{cause}"):
             resume(tmp_path)

@@ -39,8 +39,8 @@ def load_checkpoint(path: Path) -> tuple[Progress, dict[str, torch.Tensor]]:
     with formats.errors_naming(path):
         try:
             with safetensors.safe_open(path, "pt") as file:
-                text = (file.metadata() or {}).get(_METADATA_KEY, "")
+                text = (file.metadata() or {}).get(_METADATA_KEY, "{}")
                 tensors = {key: file.get_tensor(key).clone() for key in list(file.keys())}
         except SafetensorError as error:
             raise ValueError(f"not a whole checkpoint ({error})") from None
-        return formats.parse(Progress, formats.load_json(text), FORMAT_VERSION), tensors
+        return formats.parse(Progress, formats.load_json(text), FORMAT_VERSION, "a checkpoint"), tensors

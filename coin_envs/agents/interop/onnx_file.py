@@ -83,7 +83,7 @@ def parse_onnx(data: bytes, name: str) -> NetworkAgent:
             f"not a coin-envs agent: it has no metadata key {METADATA_KEY}; write it with coin_training.save_agent, or"
             " add the key as docs/formats.md shows"
         )
-    metadata = formats.parse(_Metadata, formats.load_json(text), FORMAT_VERSION)
+    metadata = formats.parse(_Metadata, formats.load_json(text), FORMAT_VERSION, "a coin-envs agent")
     _check_operators(onnx, model)
     shape, action_count, memory_size = _read_signature(onnx, model.graph)
     # onnxruntime gets only the graph and its versions, because it could take settings from a model's metadata.

@@ -80,4 +80,4 @@ def decode(data: bytes) -> tuple[dict[str, Array], Metadata]:
         raise ValueError(
             f"not a coin-envs agent: it has no metadata key {METADATA_KEY}; write it with coin_training.save_agent"
         )
-    return tensors, formats.parse(Metadata, formats.load_json(text), FORMAT_VERSION)
+    return tensors, formats.parse(Metadata, formats.load_json(text), FORMAT_VERSION, "a coin-envs agent")
