@@ -146,7 +146,8 @@ class GamePicture(Protocol):
     """Draws a game as one seat sees it. Any module or object with these functions will do.
 
     The object may also have `controls(position, None)`, which returns the controls of the seat to act as they lie on
-    an onlooker's picture. Reviews use it to mark actions on that picture.
+    an onlooker's picture. Reviews use it to mark actions on that picture. It may have `take_notes(position)` too, if
+    it draws something that the state doesn't hold: see `rendering.narration.NarratedPosition`.
     """
 
     def draw(self, position: "Position", seat: int | None, events: Sequence[dict[str, Any]] = (), /) -> Drawing:

@@ -15,8 +15,11 @@ from ..rendering.advice import Mark, draw_marks
 from ..rendering.shapes import Drawing, to_json
 
 HINTS_MARKED = 3
-LEAST_CHANCE = 0.01  # A rarer move is not advice. It may even be a certain loss.
-_LEAST_READ_ODDS = 1e-9  # A belief drops its least likely worlds, and the true one may be among them.
+# A move with a lower probability than this is not marked, since the adviser gives even a certain loss a little.
+LEAST_CHANCE = 0.01
+# The bayes agent drops the least likely arrangements of the coins, so it may give 0 to every slot that is still
+# possible. This floor on its probabilities keeps their sum above zero.
+_LEAST_READ_ODDS = 1e-9
 
 Odds = dict[str, dict[str, float]]
 """Tables of probabilities, by title."""
@@ -49,7 +52,8 @@ def hint(adviser: Agent, record: GameRecord, drawing: Drawing) -> dict[str, Any]
     games = position.games.copy(position.games.rows, [0], resample=True)
     known = Position.at(games, 0)
     text = record.game.text
-    value = shown_value(adviser, games, seat)  # This needs the memory from before the decision, so it comes first.
+    # The value is read first, because asking for the probabilities advances the adviser's memory.
+    value = shown_value(adviser, games, seat)
     probabilities = adviser.action_probabilities(games, games.rows, seat, remember=True)[0]
     odds = text.hints(known, seat)
     ranked = sorted(filter(probabilities.__getitem__, known.legal_actions()), key=lambda action: -probabilities[action])
@@ -70,8 +74,9 @@ def hint(adviser: Agent, record: GameRecord, drawing: Drawing) -> dict[str, Any]
 
 
 def _read_odds(adviser: Agent, games: GameBatch, seat: int, odds: Odds) -> Odds:
-    """Return a `bayes` adviser's odds on the seat's own target, which is what the game's first table is about.
+    """Return a `bayes` adviser's probability that each slot holds the seat's target, given the opponent's choices.
 
+    The table has the title and the keys of the first table in `odds`, which ignores those choices.
     `games` must hold the adviser's memory after the seat's present decision. Any other adviser gives no table.
     """
     beliefs = adviser.game.public_beliefs
@@ -79,6 +84,6 @@ def _read_odds(adviser: Agent, games: GameBatch, seat: int, odds: Odds) -> Odds:
         return {}
     title, plain = next(iter(odds.items()))
     memory = games.memory.read(games.records, games.rows, seat, adviser.memory_size)
-    # The belief doesn't yet include a pair that the seat is holding, so it may allow slots that the seat has ruled out.
+    # The adviser's odds leave out the two coins that the seat has just looked at, so ruled-out slots are zeroed here.
     weights = np.maximum(beliefs.read_odds(memory)[0, 0], _LEAST_READ_ODDS) * (np.array(list(plain.values())) > 0)
     return {title: dict(zip(plain, (weights / weights.sum()).tolist(), strict=True))}

@@ -138,7 +138,7 @@ def _ring_around(area: Box, colour: str) -> Box:
 
 
 def _uncovering(shape: Shape, labels: Sequence[Box]) -> list[Shape]:
-    """Return as much of a control's own ring or arrow as covers no label. Its other shapes are left out."""
+    """Return the parts of a control's shape that a hint may draw: a ring's arcs or a polygon that cover no label."""
     if isinstance(shape, Disc) and shape.outline:
         return strokes.ring(replace(disc_area(shape), colour=shape.colour, outline=shape.outline), labels)
     if isinstance(shape, Polygon) and strokes.is_clear(labels, strokes.edges(shape), 0).all():
@@ -147,7 +147,7 @@ def _uncovering(shape: Shape, labels: Sequence[Box]) -> list[Shape]:
 
 
 def _control_labels(controls: Sequence[Control]) -> list[Box]:
-    """Return the labels that the controls show under any selection, and the discs that they show under none."""
+    """Return the areas that tags must avoid: every control's labels, and the discs shown before any selection."""
     shapes = {shape for control in controls for shape in control.marks}
     always = {shape for control in controls if control.after is None for shape in control.marks}
     return find_labels(shapes) + [disc_area(shape) for shape in flattened(always) if isinstance(shape, Disc)]

@@ -76,7 +76,10 @@ def _remembered(position: Position, seat: int | None) -> Iterator[tuple[int, Squ
 
 
 def _known_to_have_left(position: Position, seat: int) -> set[int]:
-    """Return the remembered coins whose last square `seat` has since seen without them, now or at an earlier step."""
+    """Return the hidden enemy coins that `seat` knows to have left the squares where it last saw them.
+
+    The seat knows this once it has seen such a square without the coin, at this step or at an earlier one.
+    """
     noted = position.notes[seat] if isinstance(position, NarratedPosition) and position.notes else set()
     remembered = list(_remembered(position, seat))
     sight = _sight(position, seat) if remembered else 0
@@ -84,7 +87,10 @@ def _known_to_have_left(position: Position, seat: int) -> set[int]:
 
 
 def take_notes(position: Position) -> list[set[int]]:
-    """Return, for each seat, the enemy coins that get no marker. The state alone doesn't say which those are."""
+    """Return, for each seat, the hidden enemy coins that it knows to have moved, which get no faded coin in the fog.
+
+    The state doesn't record which squares a seat saw earlier, so the `Narrator` keeps these notes from step to step.
+    """
     return [_known_to_have_left(position, seat) for seat in (0, 1)]
 
 
@@ -194,7 +200,7 @@ def _trace(position: Position, event: Event, coins: Sequence[Shape]) -> tuple[li
     pips = (complex(pip) * 11 for group in _PIPS_BY_ROLL[event["roll"]] for pip in _PIPS[group])
     die = (*widgets.blank_die((0, 0), 44), *(Disc(pip.real, pip.imag - 1, 4.2, INK) for pip in pips))
     said = {"missed": "miss", "removed": "hit", "pushed": "push"}[event["result"]]
-    # The tag takes the square's lower left, since the odds of another attack go at its top and the number at its right.
+    # The result goes at the target square's lower left, clear of a further attack's odds and of the coin's number.
     result = tag(ends[1][0] - cell * 0.34, ends[1][1] + cell * 0.44, said, 19, INK if said == "miss" else _TARGET)
     start, end = (complex(*point) for point in ends)
     gap = (end - start) / abs(end - start) * cell * 0.3

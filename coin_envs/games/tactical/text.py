@@ -167,7 +167,7 @@ def _can_win_by_centre(position: Position) -> bool:
 
 
 def _threat(position: Position) -> tuple[str, str] | None:
-    """Return a warning of how the opponent is seen to win next turn, and advice on stopping it, or else None."""
+    """Return a warning and a remedy if the seat to act sees that the opponent can win next turn, or else None."""
     if position.turn + 1 >= position.game.max_turns:
         return None
     runners = _runners(position)

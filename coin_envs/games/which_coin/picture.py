@@ -130,7 +130,8 @@ def _coin(value: int | None, radius: float) -> list[Shape]:
         ]
     else:
         shapes += [Disc(0, 0, radius - 3, IVORY), _face(0, 0, value, radius * 1.15)]
-        shapes.append(square((0, 0), radius * 1.2, radius=radius))  # This keeps hints off the ace, which is not text.
+        # Hints keep clear of text and of transparent boxes. The ace is drawn as a shape, so it needs such a box.
+        shapes.append(square((0, 0), radius * 1.2, radius=radius))
     return shapes
 
 

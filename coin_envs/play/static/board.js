@@ -11,7 +11,7 @@ const onScreen = (node) => centre((node.querySelector(".area") ?? node).getBound
 const least = (items, cost) => items.reduce((best, item) => (cost(item) < cost(best) ? item : best), items[0]);
 
 class Board {
-  /** Called with the action that the user has chosen, and with the name of the selection that it needed, or null. */
+  /** Called with the chosen action, and with the name of what had to be selected first, such as a coin, or else null. */
   onAction = () => {};
   /** Called with a control's warning when the user must confirm it, and with null when there is nothing to confirm. */
   onWarning = () => {};
@@ -50,7 +50,10 @@ class Board {
     this.#select(null);
   }
 
-  /** Draw an adviser's marks until the picture changes. Its tags are pieces, and only they lie over the controls. */
+  /**
+   * Draw an adviser's marks, which stay until the picture changes. Shapes of the kind "piece" are the marks' text labels,
+   * and go over the controls. The rings and arrows go under the controls, so that they hide none of the controls' text.
+   */
   mark(shapes) {
     this.#adviceLines.replaceChildren(...shapes.filter(({ kind }) => kind !== "piece").map(shape));
     this.#adviceTags.replaceChildren(...shapes.filter(({ kind }) => kind === "piece").map(shape));

@@ -18,7 +18,10 @@ const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
 export const costInWords = ({ cost }) => (points(cost) ? `, at a cost of ${points(cost)} point${points(cost) > 1 ? "s" : ""}` : "");
 
-/** Find the marked moments. One that follows a decision is listed only once the point after it is visible. */
+/**
+ * List the costly decisions, revisions and swings of luck that the analysis has flagged. A revision or a swing is drawn
+ * at the next point of the line, so it is left out until the line has that point.
+ */
 function moments(line) {
   return line.flatMap((point, index) => {
     const found = [];
@@ -65,7 +68,8 @@ function account(line) {
   const sum = (part) => rounded(total(line.slice(0, -1).map((point) => point[part])));
   const first = rounded(line[0].chance);
   const last = rounded(line.at(-1).chance);
-  const revisions = last - first + sum("cost") - sum("luck"); // This part takes up the rounding of the others.
+  // The revisions are computed as the remainder, so that the three rounded parts add up to the rounded change.
+  const revisions = last - first + sum("cost") - sum("luck");
   const parts = `decisions ${signed(-sum("cost"))}, luck and replies ${signed(sum("luck"))}`;
   return `From ${percent(first)} to ${percent(last)}: ${parts}, the adviser's revisions ${signed(revisions)}.`;
 }

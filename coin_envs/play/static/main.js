@@ -116,7 +116,8 @@ addEventListener("keydown", (event) => {
   if (key === "r") byId("rules").showModal();
   else if (!{ play: match, review }[currentScreen()]?.onKey(key)) return;
   event.preventDefault();
-  if (!hasTabbed && event.target.matches("select")) event.target.blur(); // Firefox would change it despite preventDefault.
+  // In Firefox, a key changes the value of a focused <select> despite preventDefault, so the focus is taken from it.
+  if (!hasTabbed && event.target.matches("select")) event.target.blur();
 });
 
 const isOwn = await reclaim();

@@ -18,7 +18,8 @@ let pending = 0; // The number of requests that change the game and are still be
 let skip = null; // While scenes are being animated, calling this skips the rest of them.
 let lastHint = 0; // This counts the hint requests, so that only the answer to the latest is shown.
 let adviser = null; // The adviser that the user has chosen, if any.
-let lastUsed = null; // The turn and the selection of the latest action. The selection is kept if it can act again.
+// The turn of the latest action and the piece that was selected for it, which is selected again if it can still act.
+let lastUsed = null;
 
 const path = (tail = "") => `/sittings/${encodeURIComponent(keptKey())}${tail}`;
 const review = (game) => exits.review(() => ask(path("/reviews"), { game }));
@@ -134,7 +135,8 @@ async function recover(error, isWanted) {
 
 /** Resolve to whether this tab's match may be dropped. The user is asked only if something would be lost. */
 export async function mayDrop() {
-  // The server is asked, since a game may have been saved from a review. If it fails, the next request will say why.
+  // The match is fetched afresh, because the user may have saved a game from a review since the last fetch. An error is
+  // ignored here, because the request that starts the new match will report it.
   const kept = keptKey() && (await ask(path()).catch(() => null));
   if (!kept) return true;
   const { is_over: isOver, unsaved } = kept.match;

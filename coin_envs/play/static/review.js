@@ -46,7 +46,7 @@ function showPlayers(viewer) {
   byId("players-shown").replaceChildren(...players);
 }
 
-/** Show the adviser's graph, words and marks. They are left out while the board is still one for earlier settings. */
+/** Show the adviser's graph, words and marks, unless the scene on the board is for another view, seat or adviser. */
 function showJudgement() {
   const isReady = isCurrent(shown);
   const advice = isReady ? shown.advice : null;
@@ -88,7 +88,7 @@ function keepInAddress() {
   addressTimer = setTimeout(() => isOpen() && write(), ADDRESS_DELAY_MS);
 }
 
-/** Request a scene. If it fails with the adviser and comes without, the adviser is at fault, and is not asked again. */
+/** Request a scene with advice. If only a request without advice succeeds, stop asking that adviser. */
 async function fetchScene({ agent, ...query }) {
   const asked = game;
   const plain = path("/scene", query);
@@ -118,7 +118,10 @@ function nextRequest() {
   return scene === shown.scene ? null : { where: { scene }, moves: true };
 }
 
-/** Request scenes one at a time, so that a scene's number always belongs to its view, until none is waited for. */
+/**
+ * Request scenes until the board shows what the user last asked for. The requests go one at a time, because each view
+ * numbers its scenes differently, so a move must count from a scene of the current view.
+ */
 async function catchUp() {
   const asked = game;
   const isLatest = () => asked === game && isOpen();
