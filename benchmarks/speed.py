@@ -70,9 +70,9 @@ def _single() -> list[Row]:
 
 def _batch() -> list[Row]:
     return [
-        Row("Which Coin", partial(workloads.both_seats, WHICH_COIN), ("Pgx Leduc",)),
+        _ours("Which Coin", partial(workloads.both_seats, WHICH_COIN), "Pgx Leduc"),
         Row("Pgx Leduc", partial(workloads.pgx_game, "leduc_holdem")),
-        Row("Tactical", partial(workloads.both_seats, TACTICAL), ("Pgx Connect Four",)),
+        _ours("Tactical", partial(workloads.both_seats, TACTICAL), "Pgx Connect Four"),
         Row("Pgx Connect Four", partial(workloads.pgx_game, "connect_four")),
     ]
 
@@ -88,10 +88,10 @@ def _scaling() -> list[Row]:
     ]
 
 
-def _two_and_one(name: str, make: Callable[..., Workload], keyword: str, in_baseline: bool = False) -> list[Row]:
+def _two_and_one(name: str, make: Callable[..., Workload], keyword: str) -> list[Row]:
     return [
-        Row(f"{name}, two cores", partial(make, **{keyword: 2}), (f"{name}, one core",), 2, in_baseline),
-        Row(f"{name}, one core", partial(make, **{keyword: 1}), (), 1, in_baseline),
+        _ours(f"{name}, two cores", partial(make, **{keyword: 2}), f"{name}, one core", cores=2),
+        _ours(f"{name}, one core", partial(make, **{keyword: 1})),
     ]
 
 
@@ -125,7 +125,7 @@ def _training() -> list[Row]:
 def _grandmasters() -> list[Row]:
     stock = {id: f"{name}, stock MaskablePPO" for name, id in GAMES.items()}
     peers = {id: stock[TACTICAL if id.startswith("Tactical") else WHICH_COIN] for id in workloads.coin_envs.IDS}
-    rows = [Row(id, partial(workloads.opponent_decisions, id, "grandmaster"), (peer,)) for id, peer in peers.items()]
+    rows = [_ours(id, partial(workloads.opponent_decisions, id, "grandmaster"), peer) for id, peer in peers.items()]
     bayes = partial(workloads.opponent_decisions, WHICH_COIN, "bayes")
     rows.append(Row(f"{WHICH_COIN}, bayes", bayes, (stock[WHICH_COIN],)))
     return rows + [Row(name, partial(training_workloads.stock, id)) for id, name in stock.items()]
@@ -141,7 +141,7 @@ def _cores() -> list[Row]:
         "Tournament": partial(workloads.tournament, TACTICAL, ["random", "greedy", "search:10", "champion"], 1500),
         "Search match": partial(workloads.match, WHICH_COIN, "search", "greedy", 2000),
     }
-    return [row for name, make in events.items() for row in _two_and_one(name, make, "jobs", in_baseline=True)]
+    return [row for name, make in events.items() for row in _two_and_one(name, make, "jobs")]
 
 
 GROUPS = {
