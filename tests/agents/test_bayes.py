@@ -7,7 +7,9 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pyspiel
 import pytest
+from open_spiel.python.algorithms.exploitability import exploitability
 from sample_games import pick
 from twins import TWINS
 
@@ -16,6 +18,7 @@ from coin_envs.agents.loading import shipped_file
 from coin_envs.agents.recall import replay
 from coin_envs.agents.search.beliefs import draw_worlds
 from coin_envs.core.position import Position
+from coin_envs.openspiel import AgentBot, AgentPolicy
 from coin_training.commands.main import app
 
 ID, MINI = "WhichCoin-v0", "WhichCoinMini-v0"
@@ -179,6 +182,16 @@ def test_a_search_and_a_local_best_response_can_use_it():
     assert coin_envs.evaluate(ID, "search:48:bayes", "random", games=20).score > 0.6
     result = coin_envs.exploitability(ID, "bayes", games=2, rollouts=8)
     assert result.lower_bound and result.agent == "bayes" and result.estimates_agree
+
+
+@pytest.mark.filterwarnings("ignore:.*was trained on")
+def test_openspiel_plays_it_and_finds_the_same_exploitability_for_its_kind():
+    game = pyspiel.load_game(ID)
+    bots = [AgentBot(game, "bayes", seed=0), AgentBot(game, "random", seed=1)]
+    assert np.mean([pyspiel.evaluate_bots(game.new_initial_state(), bots, seed)[0] for seed in range(12)]) > 0
+    mini = pyspiel.load_game(MINI, {"max_turns": 2})
+    ours = coin_envs.exploitability(MINI, FIXTURE, max_turns=2).exploitability
+    assert exploitability(mini, AgentPolicy(mini, FIXTURE)) == pytest.approx(ours, abs=1e-6)
 
 
 def test_on_another_layout_it_is_refused_with_a_command_that_trains_one(tmp_path):
