@@ -93,9 +93,9 @@ def test_a_config_that_it_cant_train_is_refused_before_any_file_is_made(tmp_path
 
 def test_the_learned_best_response_finds_most_of_the_exact_exploitability(tmp_path):
     weak = train(tmp_path / "weak").folder
-    changes = {"id": MINI, "threads": 1, "n_envs": 32, "learning_rate": 5e-3, "final_games": 6000}
+    changes = {"threads": 1, "n_envs": 32, "learning_rate": 5e-3, "final_games": 6000}
     out = tmp_path / "response.safetensors"
-    result = coin_training.exploit(ID, weak, 3200, overrides=changes, out=out, progress_bar=False)
+    result = coin_training.exploit(MINI, weak, 3200, overrides=changes, out=out, progress_bar=False)
     exact = coin_envs.exploitability(MINI, weak).score
     assert 0.5 + 0.7 * (exact - 0.5) < result.score and result.low < exact
     response, target = (coin_envs.load_agent(spec, MINI) for spec in (out, weak))
@@ -106,5 +106,7 @@ def test_the_learned_best_response_finds_most_of_the_exact_exploitability(tmp_pa
 def test_exploit_trains_ppo_against_bayes_on_request_and_no_bayes_learner_against_others():
     changes = {"algorithm": "ppo", "n_envs": 8, "n_steps": 4, "batch_size": 32, "final_games": 4}
     assert coin_training.exploit(ID, "bayes", 32, overrides=changes, progress_bar=False).start == "grandmaster"
-    with pytest.raises(ValueError, match="bayes algorithm"):
+    with pytest.raises(ValueError, match="can only exploit a bayes agent, and 'greedy' is not one"):
         coin_training.exploit(ID, "greedy", 32, overrides={"algorithm": "bayes"}, progress_bar=False)
+    with pytest.raises(ValueError, match="leave out init"):
+        coin_training.exploit(ID, "bayes", 32, overrides={"init": "bayes"}, progress_bar=False)

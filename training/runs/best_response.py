@@ -151,6 +151,19 @@ def _attacker_configs(id: str, target: Any, changes: dict[str, Any]) -> list[Con
     if specialists:
         return [load_config(name, overrides) for name in specialists]
 
+    algorithm = changes.get("algorithm")
+    kinds = [
+        kind
+        for name, each in attackers.items()
+        for kind in each.label.targets
+        if load_config(name).algorithm == algorithm
+    ]
+    if kinds and algorithm != load_config(start_preset).algorithm:
+        raise ValueError(
+            f"the {algorithm} algorithm can only exploit a {' or '.join(kinds)} agent, and {target.name!r} is not one:"
+            " leave out algorithm"
+        )
+
     general = [name for name, preset in attackers.items() if not preset.label.targets]
     # An attacker's `init` fits only its own architecture, so `layers` alone asks for a new MLP.
     wants_new_mlp = "layers" in changes and "network" not in changes and not changes.get("init")

@@ -36,7 +36,9 @@ _COOLING_SHARE = 0.6  # The temperature falls geometrically for this share of th
 class BayesSettings(Table):
     temperature: float = key(0.02, "The weight of the entropy bonus at the start, in units of reward", gt=0, le=10)
     final_temperature: float = key(0.006, "The weight of the entropy bonus at the end", gt=0, le=10)
-    step_size: float = key(30.0, "How much a unit of action value adds to a target's logit", gt=0, le=10_000)
+    step_size: float = key(
+        30.0, "How much a unit of action value adds to a logit in one step of mirror descent", gt=0, le=10_000
+    )
     exploration: float = key(0.15, "The share of moves, picks and swaps that are made at random", ge=0, le=1)
     value_token_width: Count = key(
         128, "The width of a slot's token in the value network", ge=64, le=128, multiple_of=_WIDTH_STEP
@@ -72,11 +74,8 @@ class BayesLearner(OverlappingLearner):
         config = self.config
         self.overlaps = config.threads != 1
         self._responds = context.target is not None
-        if self._responds and context.target.kind != _KIND:
-            raise ValueError(
-                f"the bayes algorithm can only exploit a bayes agent, and {context.target.name!r} is not one: leave"
-                " out algorithm"
-            )
+        if self._responds and context.init is not None:
+            raise ValueError("a bayes best response starts from the agent that it exploits: leave out init")
         start = context.target if self._responds else context.init
         self._beliefs = public_beliefs(config.id, **config.options)
         architecture = Architecture.of(start.tensors) if self._responds else self.settings.architecture
