@@ -9,7 +9,7 @@ from ..core.jit.compiling import Array
 from ..core.position import Position
 from . import strokes
 from .labels import disc_area, distance_to, find_labels, flattened
-from .shapes import Box, Control, Disc, Drawing, Piece, Polygon, Shape
+from .shapes import Box, Control, Disc, Drawing, Polygon, Shape
 from .widgets import IVORY, TAG_HEIGHT, tag, tag_width
 
 ADVISED = "#7a2fe0"
@@ -71,8 +71,8 @@ def draw_marks(position: Position, viewer: int | None, marks: Sequence[Mark], dr
         drawing: The viewer's picture, on which the marks will lie.
 
     Returns:
-        The rings and arrows, which belong under the shapes of the picture's controls, and then a `Piece` for each tag,
-        which belongs over them.
+        The rings and arrows, which belong under the shapes of the picture's controls, and then a filled `Box` and a
+        `Text` for each tag, which belong over them.
     """
     picture = position.game.picture
     # An onlooker's picture has no controls. A game's picture may have an optional `controls` function to supply them.
@@ -168,11 +168,11 @@ def _banners(banners: list[tuple[str, str]], width: float, y: float) -> list[_Ta
     return tags
 
 
-def _placed(tags: Sequence[_Tag], labels: Sequence[Box], drawing: Drawing) -> list[Piece]:
+def _placed(tags: Sequence[_Tag], labels: Sequence[Box], drawing: Drawing) -> list[Shape]:
     """Put each tag in turn at the free place that is nearest to what it names."""
     taken = list(labels)
-    pieces = []
-    for number, each in enumerate(tags):
+    placed: list[Shape] = []
+    for each in tags:
         half_width = tag_width(each.text, each.size) / 2
         half_height = each.size * TAG_HEIGHT / 2
         places = each.wanted + _SEARCH_GRID
@@ -185,10 +185,10 @@ def _placed(tags: Sequence[_Tag], labels: Sequence[Box], drawing: Drawing) -> li
             if not np.array_equal(other.path, each.path):
                 costs += 4 * np.maximum(half_height + _RING_WIDTH - _distance_from(other.path, places), 0)
         place = complex(places[costs.argmin()])
-        shapes = tuple(tag(0, 0, each.text, each.size, each.colour))
-        pieces.append(Piece(f"mark {number}", place.real, place.imag, shapes))
-        taken += find_labels(pieces[-1:])
-    return pieces
+        shapes = tag(place.real, place.imag, each.text, each.size, each.colour)
+        placed += shapes
+        taken += find_labels(shapes)
+    return placed
 
 
 def _distance_from(path: Array, places: Array) -> Array:

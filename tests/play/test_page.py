@@ -362,7 +362,7 @@ def test_long_names_that_differ_anywhere_are_shortened_to_different_names(page):
 
 def test_escape_closes_a_hint_and_a_new_advisers_name_never_stands_over_old_moves(page):
     stage(page, "lined up")
-    marks = page.locator("#board [data-piece^=mark]")
+    marks = page.locator("#board .tags text")
     page.click("#ask-hint")
     expect(marks).not_to_have_count(0)
     held = []
@@ -390,7 +390,7 @@ def test_a_hint_changes_no_pixel_of_a_text_on_the_board(page, name, select):
     boxes = page.evaluate(LETTER_BOXES)
     before = picture()
     page.keyboard.press("h")
-    expect(page.locator("#board [data-piece^=mark]")).not_to_have_count(0)
+    expect(page.locator("#board .tags text")).not_to_have_count(0)
     changed = np.abs(picture().astype(int) - before).max(axis=2) > 40
     assert len(boxes) > 20
     assert [text for text, left, top, right, bottom in boxes if changed[top:bottom, left:right].any()] == []

@@ -111,7 +111,7 @@ def test_a_move_that_the_adviser_hardly_ever_plays_is_not_marked(client):
         path, _ = start(client)
     hint = client.get(f"{path}/hint").json()
     assert len(hint["actions"]) > 3 and hint["actions"][1]["chance"] < 0.01
-    assert hint["marked"] == [shape["kind"] for shape in hint["marks"]].count("piece") == 1
+    assert hint["marked"] == [shape["kind"] for shape in hint["marks"]].count("text") == 1
 
 
 def test_a_match_is_the_best_of_three(client):

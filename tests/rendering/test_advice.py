@@ -8,7 +8,7 @@ from coin_envs.play.series import play_out
 from coin_envs.records.scenes import Story
 from coin_envs.rendering import pygame_renderer
 from coin_envs.rendering.advice import PLAYED, Mark, draw_marks
-from coin_envs.rendering.shapes import HEIGHT, WIDTH, Disc, Drawing, Piece, Text
+from coin_envs.rendering.shapes import HEIGHT, WIDTH, Box, Disc, Drawing, Piece, Text
 from coin_envs.rendering.widgets import DANGER
 
 POSITIONS = 12
@@ -60,15 +60,16 @@ def test_no_mark_covers_a_label(id, viewer):
             marks = [Mark(actions[0], "advised"), Mark(actions[-1], "played", PLAYED)]
         drawing = scene.drawing()
         shapes = draw_marks(scene.position, viewer, marks, drawing)
-        tags = [shape for shape in shapes if isinstance(shape, Piece)]
-        assert {tag.shapes[1].text.partition(":")[0] for tag in tags} == {mark.label for mark in marks}
+        tags = [shape for shape in shapes if isinstance(shape, Text)]
+        backgrounds = [shape for shape in shapes if isinstance(shape, Box) and not shape.outline]
+        assert {tag.text.partition(":")[0] for tag in tags} == {mark.label for mark in marks}
         covered = painted(shapes)
         assert [text for text, area in labels_of(drawing.shapes) if covered[area].any()] == []
 
         # The page draws only the tags over the controls' own shapes.
         counts = np.zeros((HEIGHT, WIDTH), int)
-        for tag in tags:
-            counts[around(tag.x, tag.y, tag.shapes[0].width / 2 - 4, tag.shapes[0].height / 2 - 4)] += 1
+        for tag, box in zip(tags, backgrounds, strict=True):
+            counts[around(tag.x, tag.y, box.width / 2 - 4, box.height / 2 - 4)] += 1
         own = [shape for control in drawing.controls for shape in control.marks]
         assert counts.max() == 1
         assert [text for text, area in labels_of(own) if counts[area].any()] == []

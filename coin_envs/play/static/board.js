@@ -19,7 +19,7 @@ class Board {
   #canvas;
   #buttons;
   #adviceLines = svg("g", { class: "marks", "aria-hidden": true });
-  #adviceTags = svg("g", { class: "marks", "aria-hidden": true });
+  #adviceTags = svg("g", { class: "marks tags", "aria-hidden": true });
   #layer = svg("g");
   #pieces = new Map();
   #controls = [];
@@ -51,12 +51,13 @@ class Board {
   }
 
   /**
-   * Draw an adviser's marks, which stay until the picture changes. Shapes of the kind "piece" are the marks' text labels,
+   * Draw an adviser's marks, which stay until the picture changes. The texts and filled boxes are the marks' tags,
    * and go over the controls. The rings and arrows go under the controls, so that they hide none of the controls' text.
    */
   mark(shapes) {
-    this.#adviceLines.replaceChildren(...shapes.filter(({ kind }) => kind !== "piece").map(shape));
-    this.#adviceTags.replaceChildren(...shapes.filter(({ kind }) => kind === "piece").map(shape));
+    const isTag = ({ kind, outline }) => kind === "text" || (kind === "box" && !outline);
+    this.#adviceLines.replaceChildren(...shapes.filter((each) => !isTag(each)).map(shape));
+    this.#adviceTags.replaceChildren(...shapes.filter(isTag).map(shape));
   }
 
   /** Make a selection, if one of the controls offers it. */
