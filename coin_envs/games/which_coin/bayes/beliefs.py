@@ -115,6 +115,17 @@ def option_of(rules: Record, action: int) -> int:
 
 
 @inlined
+def is_landing(rules: Record, action: int) -> bool:
+    return bool(rules.spaces <= action < rules.first_pair)
+
+
+@inlined
+def share_of_type(belief: Record, world: Record, side: int) -> np.float32:
+    """Return a world's probability, given the type that this side has in it."""
+    return np.float32(world.weight / belief.types[side, world.types[side]].weight)
+
+
+@inlined
 def finding_of(own_slot: int, other_slot: int, first: int, second: int) -> int:
     """Return the finding of a seat that sees the slots `first` and `second`, either of which may be NONE."""
     own_place = (own_slot == first) + 2 * (own_slot == second)

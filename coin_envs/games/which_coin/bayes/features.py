@@ -14,7 +14,18 @@ import numpy as np
 from ....core.bits import holds
 from ....core.jit.compiling import Array, Record, compiled, inlined, record
 from ..state import MAX_COINS, NULL
-from .beliefs import MAX_OPTIONS, MOVER, NEVER_SEEN, OTHER, OWN, WAITER, has_swapped, last_known_slot
+from .beliefs import (
+    MAX_OPTIONS,
+    MOVER,
+    NEVER_SEEN,
+    OTHER,
+    OWN,
+    WAITER,
+    has_swapped,
+    is_landing,
+    last_known_slot,
+    share_of_type,
+)
 
 # These are the indices of a type's features, which all its worlds share. "Per target" marks a feature that takes two
 # indices: one for the `OWN` target, and the next for the `OTHER`.
@@ -103,7 +114,7 @@ def _write_type_features(belief: Record, rules: Record, out: Array) -> None:
     for index in range(belief.world_count):
         world = belief.worlds[index]
         for side in range(2):
-            share = world.weight / belief.types[side, world.types[side]].weight
+            share = share_of_type(belief, world, side)
             opponent = belief.types[1 - side, world.types[1 - side]]
             features = out[side, world.types[side]]
             features[_OPPONENT_KNOWS + OWN] += share * opponent.odds[OTHER, world.slots[side]]
@@ -167,7 +178,7 @@ def write_slot_features(belief: Record, rules: Record, out: Array) -> None:
 
     for index in range(belief.world_count):
         world = belief.worlds[index]
-        share = world.weight / belief.types[MOVER, world.types[MOVER]].weight
+        share = share_of_type(belief, world, MOVER)
         opponent = belief.types[WAITER, world.types[WAITER]]
         row = out[world.types[MOVER] * size :]
         for target in range(2):
@@ -190,7 +201,7 @@ def write_logit_offsets(belief: Record, rules: Record, kind: Record, roll: int, 
         action = first_action + option
         if not holds(rules.moves[belief.pawn, roll], action):
             out[option] = -np.inf
-        elif rules.spaces <= action < rules.first_pair:
+        elif is_landing(rules, action):
             odds = kind.odds[OWN, rules.shows[action, 0]]
             log_odds = math.log((odds + _LEAST_ODDS) / (max(0, 1 - odds) + _LEAST_ODDS))
             out[option] = _LANDING_SLOPE * (2 * odds - 1) + log_odds

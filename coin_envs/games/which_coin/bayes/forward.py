@@ -13,7 +13,7 @@ from ....core.jit.compiling import Array, Record, compiled, record
 from ....core.jit.dot import dot
 from ....core.jit.matrices import TILE_ROWS, add_product
 from ..state import MAX_COINS, MAX_FACES, MAX_PAIRS, NULL
-from .beliefs import BELIEF, FINDINGS, MAX_OPTIONS, MAX_WORLDS, MOVER, NO_TARGET, POLICY, TYPE_CODES
+from .beliefs import BELIEF, FINDINGS, MAX_OPTIONS, MAX_WORLDS, MOVER, NO_TARGET, POLICY, TYPE_CODES, share_of_type
 from .features import (
     GEOMETRY,
     SELF_PLAY,
@@ -209,7 +209,7 @@ def queue_types(plan: Record, parameters: Array, rules: Record, work: Record, be
             tokens[unit] = work.tokens[unit]
     for index in range(belief.world_count):
         world = belief.worlds[index]
-        share = world.weight / belief.types[MOVER, world.types[MOVER]].weight
+        share = share_of_type(belief, world, MOVER)
         tokens = type_tokens[world.types[MOVER] * size :]
         _pool_world(world, work.embeddings[index * width :], width, rules.coins * share, tokens)
     write_slot_features(belief, rules, work.slot_features)

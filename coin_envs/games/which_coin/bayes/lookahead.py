@@ -9,7 +9,20 @@ from ....core.bits import EMPTY, lowest, without_lowest
 from ....core.jit.compiling import Array, Record, compiled, record
 from ....core.jit.intrinsics import copy_record
 from ..state import MAX_FACES, MAX_PAIRS
-from .beliefs import FINDINGS, MAX_OPTIONS, MAX_WORLDS, MOVER, POLICY, TYPE_CODES, WAITER, finding_of, option_of, step
+from .beliefs import (
+    FINDINGS,
+    MAX_OPTIONS,
+    MAX_WORLDS,
+    MOVER,
+    POLICY,
+    TYPE_CODES,
+    WAITER,
+    finding_of,
+    is_landing,
+    option_of,
+    share_of_type,
+    step,
+)
 from .features import RESPONDER_MOVES
 from .forward import BELIEFS_AT_ONCE, run_value
 
@@ -43,7 +56,7 @@ def _write_returns(
         action = lowest(actions)
         actions = without_lowest(actions)
         returns = look.returns[option_of(rules, action)]
-        if rules.spaces <= action < rules.first_pair:
+        if is_landing(rules, action):
             for index in range(belief.world_count):
                 wins = belief.worlds[index].slots[MOVER] == rules.shows[action, 0]
                 returns[index, KEPT] = returns[index, SWAPPED] = 1 if wins else -1
@@ -81,15 +94,15 @@ def _settle_swaps(rules: Record, look: Record, belief: Record, action: int, resp
     for index in range(belief.type_counts[MOVER]):
         values = look.action_values[index]
         for finding in range(FINDINGS):
-            values.findings[pair, finding] = values.swaps[pair, finding, KEPT] = values.swaps[
-                pair, finding, SWAPPED
-            ] = 0
+            values.findings[pair, finding] = 0
+            for swap in range(2):
+                values.swaps[pair, finding, swap] = 0
 
     for index in range(belief.world_count):
         world = belief.worlds[index]
         values = look.action_values[world.types[MOVER]]
         finding = finding_of(world.slots[MOVER], world.slots[WAITER], first, second)
-        share = world.weight / belief.types[MOVER, world.types[MOVER]].weight
+        share = share_of_type(belief, world, MOVER)
         values.findings[pair, finding] += share
         for swap in range(2):
             values.swaps[pair, finding, swap] += share * returns[index, swap]
@@ -156,7 +169,7 @@ def look_ahead(
             _settle_swaps(rules, look, belief, action, role == RESPONDER_MOVES)
         for index in range(belief.world_count):
             mover = belief.worlds[index].types[MOVER]
-            share = belief.worlds[index].weight / belief.types[MOVER, mover].weight
+            share = share_of_type(belief, belief.worlds[index], MOVER)
             look.action_values[mover].options[roll, option] += share * look.returns[option, index, KEPT]
 
     if role == RESPONDER_MOVES:

@@ -6,11 +6,23 @@ examples cover all rolls and actions. Only the roll and the public action that c
 
 import numpy as np
 
-from ....core.bits import EMPTY, holds, lowest, without_lowest
+from ....core.bits import EMPTY, bit, holds, lowest, without_lowest
 from ....core.jit.compiling import Array, Record, compiled, record, without_gil
 from ....core.jit.intrinsics import copy_record
 from ..state import MAX_COINS, MAX_FACES, NULL
-from .beliefs import BELIEF, FINDINGS, MAX_OPTIONS, MAX_WORLDS, MOVER, deal, option_of, prune, step
+from .beliefs import (
+    BELIEF,
+    FINDINGS,
+    MAX_OPTIONS,
+    MAX_WORLDS,
+    MOVER,
+    deal,
+    is_landing,
+    option_of,
+    prune,
+    share_of_type,
+    step,
+)
 from .features import (
     RESPONDER_MOVES,
     RESPONDER_WAITS,
@@ -69,7 +81,7 @@ def _write_examples(
         for side in range(2):
             example.slots[side] = world.slots[side]
         example.weight = world.weight
-        example.share_of_type = world.weight / belief.types[MOVER, world.types[MOVER]].weight
+        example.share_of_type = share_of_type(belief, world, MOVER)
         example.reach = world.reach
         example.value = 0
         for roll in range(rules.faces):
@@ -98,7 +110,7 @@ def _explore(rules: Record, belief: Record, roll: int, exploration: float, choic
     first_action = rules.first_pair if roll == NULL else 0
     others = rules.moves[belief.pawn, roll]
     for action in range(rules.spaces, rules.first_pair):
-        others &= ~(np.uint64(1) << np.uint64(action))
+        others &= ~bit(action)
     count = 0
     total = 0.0
     for option in range(MAX_OPTIONS):
@@ -138,7 +150,7 @@ def _advance(rules: Record, work: Record, look: Record, game: Record, draws: Rec
         for index in range(belief.type_counts[MOVER]):
             _explore(rules, belief, roll, exploration, look.choices[index])
     action = _draw_action(rules, belief, look.choices, roll, draws.action)
-    if rules.spaces <= action < rules.first_pair or belief.turn + 1 >= rules.max_turns:
+    if is_landing(rules, action) or belief.turn + 1 >= rules.max_turns:
         _restart(game, rules, game.role != SELF_PLAY, draws.role)
         return
     child = work.children[0]
