@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 from .agents.interop.forks import make_forks_safe_for_torch
 from .compat import serve_old_names
 from .registry import IDS, id_in_any_case, register_game, register_installed_games, registered_ids
+from .utils.specs import refuse_code
 from .version import __version__
 
 if TYPE_CHECKING:
-    from .agents.agent import AgentError
+    from .agents.agent import Agent, AgentError
     from .agents.loading import load_agent
     from .agents.networks.entities import entity_features
     from .agents.networks.kinds import network_agent
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 # The module of each public name. They are imported on first use, so that registering the ids doesn't import Numba.
 _HOMES = {
+    "Agent": "agents.agent",
     "AgentError": "agents.agent",
     "Batch": "envs.batch",
     "Step": "envs.batch",
@@ -60,6 +62,7 @@ _HOMES = {
 
 __all__ = [
     "IDS",
+    "Agent",
     "AgentError",
     "Batch",
     "OpponentPool",
@@ -82,6 +85,7 @@ __all__ = [
     "load_agent",
     "make_batch",
     "network_agent",
+    "refuse_code",
     "register_game",
     "registered_ids",
     "save_agent",

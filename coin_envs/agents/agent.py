@@ -37,7 +37,7 @@ class Origin:
 
 
 class Agent(ABC):
-    """A player for either seat, in a batch of games.
+    """A player for either seat, as `load_agent` returns it. It is itself a spec.
 
     A newly read agent belongs to no game. `bind` returns a copy that is ready to play one set of rules.
     """

@@ -5,9 +5,11 @@ Run it once, on the released commit, and never again for that release. Its files
 
 import contextlib
 import dataclasses
+import functools
 import inspect
 import json
 import pickle
+import re
 import shutil
 import sys
 import tempfile
@@ -54,9 +56,37 @@ RUNS = {
         "league.exploiter_steps": 256,
     },
     "exact": {"algorithm": "exact", "observation": "history", "options.max_turns": 2, "averaging": 0.0},
+    "mmd": {"learner.magnet_rate": 0.5},
+    "nfsp": {"learner.replay_size": 100, "learner.reservoir_size": 50},
+    "psro": {"learner.oracle_steps": 200, "learner.payoff_deals": 8},
+    "staged": {},
+    "bayes": {
+        "total_steps": 24,
+        "snapshot_every": 8,
+        "n_envs": 8,
+        "learning_rate": 1e-3,
+        "averaging": 0.0,
+        "learner.value_token_width": 64,
+        "learner.value_depth": 0,
+        "learner.policy_width": 64,
+        "learner.policy_depth": 0,
+    },
 }
+CONFIGS = {name: f"which-coin-mini-{name}" for name in ("mmd", "nfsp", "psro", "bayes")} | {"staged": "staged.toml"}
 
-# Of these objects only the listed members are documented. Of the others in `released.owners()`, all public ones are.
+
+def words_in_the_docs():
+    """The words of all the code in the docs and the examples. A name that is not among them is private."""
+    pages = "\n".join(
+        path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if path.stem != "architecture"
+    )
+    code = re.findall(r"```.*?```|`[^`]+`", pages, re.DOTALL) + [
+        path.read_text() for path in ROOT.glob("examples/*.py")
+    ]
+    return set(re.findall(r"\w+", " ".join(code)))
+
+
+# These objects have private members whose names the docs use for other things, so their public ones are listed.
 _GAME = (
     "configure defaults die entity_features fill_rules layout_of modes opening_steps own_reasons script script_keys"
     " secrets steps_per_turn action_count"
@@ -65,9 +95,10 @@ DOCUMENTED = {
     "env": "action_masks set_opponent state state_space reset step render",
     "vector env": "action_masks reset step",
     "pool": "add names max_size",
-    "network": "decide predict probabilities observation memory_size save name kind tensors",
-    "random": "decide predict observation memory_size",
+    "network": "decide predict probabilities value observation memory_size save name",
+    "random": "decide predict probabilities observation memory_size",
     "coin_envs.OpponentPool": "add names",
+    "coin_envs.TextAgent": "",
     "coin_envs.games.toolkit.Game": _GAME,
     "coin_envs.games.toolkit.SimpleGame": f"{_GAME} action_names text picture",
     "coin_envs.games.toolkit.GameFunctions": "",
@@ -82,7 +113,7 @@ DOCUMENTED = {
 }
 
 
-def documented_members(owner, value):
+def public_members(owner, value):
     if owner in DOCUMENTED:
         return DOCUMENTED[owner].split()
     classes = (value if inspect.isclass(value) else type(value)).__mro__
@@ -107,6 +138,11 @@ def new_model(algorithm=MaskablePPO, policy="MlpPolicy", wrapper=lambda env: env
     return model
 
 
+def new_module(inputs):
+    layers = torch.nn.Linear(inputs, 3), torch.nn.Tanh(), torch.nn.Linear(3, coin_envs.describe(MINI).action_count)
+    return with_large_weights(torch.nn.Sequential(*layers))
+
+
 def normalised(env):
     env = VecNormalize(env)
     env.reset()
@@ -120,12 +156,22 @@ class SaveOnce(BaseCallback):
         return self.n_calls < 10
 
 
+def is_before(steps, point):
+    return point.steps < steps
+
+
 def write_runs():
     """Each run stops at its second snapshot of three, so that there is something to resume."""
+    Path("staged.toml").write_text('base = "which-coin-mini"\nprevious_stage = "which-coin-mini"\n')
     for name, changes in RUNS.items():
-        run = coin_training.train(
-            "which-coin-mini", f"runs/{name}", 0, TINY | changes, lambda point: point.steps < 512, progress_bar=False
-        )
+        keys = TINY | changes
+        stop = functools.partial(is_before, 2 * keys["snapshot_every"])
+        config = CONFIGS.get(name, "which-coin-mini")
+        run = coin_training.train(config, f"runs/{name}", 0, keys, stop, progress_bar=False)
+        assert not run.finished, name
+    Path("staged.toml").unlink()
+    # A `bayes` snapshot is large, and a resumed run needs only the last.
+    min(Path("runs/bayes/snapshots").iterdir()).unlink()
     coin_training.train("which-coin-mini", "stopped", 0, TINY, SaveOnce(), progress_bar=False)
     shutil.rmtree("stopped")
     one_snapshot = TINY | {"total_steps": 256, "layers": [1], "averaging": 0.0}
@@ -159,7 +205,18 @@ def write_agents_and_pools():
 
     files = ["normalised.safetensors", "plain.onnx", "memory.onnx", "recurrent.zip", "callback.zip"]
     files += [f"runs/{kind}/{name}" for kind in KINDS for name in ("best.safetensors", "model.zip")]
-    specs = ["random", "greedy", "cautious", "search:3", "champion", "python:released:Restless", *files]
+    mixed = coin_envs.OpponentPool(["random", "search:2:runs/mlp", "runs/lstm", "plain.onnx"], weights=[0, 1, 2, 3])
+    coin_envs.save_agent(mixed, "pool.safetensors", MINI)
+    specs = [
+        "pool.safetensors",
+        "random",
+        "greedy",
+        "cautious",
+        "search:3",
+        "champion",
+        "python:released:Restless",
+        *files,
+    ]
     guides = ("greedy", "runs/lstm", "memory.onnx", "python:released:Restless")
     members = {spec: spec for spec in [*specs, *(f"search:8:{guide}" for guide in guides)]} | live
     members |= {f"live {kind}": MaskablePPO.load(f"runs/{kind}/model.zip") for kind in KINDS}
@@ -170,29 +227,39 @@ def write_agents_and_pools():
         "act": released.LastLegal(),
         "predict": released.FirstPrediction(),
         "loaded": coin_envs.load_agent("runs/entities", MINI, deterministic=True),
+        "loaded bot": coin_envs.load_agent("cautious", MINI),
+        "loaded search": coin_envs.load_agent("search:2", MINI),
+        "loaded Policy": coin_envs.load_agent(released.Leaning(), MINI, observation="present", deterministic=True),
+        "loaded module": coin_envs.load_agent(new_module(inputs), MINI, observation="present"),
+        "loaded pool": coin_envs.load_agent(coin_envs.OpponentPool([released.Leaning(), "runs/mlp"]), MINI),
+        "module": new_module(coin_envs.describe(MINI).observation.shape[0]),
+        "pool": coin_envs.OpponentPool(["cautious", "runs/lstm", released.Leaning()], weights=[1, 2, 3]),
+        "text": coin_envs.TextAgent(released.first_listed),
     }
     shutil.copy(ROOT / "tests" / "fixtures" / "agent-v2-entities.safetensors", "fog")
     tactical_members = {spec: spec for spec in ("cautious", "search:2", "fog", "search:4:fog")}
 
     # A pool that an env has used also holds the env's game, and a copy of each member that is bound to that game.
     pools = {}
-    for name, id, chosen, is_used in (
-        ("new-pool.pickle", MINI, members | {"grandmaster": "grandmaster"}, False),
-        ("used-pool.pickle", MINI, members, True),
-        ("tactical-pool.pickle", FOG, tactical_members, True),
+    short_members = {"table": coin_envs.equilibrium(MINI, max_turns=1).agent}
+    for name, id, options, chosen, is_used in (
+        ("new-pool.pickle", MINI, {}, members | {"grandmaster": "grandmaster"}, False),
+        ("used-pool.pickle", MINI, {}, members | {"bayes": "runs/bayes"}, True),
+        ("tactical-pool.pickle", FOG, {}, tactical_members, True),
+        ("short-pool.pickle", MINI, {"max_turns": 1}, short_members, True),
     ):
         pool = coin_envs.OpponentPool(["greedy"])
         for number, (member, spec) in enumerate(chosen.items()):
             pool.add(spec, name=member, weight=1 + number % 2 / 2)
         if is_used:
-            released.pool_digests(pool, id)
+            released.pool_digests(pool, id, **options)
         Path(name).write_bytes(pickle.dumps(pool))
-        digests = released.pool_digests(pickle.loads(Path(name).read_bytes()), id)
+        digests = released.pool_digests(pickle.loads(Path(name).read_bytes()), id, **options)
         assert digests.keys() == set(pool.names), "a member was never drawn"
-        # A later release may improve `grandmaster` and `search:N:AGENT`, so only their being there is held.
-        fixed = {name: digest for name, digest in digests.items() if name != "grandmaster" and name.count(":") < 2}
-        fixed |= {name: digests[name] for name in digests if name.startswith("python:")}
-        pools[name] = {"id": id, "names": pool.names, "play": fixed}
+        # A later release may improve `grandmaster`, `bayes` and `search:N:AGENT`, so only their being there is held.
+        may_improve = r"grandmaster|bayes|search:\d+:.+|pool\.safetensors"
+        fixed = {member: digest for member, digest in digests.items() if not re.fullmatch(may_improve, member)}
+        pools[name] = {"id": id, "options": options, "names": pool.names, "play": fixed}
     Path("fog").unlink()
     return {"agents": {name: released.agent_file(name) for name in files}, "pools": pools}
 
@@ -204,31 +271,24 @@ def write_record():
         )
 
 
-def fixed_settings(settings):
-    """Leave out `threads` where it is the default, which depends on the machine."""
-    return {key: value for key, value in settings.items() if (key, value) != ("threads", 2)}
-
-
 def write_release():
     torch.manual_seed(0)
     run_fields = write_runs()
     write_record()
     env = gym.make(MINI, opponent="cautious", max_turns=3, first=1, illegal="raise", events=True, state_in_info=True)
     Path("env-spec.json").write_text(env.spec.to_json())
-    with tempfile.TemporaryDirectory() as folder:
-        defaults = fixed_settings(released.default_settings(Path(folder)))
-    presets = sorted(path.stem for path in (ROOT / "configs").glob("*.toml"))
+    shown = words_in_the_docs()
+    presets = sorted(path.stem for path in (ROOT / "configs").glob("*.toml") if path.stem != "secrets")
     promises = write_agents_and_pools() | {
-        "names": released.public_names(),
+        "names": {name: listed for name, listed in released.public_names().items() if name.split(".")[-1] in shown},
         "members": {
-            owner: {name: released.member(owner, name) for name in documented_members(owner, value)}
+            owner: {name: released.member(owner, name) for name in public_members(owner, value) if name in shown}
             for owner, value in released.owners().items()
+            if "." not in owner or owner.split(".")[-1] in shown
         },
         "flags": released.flags(),
-        "presets": {preset: fixed_settings(released.settings(preset)) for preset in presets},
-        "defaults": {"config": defaults},
+        "presets": {preset: released.preset_kind(preset) for preset in presets},
         "ids": {id: released.options_and_modes(id) for id in coin_envs.IDS},
-        "routes": released.routes(),
         "results": {name: result.to_dict() for name, result in released.results().items()},
         "games": {"spec": released.games_against(env)},
         "models": {
@@ -237,7 +297,7 @@ def write_release():
             )
             for path in sorted([*Path().glob("*.zip"), *(Path(f"runs/{kind}/model.zip") for kind in KINDS)])
         },
-        "runs": {f"runs/{name}": run_fields for name in RUNS},
+        "runs": {f"runs/{name}": [field for field in run_fields if field in shown] for name in RUNS},
     }
     for result in promises["results"].values():
         del result["version"]

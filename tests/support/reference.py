@@ -7,6 +7,18 @@ from pathlib import Path
 PACKAGES = ("coin_envs", "coin_training", "coin_envs.openspiel")
 PAGE = Path(__file__).parents[2] / "docs" / "reference.md"
 CONSTANTS = {"IDS": "The ids that come with the package.", "__version__": "The package's version."}
+NEVER_MADE_BY_USERS = (
+    "Agent",
+    "AgentError",
+    "Batch",
+    "Context",
+    "Minibatch",
+    "Network",
+    "Policy",
+    "Run",
+    "Step",
+    "View",
+)
 
 
 def public(package):
@@ -20,7 +32,7 @@ def is_ours(value):
 
 def parameters(value):
     """List the parameters, or return None for a class that users never construct."""
-    if inspect.isclass(value) and "Args:" not in (value.__doc__ or "") + (value.__init__.__doc__ or ""):
+    if value.__name__ in NEVER_MADE_BY_USERS:
         return None
     return [each for each in inspect.signature(value).parameters.values() if each.name not in ("self", "cls")]
 

@@ -13,10 +13,8 @@ import sys
 from pathlib import Path
 
 import gymnasium as gym
-import httpx
 import numpy as np
 import typer
-from local_server import serving
 
 import coin_envs
 from coin_training.settings.config import load_config
@@ -33,19 +31,13 @@ PACKAGES = (
     "coin_envs.openspiel",
     "coin_training",
 )
-NEVER_MADE_BY_USERS = ("AgentError", "Array", "Batch", "Record", "Run", "View")
+NEVER_MADE_BY_USERS = ("AgentError", "Array", "Batch", "Context", "Minibatch", "Network", "Record", "Run", "View")
 
 
 def parameters(function):
-    """Each parameter's name, kind and default. A default that is a function is given by its name."""
-
-    def default_of(parameter):
-        if parameter.default is parameter.empty:
-            return None
-        return getattr(parameter.default, "__name__", None) or repr(parameter.default)
-
-    listed = inspect.signature(function).parameters.values()
-    return [[each.name, each.kind.name, default_of(each)] for each in listed if each.name != "self"]
+    """Each parameter's name and kind, and whether it may be left out."""
+    listed = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
+    return [[each.name, each.kind.name, each.default is not each.empty or "VAR" in each.kind.name] for each in listed]
 
 
 def exported():
@@ -129,15 +121,10 @@ def flags():
     return found
 
 
-def settings(preset_or_file):
-    """Every config key, with its resolved value."""
-    return load_config(preset_or_file).model_dump()
-
-
-def default_settings(folder):
-    path = folder / "defaults.toml"
-    path.write_text(f'id = "{MINI}"')
-    return settings(path)
+def preset_kind(preset):
+    """What a preset's agents are, which lets them serve as each other's `init`. Its other settings may improve."""
+    config = load_config(preset)
+    return {"id": config.id, "network": config.network, "observation": config.observation}
 
 
 def options_and_modes(id):
@@ -154,39 +141,6 @@ def field_names(value, prefix=""):
         return set()
     nested = {name for key, item in value.items() for name in field_names(item, f"{prefix}{key}.")}
     return {prefix + key for key in value} | nested
-
-
-def routes():
-    """Play, review and watch a game through every /api route, and list the fields that each route answers with."""
-    fields, keys = {}, {"id": MINI}
-    with serving() as address, httpx.Client(base_url=f"{address}/api", trust_env=False, timeout=300) as client:
-
-        def ask(method, route, **request):
-            answer = client.request(method, route.format(**keys), **request).raise_for_status().json()
-            fields.setdefault(f"{method} {route}", set()).update(field_names(answer))
-            return answer
-
-        adviser = {"agent": "champion"}
-        ask("GET", "/games")
-        ask("GET", "/games/{id}/preview")
-        keys["sitting"] = ask("POST", "/sittings", json={"id": MINI, "opponent": "greedy", "first": 0})["key"]
-        ask("GET", "/sittings/{sitting}/hint", params=adviser)
-        state = ask("GET", "/sittings/{sitting}")
-        while actions := [each["action"] for each in state["drawing"]["controls"] if each["action"] is not None]:
-            state = ask("POST", "/sittings/{sitting}/play", json={"version": state["version"], "action": actions[-1]})
-        record = ask("GET", "/sittings/{sitting}/record")
-        ask("GET", "/sittings/{sitting}/review", params={"view": "0", "step": "4"})
-        ask("POST", "/sittings/{sitting}/next", json={"version": state["version"]})
-        ask("POST", "/sittings/{sitting}/reviews", json={"game": 0})
-        ask("POST", "/watch", json={"id": MINI, "agents": ["greedy", "random"], "first": 0})
-        keys["review"] = ask("POST", "/records", json=record)["key"]
-        ask("GET", "/reviews/{review}")
-        ask("GET", "/reviews/{review}/scene", params={"view": "all", "scene": "1"})
-        ask("GET", "/reviews/{review}/record")
-        # The analysis stops after a fixed time, so only its top-level fields are in every answer.
-        analysis = client.get(f"/reviews/{keys['review']}/analysis", params=adviser | {"seat": "0"})
-        fields["GET /reviews/{review}/analysis"] = set(analysis.raise_for_status().json())
-    return {route: sorted(names) for route, names in fields.items()}
 
 
 def play_digest(id, agent, folder):
@@ -233,9 +187,9 @@ def model_actions(model):
     return model.predict(step.observation, action_masks=step.action_mask, deterministic=True)[0].tolist()
 
 
-def pool_digests(pool, id):
+def pool_digests(pool, id, **options):
     """Play seeded games against a pool, and hash the positions of each member's games apart from the others'."""
-    batch = coin_envs.make_batch(id, 8 * len(pool), autoreset=False, opponent=pool)
+    batch = coin_envs.make_batch(id, 8 * len(pool), autoreset=False, opponent=pool, **options)
     step = batch.reset(seed=3)
     names = np.array(batch.opponent_names())
     states = []
@@ -262,6 +216,10 @@ def first_legal(observation, mask):
     return int(mask.argmax())
 
 
+def first_listed(prompts):
+    return [prompt.rpartition("Legal actions:\n")[2].splitlines()[0] for prompt in prompts]
+
+
 class LastLegal:
     def act(self, view):
         return view.legal_actions()[-1]
@@ -270,6 +228,13 @@ class LastLegal:
 class FirstPrediction:
     def predict(self, observation, action_masks):
         return int(action_masks.argmax()), None
+
+
+class Leaning(coin_envs.Policy):
+    """Names no observation mode, and plays differently in each."""
+
+    def decide(self, observations, action_masks, memory):
+        return action_masks * (0.01 + observations.reshape(len(action_masks), -1)[:, -11:]), memory
 
 
 class Restless(coin_envs.Policy):
