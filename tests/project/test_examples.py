@@ -1,10 +1,12 @@
 import re
 import runpy
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import coin_envs
+import coin_training
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -41,9 +43,14 @@ def test_the_single_file_ppo_learns(run):
     ("kind", "id", "mode"),
     [("recurrent", "WhichCoin-v0", "present"), ("convolutional", "TacticalGame6x6-v0", "planes")],
 )
-def test_the_recurrent_and_convolutional_loops_save_agents_that_play(run, kind, id, mode):
-    assert 0 < score_against_random(run(f"{kind}_self_play.py", 4000)) < 1
+def test_the_recurrent_and_convolutional_loops_save_the_networks_that_they_trained(run, kind, id, mode):
+    with mock.patch("coin_training.save_agent", wraps=coin_training.save_agent) as save_agent:
+        run(f"{kind}_self_play.py", 4000)
+    model = save_agent.call_args.args[0]
+    assert model.logger.name_to_value["train/approx_kl"] > 0  # The update moved the policy.
     agent = coin_envs.load_agent(f"{kind}.onnx", id)
+    saved, trained = (coin_envs.evaluate(id, spec, "random", 40, observation=mode) for spec in (agent, model))
+    assert (saved.outcomes, saved.mean_turns) == (trained.outcomes, trained.mean_turns)
     assert agent.observation == mode and (agent.memory_size > 0) == (kind == "recurrent")
 
 
