@@ -1,1 +1,1 @@
-"""The `coin-envs` command: one file for each subcommand."""
+"""The `coin-envs` command."""

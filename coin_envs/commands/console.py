@@ -17,7 +17,7 @@ import typer
 from ..utils import checks
 from ..utils.display import Summary, print_summary
 from ..utils.escaping import printable as printable
-from ..utils.output import safe_standard_streams
+from ..utils.progress import Bar, can_draw
 
 
 def count(text: str | int) -> int:
@@ -101,21 +101,9 @@ def _keep_backslashes(string: re.Match[str]) -> str:
 
 @contextlib.contextmanager
 def progress_bar(unit: str) -> Iterator[Callable[[int, int], None] | None]:
-    """Show a progress bar, which counts `unit`, on standard error for the duration of the block.
-
-    Yields:
-        A function `(done, total)` that updates the bar, or None if standard error is not a terminal.
-    """
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = progress.BarColumn(), progress.MofNCompleteColumn(), unit, progress.TimeRemainingColumn()
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(unit, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    """Yield a function `(done, total)` that draws a bar until the block ends, or None if none can be drawn."""
+    with contextlib.closing(Bar(unit, leave=False)) as bar:
+        yield bar.show if can_draw() else None
 
 
 def save_and_show(result: Any, out: Path | None, as_json: bool, summary: Summary) -> None:
@@ -139,20 +127,20 @@ def save_and_show(result: Any, out: Path | None, as_json: bool, summary: Summary
 
 
 def run(app: typer.Typer) -> None:
-    """Run a program from `new_app`. A user's mistake prints one line, without a traceback, and exits with an error.
-
-    The command keeps running if its standard output or error is closed, as by `| head`.
-    """
+    """Run a program from `new_app`. Bad input ends it with one line, and any other exception with its traceback."""
 
     def show_warning(message: Warning | str, *_details: Any, **_more: Any) -> None:
-        print(f"warning: {printable(message)}", file=sys.stderr)
+        with contextlib.suppress(OSError):
+            print(f"warning: {printable(message)}", file=sys.stderr)
 
     warnings.showwarning = show_warning
-    # Without this, a name that the terminal can't encode would crash the printing of the results.
+    # A name that the terminal can't encode must not crash the printing of the results. And with line buffering, a
+    # closed pipe is noticed within the command, where Typer handles it, and not as the interpreter exits.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
-        with safe_standard_streams():
-            app()
-    except (ValueError, OSError, checks.MissingExtraError) as error:
+        app()
+    except Exception as error:
+        if not checks.is_refusal(error):
+            raise
         sys.exit(f"error: {printable(error)}")

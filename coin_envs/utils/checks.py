@@ -9,6 +9,7 @@ import math
 import re
 import reprlib
 import sys
+import traceback
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from types import ModuleType
@@ -21,6 +22,9 @@ MAX_BATCH_NUMBERS = 2**27
 MAX_SEED = 2**64 - 1
 MAX_NAME_LENGTH = 200
 MAX_LIST_LENGTH = 10_000_000
+
+# Typer calls our commands, and its older versions do so through Click.
+_OWN_PACKAGES = {"coin_envs", "coin_training", "typer", "click"}
 
 _shortener = reprlib.Repr()
 _shortener.maxstring = _shortener.maxother = 80
@@ -35,6 +39,28 @@ class UnknownOptionError(TypeError, ValueError):
 
     It is a TypeError, as Python raises for an unknown keyword, and a ValueError, as every other bad argument is.
     """
+
+
+class ResultWarning(UserWarning):
+    """Says what spoils a result. The result says so too, so a command that prints it need not show the warning."""
+
+
+def is_refusal(error: BaseException) -> bool:
+    """Tell an answer to bad input, whose message says everything, from a failure that needs its traceback.
+
+    A refusal is an OSError, a missing module, or a ValueError from a `raise` statement, as opposed to one from a faulty
+    call of NumPy. Neither it nor its cause may have passed through a user's code or another library's.
+    """
+    packages = {
+        frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in traceback.walk_tb(error.__traceback__)
+    }
+    last_line = "".join(frame.line or "" for frame in traceback.extract_tb(error.__traceback__, limit=-1))
+    is_deliberate = isinstance(error, ValueError | MissingExtraError) and last_line.startswith("raise ")
+    return (
+        (is_deliberate or isinstance(error, OSError | ModuleNotFoundError))
+        and packages <= _OWN_PACKAGES | sys.stdlib_module_names
+        and (error.__cause__ is None or is_refusal(error.__cause__))
+    )
 
 
 def shown(value: object) -> str:
@@ -144,4 +170,4 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise MissingExtraError(
             f"this needs the extra '{extra}' ({error.name} is missing): pip install \"coin-envs[{extra}]\""
-        ) from error
+        ) from None

@@ -57,10 +57,10 @@ def connect(address: str) -> Iterator[ParallelBackendBase]:
         _check_versions(client)
         try:
             yield _Backend(client)
-        except distributed.KilledWorker as error:
-            raise ChildProcessError("a job killed every Dask worker that ran it, perhaps for lack of memory") from error
-        except CancelledError as error:
-            raise ConnectionError(f"the Dask scheduler at {address} went away, or cancelled a job") from error
+        except distributed.KilledWorker:
+            raise ChildProcessError("a job killed every Dask worker that ran it, perhaps for lack of memory") from None
+        except CancelledError:
+            raise ConnectionError(f"the Dask scheduler at {address} went away, or cancelled a job") from None
 
 
 def _check_versions(client: Any) -> None:

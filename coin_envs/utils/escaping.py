@@ -1,11 +1,8 @@
 """Escapes users' text, such as an agent's name, so that terminals, spreadsheets and shells treat it as plain text."""
 
 import os
-import re
 import shlex
-
-# Between double quotes, PowerShell acts on a backtick, on curly double quotes, and on a `$` that starts an expression.
-_POWERSHELL_SPECIALS = re.compile(r"[`\u201c-\u201e]|\$(?=[\w{(?^$:]|[^ -~])")
+import subprocess
 
 
 def printable(text: object) -> str:
@@ -35,40 +32,7 @@ def shell_path(path: str | os.PathLike[str]) -> str:
     Any `~` for the home folder must already be expanded.
     """
     text = _unambiguous(path)
-    return windows_word(text) if os.name == "nt" else _posix_word(text)
-
-
-def windows_word(path: str) -> str:
-    """Quote a path so that both cmd and PowerShell read it as one word.
-
-    The two have no common way to write an unprintable character or one of `_POWERSHELL_SPECIALS`. Those are written for
-    PowerShell, and cmd then finds no such path.
-    """
-    # Windows accepts forward slashes. Unlike a backslash, one can't escape the closing quote, and Git Bash keeps it.
-    text = path.replace("\\", "/")
-    if re.fullmatch(r"[\w./:-]+", text):
-        return text
-    spelled = (
-        letter if letter.isprintable() else _powershell_character(letter)
-        for letter in _POWERSHELL_SPECIALS.sub(r"`\g<0>", text)
-    )
-    return f'"{"".join(spelled)}"'
-
-
-def _powershell_character(letter: str) -> str:
-    """Write a character as PowerShell expressions, one for each of its UTF-16 code units."""
-    units = letter.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
-    return "".join(f"$([char]0x{unit})" for unit in units)
-
-
-def _posix_word(text: str) -> str:
-    if text.isprintable():
-        return shlex.quote(text)
-    spelled = (
-        letter if letter.isprintable() and letter not in "'\\" else "".join(f"\\x{n:02x}" for n in os.fsencode(letter))
-        for letter in text
-    )
-    return f"$'{''.join(spelled)}'"
+    return printable(subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text))
 
 
 def python_path(path: str | os.PathLike[str]) -> str:

@@ -1,8 +1,9 @@
 """Reading users' files within a size limit, writing files atomically, and removing them."""
 
-import codecs
 import contextlib
 import errno
+import io
+import json
 import os
 import re
 import time
@@ -16,8 +17,9 @@ from . import checks
 MEGABYTE = 2**20
 MAX_AGENT_BYTES = 256 * MEGABYTE
 PARTIAL_SUFFIX = ".partial"
-# The pauses between tries to replace or remove a file that is in use. They add up to about ten seconds.
-_RETRY_SECONDS = tuple(0.01 * 2**number for number in range(10))
+# Windows denies replacing or removing a file that any program has open, and virus scanners briefly open every new file.
+# These pauses between tries add up to about ten seconds. Elsewhere, a denial is final.
+_RETRY_SECONDS = tuple(0.01 * 2**number for number in range(10)) if os.name == "nt" else ()
 
 StrPath = str | os.PathLike[str]
 
@@ -56,7 +58,7 @@ def output_folder(name: str, folder: Any) -> Path:
     except FileExistsError:
         raise ValueError(f"{path}: {name} must be a folder, and this is a file") from None
     except OSError as error:
-        raise OSError(error.errno, f"{error.strerror}{backslash_hint(folder)}", str(path)) from None
+        raise OSError(error.errno, error.strerror, str(path)) from None
     return path
 
 
@@ -64,7 +66,7 @@ def read_bytes(path: StrPath, limit: int, kind: str) -> bytes:
     """Read a user's file of at most `limit` bytes. `kind` is what errors call the file, such as "a config"."""
     path = user_path(path)
     if not path.exists():
-        raise FileNotFoundError(f"{path}: no such file{backslash_hint(path)}")
+        raise FileNotFoundError(f"{path}: no such file")
     if not path.is_file():
         raise ValueError(f"{path}: {kind} must be a file")
     if path.stat().st_size > limit:
@@ -73,19 +75,10 @@ def read_bytes(path: StrPath, limit: int, kind: str) -> bytes:
 
 
 def read_text(path: StrPath, limit: int, kind: str) -> str:
-    """Read a user's text file like `read_bytes`, and convert all line endings to newlines.
-
-    The file may be UTF-8 or UTF-16, with or without a byte-order mark.
-    """
+    """Read a user's text file like `read_bytes`. It may be UTF-8 or UTF-16, and have any line endings."""
     data = read_bytes(path, limit, kind)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in data[:2]:  # All our formats start with an ASCII character, which has a zero byte in UTF-16.
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    else:
-        encoding = "utf-8-sig"
     try:
-        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         raise ValueError(f"{path}: not UTF-8 or UTF-16 text (byte {error.start}); save it as UTF-8") from None
 
@@ -123,10 +116,7 @@ def _partial_path(folder: Path) -> Path:
 
 
 def _retry_while_in_use(path: Path, change: Callable[[], object]) -> None:
-    """Call a function that replaces or removes the file at `path`, and try again for a while if that is denied.
-
-    Windows denies both while any program has the file open, and virus scanners briefly open every new file.
-    """
+    """Call a function that replaces or removes the file at `path`, and try again for a while if that is denied."""
     if path.is_dir() and not path.is_symlink():  # Windows would report this case as a denied access too.
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
     for pause in _RETRY_SECONDS:

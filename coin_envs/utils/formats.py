@@ -21,7 +21,7 @@ def errors_naming(source: StrPath) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
+        raise ValueError(f"{source}: {error}") from (None if checks.is_refusal(error) else error)
 
 
 def load_json(text: str | bytes) -> Any:
@@ -69,10 +69,12 @@ def validate(model: type[_Model], data: Any) -> _Model:
     except ValidationError as error:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"]))
+        cause = None
         if fault["type"] == "value_error":
             message = str(fault["ctx"]["error"])
+            cause = fault["ctx"]["error"].__cause__  # This is a user's exception, if the validator ran their code.
+        elif fault["type"] == "missing":
+            message = "it is missing"
         else:
-            message = (
-                "it is missing" if fault["type"] == "missing" else f"{fault['msg']}, not {checks.shown(fault['input'])}"
-            )
-        raise ValueError(f"{where}: {message}" if where else message) from None
+            message = f"{fault['msg']}, not {checks.shown(fault['input'])}"
+        raise ValueError(f"{where}: {message}" if where else message) from cause

@@ -3,13 +3,12 @@
 import contextlib
 import os
 import pickle
-import sys
 import threading
 import time
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from types import ModuleType
 from typing import Any, TypeVar
 
 from . import checks
@@ -19,16 +18,12 @@ _WATCH_SECONDS = 0.2
 
 _Result = TypeVar("_Result")
 _set_up_calls: dict[str, Callable[[], None]] = {}
-_module_specs: dict[str, object] = {}
-_reloaded: list[str] = []
 
 
 def repeat_in_workers(name: str, call: Callable[[], None]) -> None:
     """Make every worker run `call` before each job. `register_game` uses this to register users' games there.
 
-    Args:
-        name: A key for the call. A later call with the same key replaces this one.
-        call: A function that cloudpickle can pickle. A worker that can't import what it needs skips it.
+    A later call with the same `name` replaces this one. A worker that can't import what the call needs skips it.
     """
     _set_up_calls[name] = call
 
@@ -40,19 +35,15 @@ def run_jobs(
     scheduler: str | None = None,
     on_done: Callable[[int, _Result], None] | None = None,
 ) -> Iterator[_Result]:
-    """Call a function once for each tuple of arguments.
+    """Call a function once for each tuple of arguments, and yield the results in the same order.
 
     Args:
         function: The job. It and its arguments must be picklable by cloudpickle, unless it runs in this process.
-        argument_tuples: The arguments of each call.
         jobs: The number of worker processes, or 1 to run in this process. Workers stop when this process does, even if
             it is killed.
         scheduler: The address of a Dask scheduler whose cluster should run the jobs. Its workers need not share a file
             system with this process. A job whose worker dies is run again.
         on_done: Called in this process with each job's index and result when it finishes, which may be out of order.
-
-    Returns:
-        An iterator over the results, in the order of the arguments.
     """
     jobs = checks.whole_number("jobs", jobs, 1, MAX_JOBS)
     if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
@@ -90,40 +81,25 @@ def _from_workers(
     )
     with contextlib.ExitStack() as stack:
         backend = "loky" if scheduler is None else stack.enter_context(dask_backend.connect(scheduler))
-        arguments = os.getpid(), tuple(sys.path), _count_reloads()
-        start = {"initializer": _start_worker, "initargs": arguments} if scheduler is None else {}
+        start = {"initializer": _start_worker, "initargs": (os.getpid(), uuid.uuid4())} if scheduler is None else {}
         parallel = joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1, **start)
         try:
             finished = parallel(calls)
             stack.callback(_cancel_remaining, finished)
-            for item in finished:  # noqa: UP028 (`yield from` would close it before `_cancel_remaining` can)
-                yield item
-        except BrokenExecutor as error:
-            raise ChildProcessError("a worker process died, perhaps for lack of memory; try fewer jobs") from error
+            for index, result, refusal in finished:
+                if refusal is not None:
+                    raise refusal
+                yield index, result
+        except BrokenExecutor:
+            raise ChildProcessError("a worker process died, perhaps for lack of memory; try fewer jobs") from None
 
 
-def _count_reloads() -> int:
-    """Return how many reloads of modules have been noticed so far. A reload gives a module a new `__spec__`."""
-    for name, module in list(sys.modules.items()):
-        if type(module) is ModuleType:  # Reading any attribute of a lazy module would import it.
-            if _module_specs.get(name, module.__spec__) is not module.__spec__:
-                _reloaded.append(name)
-            _module_specs[name] = module.__spec__
-    return len(_reloaded)
+def _start_worker(parent: int, _call: uuid.UUID) -> None:
+    """Have a new worker end once its parent is gone. A parent that gets `kill -9` can't stop its workers itself.
 
-
-def _start_worker(parent: int, search_path: tuple[str, ...], _reloads: int) -> None:
-    """Set up a new worker process.
-
-    joblib reuses its workers for as long as these arguments stay the same. So a change to `sys.path` starts new ones,
-    and so does a reloaded module, of which the old workers would go on running the old code.
+    joblib reuses workers for as long as these arguments stay the same, and they would go on running the old code of a
+    module that the user has since edited and reloaded. So each call of `run_jobs` passes an id of its own.
     """
-    sys.path += [folder for folder in search_path if folder not in sys.path]
-    _stop_with_parent(parent)
-
-
-def _stop_with_parent(parent: int) -> None:
-    """End this worker once its parent process is gone. A parent that gets `kill -9` can't stop its workers itself."""
     import psutil
 
     def watch() -> None:
@@ -158,11 +134,17 @@ def _pickle_job(function: Callable[..., Any], arguments: tuple[Any, ...]) -> byt
         raise ValueError(f"a job can't be sent to a worker ({error}); use jobs=1 and no scheduler") from error
 
 
-def _run_pickled_job(index: int, pickled_job: bytes) -> tuple[int, Any]:
+def _run_pickled_job(index: int, pickled_job: bytes) -> tuple[int, Any, Exception | None]:
+    """Return the index, the job's result, and its refusal if any. Raised by joblib, that would look like a failure."""
     *set_up_calls, job = pickle.loads(pickled_job)
     for call in set_up_calls:
         # If a module is missing on this worker, only the jobs that need it should fail.
         with contextlib.suppress(ImportError):
             pickle.loads(call)()
     function, arguments = pickle.loads(job)
-    return index, function(*arguments)
+    try:
+        return index, function(*arguments), None
+    except Exception as error:
+        if not checks.is_refusal(error):
+            raise
+        return index, None, error

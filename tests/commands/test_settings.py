@@ -3,10 +3,8 @@
 import json
 
 import pytest
-from evaluation_agents import run_folder
 
 from coin_envs.commands.console import read_settings
-from coin_training.settings.config import load_config
 
 PATHS = [r"runs\best", r"C:\Users\new\x64\1", r"\\server\share\tactical", "runs\\", "é\\ü"]
 
@@ -43,15 +41,3 @@ def test_a_folder_that_is_named_like_a_list_is_a_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "[old]").mkdir()
     assert read_settings(["init=[old]"]) == {"init": "[old]"}
-
-
-@pytest.mark.parametrize("path", [r"runs\best", r"C:\Users\me\run"])
-def test_in_a_config_file_the_backslash_is_named_as_the_cause_and_the_advice_works(tmp_path, monkeypatch, path):
-    monkeypatch.chdir(tmp_path)
-    config = tmp_path / "mine.toml"
-    config.write_text(f'base = "which-coin-mini"\ninit = "{path}"')
-    with pytest.raises(ValueError, match=r"backslash.*forward slashes"):
-        load_config(config)
-    run_folder(tmp_path / "runs" / "best", "WhichCoinMini-v0", [1])
-    config.write_text('base = "which-coin-mini"\ninit = "runs/best"')
-    assert load_config(config).init == "runs/best"

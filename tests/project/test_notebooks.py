@@ -1,13 +1,12 @@
 """What a notebook shows, through the methods that IPython calls."""
 
 import base64
-import builtins
 import dataclasses
 import io
 import re
 import shutil
 import sys
-from types import SimpleNamespace
+from types import ModuleType
 from xml.etree import ElementTree
 
 import gymnasium as gym
@@ -35,7 +34,7 @@ class Named(coin_envs.Policy):
 def parse(html):
     """Return the element tree of some HTML, after checking that it holds no markup from a name."""
     page = ElementTree.fromstring(re.sub(r"(<img [^>]*|<br)>", r"\1/>", html))
-    assert {element.tag for element in page.iter()} <= {"div", "p", "br", "table", "tr", "th", "td", "img", "progress"}
+    assert {element.tag for element in page.iter()} <= {"div", "p", "br", "table", "tr", "th", "td", "img"}
     assert "mathjax_ignore" in page.get("class")
     return page
 
@@ -91,26 +90,16 @@ def test_both_kinds_of_exploitability_show_their_figures():
 
 
 @pytest.fixture
-def outputs(monkeypatch):
-    """Stand in for a Jupyter kernel. Each output of the cell becomes a list of the versions that it has shown."""
-    outputs = []
-
-    def display(formats, raw, display_id):
-        versions = [formats["text/html"]]
-        outputs.append(versions)
-        return SimpleNamespace(update=lambda formats, raw: versions.append(formats["text/html"]))
-
-    monkeypatch.setattr(builtins, "get_ipython", type("ZMQInteractiveShell", (), {}), raising=False)
-    monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=display))
-    return outputs
+def kernel(monkeypatch):
+    """Make this process look like a Jupyter kernel's."""
+    monkeypatch.setitem(sys.modules, "ipykernel", ModuleType("ipykernel"))
 
 
-def test_a_run_updates_one_bar_and_then_shows_its_curve(tmp_path, outputs, capsys):
+def test_a_run_redraws_one_bar_and_then_shows_its_curve(tmp_path, kernel, capsys):
     run = coin_training.train("which-coin-mini", tmp_path / "$a & b$", overrides=tiny_runs.TINY)
-    (versions,) = outputs
-    percents = [int(parse(version).find("progress").get("value")) for version in versions]
-    assert percents == sorted(percents) and percents[0] < percents[-1] == 100
-    assert capsys.readouterr() == ("", "")
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert re.search(r"seed 0: 100%.* 2,048/2,048 steps .* against greedy", err.split("\r")[-1])
 
     assert run.plot().axes[0].lines[0].get_xdata()[-1] == run.steps
     page = parse(run._repr_html_())
@@ -126,9 +115,9 @@ def test_a_curve_of_one_point_shows_its_interval(tmp_path):
     assert bar.get_linewidth() > 0 and bar.get_segments()[0][:, 1].tolist() == [point.low, point.high]
 
 
-def test_no_bar_is_shown_unless_it_is_asked_for(outputs):
+def test_no_bar_is_shown_unless_it_is_asked_for(kernel, capsys):
     result = coin_training.exploit(ID, "random", 256, overrides={"n_envs": 32, "final_games": 20}, progress_bar=False)
-    assert not outputs
+    assert capsys.readouterr() == ("", "")
     assert f"scores {result.score:.3f}" in text_of(result)
 
 

@@ -8,15 +8,16 @@ import pytest
 from evaluation_agents import run_folder
 
 import coin_envs
-from coin_envs.utils.escaping import python_path, shell_path, windows_word
+from coin_envs.utils.escaping import python_path, shell_path
 from coin_envs.utils.files import user_path
 
 NAMES = ["a b", "🪙", "it's (1) & 2,3;^", "-x", "~", "greedy", "runs/best"]
 """Every system allows these names for a file, and every shell can spell them."""
 if os.name != "nt":
-    NAMES += ["👩‍🔬 it's", 'say "hi"\\', "$(true)`true`;*", "line\nbreak", "search:9/a"]
+    NAMES += ['say "hi"\\', "$(true)`true`;*", "search:9/a"]
+UNPRINTABLE_NAMES = ["👩\u200d🔬 it's"]
 if sys.platform == "linux":
-    NAMES += ["\udcff"]
+    UNPRINTABLE_NAMES += ["line\nbreak", "\udcff"]
 
 
 def read_by_the_shell(word):
@@ -35,23 +36,12 @@ def test_a_pasted_shell_word_is_the_path(name):
     assert user_path(read).absolute() == Path(name).absolute()
 
 
-@pytest.mark.parametrize(
-    ("path", "word"),
-    [
-        (r"runs\which-coin", "runs/which-coin"),
-        (r"C:\Users\José\runs", "C:/Users/José/runs"),
-        ("D:\\my runs\\", '"D:/my runs/"'),
-        ("it's R&D, 1;2", '"it\'s R&D, 1;2"'),
-        (r"\\server\c$\runs", '"//server/c$/runs"'),
-        ("$(exit)`“$x", '"`$(exit)```“`$x"'),
-        ("a\u200db\U000e0067", '"a$([char]0x200d)b$([char]0xdb40)$([char]0xdc67)"'),
-    ],
-)
-def test_on_windows_a_word_is_quoted_for_cmd_and_powershell(path, word):
-    assert windows_word(path) == word
+@pytest.mark.parametrize("name", UNPRINTABLE_NAMES)
+def test_a_shell_word_cannot_forge_a_line(name):
+    assert shell_path(name).isprintable()
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES + UNPRINTABLE_NAMES)
 def test_a_pasted_python_string_loads_the_run(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     id, literal = "WhichCoinMini-v0", python_path(Path(name))

@@ -1,4 +1,4 @@
-"""Files that another program has open, and paths whose backslashes were read as escapes."""
+"""Files that another program has open, and text in the encodings that Windows' tools write."""
 
 import errno
 import os
@@ -7,11 +7,9 @@ from unittest import mock
 
 import pytest
 
-import coin_envs
-from coin_envs.records.game_record import GameRecord
 from coin_envs.utils import files
 
-ID = "WhichCoinMini-v0"
+windows_only = pytest.mark.skipif(os.name != "nt", reason="only Windows protects an open file")
 
 
 class Scanner:
@@ -44,11 +42,13 @@ def path(tmp_path):
     return files.write_atomically(tmp_path / "run.json", "old")
 
 
+@windows_only
 def test_a_file_is_replaced_once_a_scanner_has_closed_it(path, monkeypatch):
     Scanner(monkeypatch, path, seconds=5)
     assert files.write_atomically(path, "new").read_text() == "new"
 
 
+@windows_only
 def test_a_file_is_removed_once_a_scanner_has_closed_it(path, monkeypatch):
     Scanner(monkeypatch, path, seconds=5)
     files.remove(path)
@@ -56,10 +56,11 @@ def test_a_file_is_removed_once_a_scanner_has_closed_it(path, monkeypatch):
 
 
 def test_a_file_that_stays_open_is_named_and_kept(path, monkeypatch):
-    Scanner(monkeypatch, path, seconds=60)
+    scanner = Scanner(monkeypatch, path, seconds=60)
     with pytest.raises(PermissionError, match=r"open in another program.*run\.json"):
         files.write_atomically(path, "new")
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+    assert (scanner.seconds_left < 60) == (os.name == "nt")
 
 
 def test_a_folder_in_the_way_is_named_as_one(tmp_path):
@@ -74,7 +75,7 @@ def test_a_folder_that_denies_writing_is_named_after_one_try(tmp_path):
     assert refusal.value.filename == str(tmp_path)
 
 
-@pytest.mark.skipif(os.name != "nt", reason="only Windows protects an open file")
+@windows_only
 def test_a_file_that_is_really_open_is_waited_for(path, monkeypatch):
     with path.open() as reader:
         monkeypatch.setattr(files.time, "sleep", lambda _: reader.close())
@@ -83,10 +84,14 @@ def test_a_file_that_is_really_open_is_waited_for(path, monkeypatch):
     assert path.read_text() == "new"
 
 
-@pytest.mark.parametrize("read", [lambda path: coin_envs.load_agent(path, ID), GameRecord.load])
-def test_a_backslash_that_python_read_as_an_escape_is_named_as_the_cause(read):
-    with pytest.raises((ValueError, FileNotFoundError), match="forward slashes"):
-        read("runs\best")
-    with pytest.raises((ValueError, FileNotFoundError)) as refusal:
-        read("runs/best")
-    assert "forward slashes" not in str(refusal.value)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_text_reads_the_same_however_it_was_saved(path, encoding, line_end):
+    path.write_bytes(f"# é 🪙{line_end}id = 1{line_end}".encode(encoding))
+    assert files.read_text(path, 100, "a config") == "# é 🪙\nid = 1\n"
+
+
+def test_text_in_another_encoding_is_refused(path):
+    path.write_bytes("# é".encode("cp1252"))
+    with pytest.raises(ValueError, match="save it as UTF-8"):
+        files.read_text(path, 100, "a config")
