@@ -242,7 +242,7 @@ def _from_path(text: str, name: str | None = None) -> Agent:
     path = with_implied_suffix(text)
     # os.path is used here because Path's methods raise an error for a name that is too long.
     if not text or not os.path.exists(path):  # noqa: PTH110
-        hint = files.backslash_hint(text) or checks.suggestion(text, BUILT_IN)
+        hint = checks.suggestion(text, BUILT_IN)
         raise ValueError(
             f"there is no agent {checks.shown(text)}{hint}: give one of"
             f" {', '.join(BUILT_IN)}; python:MODULE:NAME; or the path of a run folder, a .safetensors or .onnx file,"

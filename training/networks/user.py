@@ -11,7 +11,6 @@ from coin_envs.agents.interop.torch_network import module_agent
 from coin_envs.core.jit.compiling import Array
 from coin_envs.utils import checks
 
-from ..settings.user_errors import UserCodeError, errors_naming_code
 from ..settings.user_objects import UserObject
 from .base import OwnLayersPolicy
 
@@ -27,17 +26,16 @@ _modules_in_use: weakref.WeakSet[torch.nn.Module] = weakref.WeakSet()
 def new_module(make: UserObject, observation_space: Any, action_space: Any) -> torch.nn.Module:
     """Call the config's `network`, and check that it gives a module."""
     if isinstance(make.value, torch.nn.Module):
-        raise UserCodeError(
+        raise ValueError(
             f"network must be a function (observation_space, action_space) that makes a module, and {make} is a module"
             " itself. A run needs several, so pass its class, or a lambda that makes one"
         )
-    with errors_naming_code(f"the network {make}"):
-        module = make.value(observation_space, action_space)
-        if not isinstance(module, torch.nn.Module):
-            raise UserCodeError(f"the network {make} must return a torch module, not {checks.shown(module)}")
-        # A function may return the same module every time, but an exploiter must not train the learner's own weights.
-        if module in _modules_in_use:
-            module = copy.deepcopy(module)
+    module = make.value(observation_space, action_space)
+    if not isinstance(module, torch.nn.Module):
+        raise ValueError(f"the network {make} must return a torch module, not {checks.shown(module)}")
+    # A function may return the same module every time, but an exploiter must not train the learner's own weights.
+    if module in _modules_in_use:
+        module = copy.deepcopy(module)
     _modules_in_use.add(module)
     return module
 
@@ -62,17 +60,13 @@ class UserPolicy(OwnLayersPolicy):
             self.user_code += f" ({type(module).__name__})"
         observations = torch.zeros(_TRIAL_GAMES, *self._observation_shape)
         masks = torch.ones(_TRIAL_GAMES, int(self.action_space.n), dtype=torch.bool)  # type: ignore[attr-defined]
-        try:
-            with errors_naming_code(self.user_code), torch.no_grad():
-                self.decision = UserModule(module.cpu().eval(), observations, masks)
-        except UserCodeError as error:
-            advice = f"It was given observations of shape {tuple(observations.shape)}, and {_SIGNATURES}"
-            raise UserCodeError(f"{error}. {advice}") from error.__cause__
+        with torch.no_grad():
+            self.decision = UserModule(module.cpu().eval(), observations, masks)
         self.memory_size = self.decision.memory_size
         if not self.decision.has_values:
-            raise UserCodeError(f"{self.user_code} gives no values: {_SIGNATURES}")
+            raise ValueError(f"{self.user_code} gives no values: {_SIGNATURES}")
         if not any(parameter.requires_grad for parameter in module.parameters()):
-            raise UserCodeError(f"{self.user_code} has no parameters to train")
+            raise ValueError(f"{self.user_code} has no parameters to train")
         if self.aux_size and not self.memory_size:
             raise ValueError(
                 f"aux_observation is predicted from the memory of a network of your own, and {self.user_code} has"
@@ -109,11 +103,10 @@ class UserPolicy(OwnLayersPolicy):
         # The inputs are copied, because a user's module may change them in place.
         inputs = observations.reshape(-1, *self._observation_shape), torch.from_numpy(masks), memory
         copies = [tensor.to(self.device, copy=True) for tensor in inputs]
-        with errors_naming_code(self.user_code):
-            logits, next_memory, values = self.decision(*copies, True)
-            self._check_shape("logits", logits, masks.shape)
-            self._check_shape("a next memory", next_memory, tuple(memory.shape))
-            self._check_shape("values", values, (len(masks),))
+        logits, next_memory, values = self.decision(*copies, True)
+        self._check_shape("logits", logits, masks.shape)
+        self._check_shape("a next memory", next_memory, tuple(memory.shape))
+        self._check_shape("values", values, (len(masks),))
         next_memory = next_memory.float()
         outputs = self.with_aux(torch.cat([logits, values[:, None]], 1).float(), next_memory).cpu()
         self._check_finite(outputs.detach(), masks)
@@ -130,7 +123,7 @@ class UserPolicy(OwnLayersPolicy):
     def _check_shape(self, name: str, found: Any, shape: tuple[int, ...]) -> None:
         if not isinstance(found, torch.Tensor) or found.shape != shape:
             given = tuple(found.shape) if isinstance(found, torch.Tensor) else f"a {type(found).__name__}"
-            raise UserCodeError(f"{self.user_code} must give {name} of shape {shape}, not {given}: {_SIGNATURES}")
+            raise ValueError(f"{self.user_code} must give {name} of shape {shape}, not {given}: {_SIGNATURES}")
 
     def _check_finite(self, outputs: torch.Tensor, masks: Array) -> None:
         if outputs.sum().isfinite():
@@ -138,13 +131,12 @@ class UserPolicy(OwnLayersPolicy):
         # A module that sees the mask may give its illegal actions a logit of -inf.
         action_count = masks.shape[1]
         if not outputs[:, :action_count][torch.from_numpy(masks)].isfinite().all():
-            raise UserCodeError(f"{self.user_code} gave NaN or infinite logits")
+            raise ValueError(f"{self.user_code} gave NaN or infinite logits")
         if not outputs[:, action_count:].isfinite().all():
-            raise UserCodeError(f"{self.user_code} gave NaN or infinite values")
+            raise ValueError(f"{self.user_code} gave NaN or infinite values")
 
     def agent(self, name: str) -> Any:
-        with errors_naming_code(self.user_code):
-            agent = module_agent(self.decision.module, **self.game)
+        agent = module_agent(self.decision.module, **self.game)
         agent.name = name
         return agent
 

@@ -14,7 +14,6 @@ from coin_envs.utils import checks, formats
 from ..settings.agents import load_opponent, save_agent
 from ..settings.config import with_overrides
 from ..settings.schema import Config
-from ..settings.user_errors import errors_naming_code
 from ..settings.user_objects import UserObject
 from .building import new_policy, seeded_torch
 from .user import new_module
@@ -50,8 +49,7 @@ def check_user_network(config: Config, init: Any) -> None:
         policy = new_policy(config.model_copy(update={"device": "cpu"}), init, config.seed)
         if config.leak_cost and policy.memory_size:
             raise ValueError(f"leak_cost needs a network without memory, and {policy.user_code} has one: set it to 0")
-        with errors_naming_code(f"copying {policy.user_code}"):
-            copy.deepcopy(policy)
+        copy.deepcopy(policy)
         agent = load_opponent(config, policy.agent(str(policy.user_code)[: checks.MAX_NAME_LENGTH]))
         if init is not None and not _play_alike(config, agent, init):
             raise ValueError(
