@@ -96,6 +96,12 @@ def resample(state: Record, rules: Record, seat: int, stream: Array, drawn: Reco
     drawn.dice[1 - seat] = kit.below(stream, FACES)
 
 
+class OpenBids(kit.PlainText):
+    def is_told(self, before: kit.Position, step: int, seat: int) -> bool:
+        """Tell every bid, and no roll of the secret dice."""
+        return not before.is_chance
+
+
 class LiarsDice(kit.SimpleGame):
     """Each seat rolls one die in secret. In turn, bid how many of the two dice show a face, with 6s wild.
 
@@ -119,6 +125,10 @@ class LiarsDice(kit.SimpleGame):
 
     def layout_of(self, mode: str) -> kit.Layout:
         return FULL_LAYOUT if mode == kit.FULL_STATE else LAYOUT
+
+    @property
+    def text(self) -> kit.GameText:
+        return OpenBids()
 
 
 coin_envs.register_game("LiarsDice-v0", LiarsDice)

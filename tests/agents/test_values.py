@@ -8,9 +8,7 @@ import torch
 
 import coin_envs
 from coin_envs.play.analysis import Analysis
-from coin_envs.play.hints import hint
 from coin_envs.play.series import Series, play_out
-from coin_envs.rendering.shapes import Drawing
 
 MINI = "WhichCoinMini-v0"
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -53,7 +51,7 @@ class Valuing(Even):
 
 def first_hint(spec, id=MINI):
     adviser = coin_envs.load_agent(spec, id)
-    return hint(adviser, Series(adviser.game, coin_envs.load_agent("random", id), seed=0).record(), Drawing(()))
+    return Series(adviser.game, coin_envs.load_agent("random", id), seed=0).hint(adviser)
 
 
 def network_and_wrappers(id, spec):

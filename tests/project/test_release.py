@@ -40,11 +40,11 @@ def each_promise(section):
 
 
 def assert_kept(then, now, where=""):
-    """Assert that a JSON value is unchanged, but for new keys, the rounding of floats, and better intervals."""
+    """Assert that a JSON value is unchanged, but for new keys, rounding, better intervals and a later version."""
     if isinstance(then, dict):
         for key, value in then.items():
             assert key in now, f"{where}/{key} is gone"
-            if not key.endswith(("low", "high")):
+            if not key.endswith(("low", "high", "format_version")):
                 assert_kept(value, now[key], f"{where}/{key}")
     elif isinstance(then, list):
         assert len(now) == len(then), where

@@ -15,6 +15,7 @@ NEVER_MADE_BY_USERS = (
     "Minibatch",
     "Network",
     "Policy",
+    "Rollout",
     "Run",
     "Step",
     "View",

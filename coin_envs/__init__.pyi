@@ -1,0 +1,32 @@
+# The public names. Type checkers read this file, and lazy_loader imports each name from it on first use.
+
+from .agents.agent import Agent as Agent
+from .agents.agent import AgentError as AgentError
+from .agents.loading import load_agent as load_agent
+from .agents.networks.entities import entity_features as entity_features
+from .agents.networks.kinds import network_agent as network_agent
+from .agents.policy import Policy as Policy
+from .agents.pool import OpponentPool as OpponentPool
+from .agents.saving import save_agent as save_agent
+from .agents.text_agent import TextAgent as TextAgent
+from .core.position import View as View
+from .envs.batch import Batch as Batch
+from .envs.batch import Step as Step
+from .envs.batch import make_batch as make_batch
+from .envs.checker import check_game as check_game
+from .envs.common import aec_env as aec_env
+from .envs.description import describe as describe
+from .envs.self_play import SelfPlay as SelfPlay
+from .envs.text import text_env as text_env
+from .evaluation.comparisons import compare as compare
+from .evaluation.exploitability.equilibria import equilibrium as equilibrium
+from .evaluation.exploitability.methods import exploitability as exploitability
+from .evaluation.matches import evaluate as evaluate
+from .evaluation.tournaments import tournament as tournament
+from .records.wrapper import RecordGames as RecordGames
+from .registry import IDS as IDS
+from .registry import id_in_any_case as id_in_any_case
+from .registry import register_game as register_game
+from .registry import registered_ids as registered_ids
+from .utils.specs import refuse_code as refuse_code
+from .version import __version__ as __version__
