@@ -13,7 +13,7 @@ import pytest
 from llvmlite import ir
 
 import coin_envs
-from coin_envs.core.jit import compiling, numba_internals
+from coin_envs.core.jit import compile_cache, compiling
 from coin_envs.core.jit.fingerprints import fingerprint
 from coin_envs.core.position import Position
 from coin_envs.games.toolkit import compiled
@@ -149,24 +149,72 @@ def test_a_hash_stays_the_same_when_other_code_is_compiled():
     assert fingerprint(lambda: pointer) == before
 
 
-def test_a_users_numba_functions_keep_their_own_flags(cache):
-    ratio = numba.njit(lambda a, b: a / b)
-    outer = numba.njit(lambda a, b: ratio(a, b))
-    same = numba.njit(lambda array: array)
-    array = np.ones(2)
-    assert compiled(lambda array: outer(array[0], 0.0) + same(array)[0])(array) == np.inf
-    for function in (ratio, outer):
+def through(decorator, function):
+    return decorator(lambda first, second: function(first, second))
+
+
+@pytest.mark.parametrize("decorator", [compiled, numba.njit], ids=["compiled", "njit"])
+@pytest.mark.parametrize(
+    "callers",
+    [(), (compiled,), (numba.njit,), (compiled, numba.njit), (compiled, numba.njit, compiling.compiled)],
+    ids=lambda callers: "-".join(caller.__module__.rpartition(".")[2] for caller in callers) or "python",
+)
+def test_a_users_function_means_what_it_does_in_plain_numba_whoever_calls_it(decorator, callers):
+    def meaning(bits, number):
+        # Widening would change the first result, and a fused multiply-add the second.
+        return ~np.full(1, bits)[0], number * number - 0.01 * (1 / (number * 10))
+
+    own = decorator(meaning)
+    function = own
+    for caller in callers:
+        if caller is compiling.compiled:  # The package's own functions would widen a narrow argument of their own.
+            function = caller((lambda inner: lambda bits, number: inner(np.uint8(bits), number))(function))
+        else:
+            function = through(caller, function)
+    for each in (function, own):
+        assert each(np.uint8(5), 0.1) == (250, 0.1 * 0.1 - 0.01)
+        with pytest.raises(ZeroDivisionError):
+            each(np.uint8(5), 0.0)
+
+
+def test_a_plain_function_keeps_its_meaning_after_the_packages_code_has_called_it():
+    ratio = numba.njit(lambda first, second: first / second)
+    for function in (through(compiling.compiled, ratio), ratio):
         with pytest.raises(ZeroDivisionError):
             function(1.0, 0.0)
+
+
+def test_an_array_that_passes_through_compiled_functions_keeps_its_references():
+    same = compiled(lambda array: array)
+    array = np.ones(2)
     references = sys.getrefcount(array)
-    kept = numba.njit(lambda array: same(array))(array)
-    assert kept is array and sys.getrefcount(array) == references + 1
+    for function in (same, compiled(lambda array: same(array)), numba.njit(lambda array: same(array))):
+        function(array)
+        assert sys.getrefcount(array) == references
 
 
-def test_a_users_helper_may_allocate_and_may_call_a_compiled_function(cache):
-    double = compiled(lambda number: 2 * number)
-    helper = numba.njit(lambda count: double(len(np.zeros(count))))
-    assert compiled(lambda: helper(3))() == helper(3) == 6
+@compiled
+def _is_even(number):
+    if number == 0:
+        return True
+    return _is_odd(number - 1)
+
+
+@compiled
+def _is_odd(number):
+    if number == 0:
+        return False
+    return _is_even(number - 1)
+
+
+@compiled
+def _factorial(number):
+    return 1 if number == 0 else number * _factorial(number - 1)
+
+
+def test_functions_may_be_recursive(cache):
+    assert compiled(lambda: (_is_even(10), _factorial(4)))() == (True, 24)
+    assert [_is_even(7), _is_odd(7), _factorial(5)] == [False, True, 120]
 
 
 def test_a_copy_with_bounds_checks_checks_its_callees_and_leaves_the_original_alone(cache, monkeypatch):
@@ -223,14 +271,9 @@ def test_a_terminal_is_told_once_why_it_waits(start, monkeypatch, is_terminal):
     screen = io.StringIO()
     screen.isatty = lambda: is_terminal
     monkeypatch.setattr(sys, "stderr", screen)
-    numba_internals._explain_the_wait.cache_clear()
+    compile_cache._explain_the_wait.cache_clear()
     start(), start("+ 0", "+ 1")
     assert ["compiling" in line for line in screen.getvalue().splitlines()] == [True] * is_terminal
-
-
-def test_without_numbas_private_parts_it_still_compiles(start, monkeypatch):
-    monkeypatch.setattr(compiling, "Entry", None)
-    assert [start(), start()] == [(20, False), (20, False)]
 
 
 @compiled
@@ -254,12 +297,12 @@ print(sorted({"numba.np.linalg", "pydantic"} & set(sys.modules)))
     assert runs[1].stdout == "[]\n"
 
 
-def test_with_the_compiler_turned_off_a_command_says_so_in_a_line():
+def test_with_the_compiler_turned_off_a_command_says_so():
     program = "from coin_envs.commands.main import main; main()"
     command = [sys.executable, "-c", program, "evaluate", "WhichCoin-v0", "greedy", "random"]
     done = subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True, text=True)
     assert done.returncode == 1
-    assert done.stderr.count("\n") == 1 and "NUMBA_DISABLE_JIT" in done.stderr
+    assert "NUMBA_DISABLE_JIT" in done.stderr
 
 
 @pytest.mark.property

@@ -1,10 +1,8 @@
 """The decorators that compile a function with Numba, and `specialise`, which builds the generic loops for a game."""
 
-import functools
 import importlib.util
 import sys
 import threading
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -14,11 +12,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-try:
-    from .numba_internals import Entry
-except ImportError as error:
-    warnings.warn(f"coin-envs will compile at every start, and run slower: {error}", stacklevel=1)
-    Entry = None  # type: ignore[assignment,misc]
+from .linking import CachedDispatcher, Entry
 
 Record: TypeAlias = Any
 """One element of a structured array. Compiled code reads its fields as attributes."""
@@ -31,11 +25,7 @@ _SPECIALISING = threading.RLock()
 def record(**fields: Any) -> np.dtype[Any]:
     """Make a record type, whose fields compiled code reads as attributes.
 
-    Args:
-        **fields: For each field, a NumPy type, another record type, or a pair (type, shape).
-
-    Returns:
-        A NumPy structured type.
+    Each field is a NumPy type, another record type, or a pair (type, shape).
     """
     dtype = np.dtype(list(fields.items()), align=True)
     for name in fields:
@@ -50,40 +40,26 @@ def copy_records(records: Array) -> Array:
 
 
 def compiled(function: _Function, *, inline: bool = False, nogil: bool = False, reorder: bool = False) -> _Function:
-    """Compile a function with Numba when it is first called, and keep the result in a disk cache.
+    """Compile one of this package's functions, with options that trade Numba's safety for speed.
+
+    Counting references would cost more than most of these functions do, so they must not allocate or return an array.
+    A division by zero doesn't raise, and integer arguments are widened to int64. Users get `toolkit.compiled`.
 
     Args:
-        function: The function to compile. It may call other compiled functions, but may not allocate arrays. Its array
-            indices are not bounds-checked.
         inline: Whether to inline the function into each compiled caller.
         nogil: Whether to release the GIL while the function runs.
         reorder: Whether the compiler may reorder floating-point sums, which lets it vectorise them.
-
-    Returns:
-        The compiled function, which Python and other compiled functions can call.
     """
-    if numba.config.DISABLE_JIT:
-        stand_in = functools.partial(_refuse_to_interpret)  # Functions are told apart by identity, so each has its own.
-        vars(stand_in)["py_func"] = function
-        return cast(_Function, stand_in)
     fastmath = {"contract", "reassoc"} if reorder else {"contract"}
-    options = {"forceinline": inline, "nogil": nogil, "error_model": "numpy", "fastmath": fastmath}
-    vars(function)["compile_options"] = inline, nogil, reorder  # `fingerprint` includes these options in its hash.
-    return cast(_Function, numba.njit(**options)(function) if Entry is None else Entry(function, options))
+    options = {"_nrt": False, "error_model": "numpy", "fastmath": fastmath, "forceinline": inline, "nogil": nogil}
+    return cast(_Function, Entry(function, options))
 
 
 def with_bounds_checks(function: _Function) -> _Function:
     """Return a copy of a compiled function in which an index out of bounds raises IndexError, in its callees too."""
-    if numba.config.DISABLE_JIT or Entry is None:
-        return function
-    entry = cast(Entry, function)
-    # A game may also give a plain `numba.njit` function, which keeps its reference counting.
-    options = entry.options if isinstance(entry, Entry) else {"_nrt": True, "error_model": "numpy"}
-    return cast(_Function, Entry(entry.py_func, {**options, "boundscheck": True}))
-
-
-def _refuse_to_interpret(*_arguments: Any) -> None:
-    raise ValueError("coin-envs can't run with NUMBA_DISABLE_JIT set, as its games work only when compiled: unset it")
+    dispatcher: Any = function
+    kind = Entry if isinstance(dispatcher, Entry) else CachedDispatcher
+    return cast(_Function, kind(dispatcher.py_func, dispatcher.targetoptions | {"boundscheck": True}))
 
 
 def without_type_checks(function: _Function, *arguments: Any) -> _Function:
@@ -91,8 +67,6 @@ def without_type_checks(function: _Function, *arguments: Any) -> _Function:
 
     Calling it skips Numba's dispatch on argument types, which saves about a microsecond.
     """
-    if numba.config.DISABLE_JIT:
-        return function
     return cast(_Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
 
 

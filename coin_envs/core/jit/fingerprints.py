@@ -96,7 +96,6 @@ class _Hasher:
             return
         names = tuple(dict.fromkeys(_names_in(function.__code__)))
         self._add_code(function.__code__)
-        self._write(repr(vars(function).get("compile_options")))
         for frozen in (function.__defaults__, function.__kwdefaults__):
             self.add(frozen, names)
         for cell in function.__closure__ or ():
@@ -112,8 +111,6 @@ class _Hasher:
             self.add(function, ())
             return
         self._add_function(function, is_wrapped=True)
-        if "compile_options" in vars(function):
-            return
         # Signatures count only if the user has fixed them. Otherwise they grow with each call.
         if is_jitted(wrapper):
             signatures = None if wrapper._can_compile else str(wrapper.nopython_signatures)
