@@ -95,6 +95,35 @@ def test_a_decision_has_the_same_bits_alone_as_in_a_batch_and_from_the_cache(age
 
 
 @pytest.mark.property
+@pytest.mark.parametrize(("id", "spec"), [(ID, "bayes"), (MINI, FIXTURE)])
+@pytest.mark.parametrize("kind", ["bayes", "bayes_response"])
+@pytest.mark.filterwarnings("ignore:.*was trained on")
+def test_it_rules_out_exactly_the_landings_that_must_lose_and_takes_each_certain_win(id, spec, kind):
+    """The rules' own odds are the reference. Nobody lands, so that games last and many coins are swapped."""
+    tensors = coin_envs.load_agent(spec, id).tensors
+    agent = coin_envs.network_agent(id, kind, tensors, observation="present", max_turns=60)
+    names, rng, count = coin_envs.describe(id), np.random.default_rng(0), 24
+    landings = [action for action in range(names.action_count) if names.action_parts(action)["type"] == "land"]
+    games = coin_envs.make_batch(id, count, observation="present", max_turns=60, autoreset=False)
+    step, memory = games.reset(seed=0), np.zeros((count, 2, agent.memory_size), np.float32)
+    wins = losses = 0
+    while not games.finished().any():
+        seats = np.arange(count), step.seat
+        probabilities, memory[seats] = agent.decide(step.observation, step.action_mask, memory[seats])
+        is_possible = games.observe(step.seat, "belief")[:, names.slices["own_odds"]] > 0
+        may_land, chances = step.action_mask[:, landings], probabilities[:, landings]
+        is_win = may_land & is_possible & (is_possible.sum(axis=1, keepdims=True) == 1)
+        assert (
+            (chances[is_win] == 1).all() and not chances[~is_possible].any() and chances[may_land & is_possible].all()
+        )
+        wins, losses = wins + is_win.sum(), losses + (may_land & ~is_possible).sum()
+        weights = rng.random(probabilities.shape) * step.action_mask
+        weights[:, landings] = 0
+        step = games.step(weights.argmax(axis=1))
+    assert min(wins, losses) > 20
+
+
+@pytest.mark.property
 def test_1000_turns_against_an_opponent_that_it_thinks_impossible_never_rule_out_the_truth():
     """Neither seat lands, so both pass up certain wins, and the opponent's other choices are random."""
     with pytest.warns(UserWarning, match="max_turns"):

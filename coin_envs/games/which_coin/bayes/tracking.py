@@ -32,6 +32,7 @@ from .beliefs import (
     step,
     type_code,
 )
+from .certainty import ALL_ORDERS, WORDS, exchange, see, sound_actions
 from .features import RESPONDER_MOVES, SELF_PLAY
 from .forward import BELIEFS_AT_ONCE, queue_types, run_policy, write_policy
 from .lookahead import KEPT, SWAPPED, look_ahead, start_choices
@@ -41,6 +42,7 @@ _REMEMBERED_TYPES = MAX_TYPES + 1  # The seat's own type is kept even if it is n
 _MAX_MOVES = 8  # One roll's moves all end on the same colour of a chequerboard, so on at most half of the spaces.
 _OWN_TYPE_REACH = 0.1  # Pruning treats the seat's own type as at least this likely.
 _LEAST_PROBABILITY = 1e-30
+_NEVER = -1e4  # A logit whose probability is exactly 0. It is finite, so that any mask leaves a distribution.
 
 MEMORY = record(
     world_count=np.float32,  # Zero before the seat's first decision.
@@ -57,6 +59,7 @@ MEMORY = record(
     # pick, and `swaps` holds the probability of swapping for each finding.
     choices=(np.float32, (_REMEMBERED_TYPES, _MAX_MOVES)),
     swaps=(np.float32, (_REMEMBERED_TYPES, FINDINGS)),
+    ruled_out=(np.float32, WORDS),  # The set of the orders of the coins that the seat knows to be false.
 )
 """An agent's memory is a row of float32, whose parts this record names."""
 MEMORY_SIZE = MEMORY.itemsize // np.float32().itemsize
@@ -72,6 +75,8 @@ TRACKER = record(
     successors=(np.int16, (MAX_WORLDS, 2)),
     protected=(np.uint8, 2 * MAX_WORLDS),
     heaviest=(np.int16, (MAX_COINS, MAX_COINS)),
+    orders=(np.int64, WORDS),  # The set of the orders of the coins that the seat's sightings allow.
+    earlier_orders=(np.int64, WORDS),
 )
 """Scratch space for one decision."""
 
@@ -154,6 +159,8 @@ def _remember(
     memory.pawn = belief.pawn
     memory.turn = belief.turn
     memory.roll = roll
+    for word in range(WORDS):
+        memory.ruled_out[word] = ALL_ORDERS - tracker.orders[word]
     for index in range(belief.world_count):
         memory.keys[index] = belief.worlds[index].key
         memory.weights[index] = belief.worlds[index].weight
@@ -238,9 +245,29 @@ def _follow_own_turn(tracker: Record, rules: Record, policy: Array, observation:
 
 
 @compiled
+def _follow_coins(tracker: Record, rules: Record, observation: Array, memory: Record) -> None:
+    """Bring `tracker.orders` from the memory up to the present."""
+    orders = tracker.orders
+    for word in range(WORDS):
+        orders[word] = ALL_ORDERS - _whole_number(memory.ruled_out[word], ALL_ORDERS + 1)
+    for slot in range(MAX_COINS):
+        # On a board with fewer coins, each slot that it lacks counts as holding the value of the same number.
+        value = _marked(observation, rules.at.seen + slot * rules.coins, rules.coins) if slot < rules.coins else slot
+        if value != NONE:
+            see(orders, slot, value)
+    if observation[rules.at.own_swapped] > 0 and rules.first_pair <= memory.pick < rules.put_back:
+        pair = rules.shows[int(memory.pick)]
+        exchange(orders, pair[0], pair[1], True, tracker.earlier_orders)
+    opponent_pick = _marked_pair(observation, rules, rules.at.opponent_slots)
+    if opponent_pick != NONE:
+        exchange(orders, rules.shows[opponent_pick, 0], rules.shows[opponent_pick, 1], False, tracker.earlier_orders)
+
+
+@compiled
 def _catch_up(tracker: Record, rules: Record, policy: Array, observation: Array, memory: Record) -> None:
     """Bring the belief from the memory up to the start of the opponent's last turn, and note what that turn was."""
     _recall(tracker, rules, memory)
+    _follow_coins(tracker, rules, observation, memory)
     tracker.opponent_action = NONE
     if _marked_pair(observation, rules, rules.at.holding) != NONE:
         return  # Nothing public happens between picking a pair up and putting it down.
@@ -319,8 +346,11 @@ def _decide(
     _remember(tracker, rules, work.policy, roll, pick, finding, new_memory)
     choices = work.policy[own_type]
     value = choices.values[roll]
+    target = max(0, _marked(observation, rules.at.own_target, rules.coins))
+    actions = sound_actions(
+        tracker.orders, rules, target, rules.moves[belief.pawn, roll] if pick == NONE else bit(pick)
+    )
     if responds or pick != NONE:
-        actions = rules.moves[belief.pawn, roll] if pick == NONE else bit(pick)
         start_choices(work, look, belief)
         look_ahead(
             plan, parameters, rules, work, look, belief, roll, actions, RESPONDER_MOVES if responds else SELF_PLAY
@@ -328,7 +358,7 @@ def _decide(
         choices = look.choices[own_type]
 
     for action in range(len(logits)):
-        logits[action] = _logit(0.0)
+        logits[action] = _NEVER
     if pick != NONE:
         chance = choices.swaps[option_of(rules, pick), finding]
         logits[rules.put_back] = _logit(1 - chance)
@@ -338,7 +368,7 @@ def _decide(
 
     first_action = rules.first_pair if roll == NULL else 0
     for option in range(MAX_OPTIONS):
-        if holds(rules.moves[belief.pawn, roll], first_action + option):
+        if holds(actions, first_action + option):
             logits[first_action + option] = _logit(choices.options[roll, option])
             if responds and choices.options[roll, option] > 0:
                 value = look.action_values[own_type].options[roll, option]
