@@ -142,7 +142,7 @@ def prompt(position: Position) -> str:
     """Return the text that asks the seat to act for its decision. It reveals nothing hidden from that seat."""
     if is_setting_up(position):
         return f"Place {coin_name(int(position.state['placed']) % COINS)} on your back row."
-    # The page has room for about two sentences, so a coin's second action takes the place of the general advice.
+    # To keep the prompt short, a coin's second action takes the place of the general advice.
     again = _second_actions(position)
     if _can_win_by_centre(position):
         return "You hold the centre: end your turn still holding it, and you win."
@@ -306,7 +306,8 @@ def ending(position: Position, seat: int | None) -> str:
 
     def reason(winner: Voice, loser: Voice) -> str:
         if position.reason == "far_row":
-            return f"one of {winner.whose} coins reached the far row"
+            ranks = position.state["coins"]["square"][winner.actor] // STRIDE
+            return f"{winner.whose} {coin_name(int(ranks.argmax()))} reached the far row"
         if position.reason == "centre":
             return f"{winner.whose} coins controlled the centre at the start and the end of a turn"
         pairs_gone = position.state["coins"]["gone"][loser.actor].reshape(-1, 2).all(axis=1)

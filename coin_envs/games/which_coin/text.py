@@ -129,9 +129,12 @@ def ending(position: Position, seat: int | None) -> str:
     """Return a sentence that tells `seat` who won a finished game, and why."""
 
     def reason(winner: Voice, loser: Voice) -> str:
-        if position.reason == "own_coin":
-            return "the pawn landed on the right coin"
-        return f"{loser.whose} move landed on the wrong coin"
+        lander = winner if position.reason == "own_coin" else loser
+        (slot,) = slots_shown(game_of(position), int(position.state["turns"][position.turn - 1]["action"]))
+        who, whose = ("you", "your") if lander.actor == seat else (lander.whose.removesuffix("'s"), "its")
+        verdict = "is" if lander is winner else "is not"
+        value = VALUES[position.state["coins"][slot]]
+        return f"{who} landed on {SLOTS[slot]}, the {value}, which {verdict} {whose} target"
 
     return phrases.ending(position, seat, reason)
 
