@@ -31,12 +31,11 @@ NEXT_STEP, SAME_STEP, NEVER = range(3)
 DEAL, PLAY_BOT, PLAY_PROBABILITIES = range(3)
 
 # The bit flags that a step returns.
-TERMINATED = 1
-TRUNCATED = 2
+ENDED = 1
+UNFINISHED = 2  # The game ended without a winner.
 WON = 4  # Seat 0 won the game.
 ILLEGAL = 8
 DEALT = 16  # The step started a new game.
-ENDED = TERMINATED | TRUNCATED
 REASON_SHIFT = 5  # The bits from this one upwards hold the reason why the game ended.
 MAX_REASONS = 2 ** (8 - REASON_SHIFT)
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -14,28 +14,20 @@ from .jit.fingerprints import fingerprint
 from .jit.intrinsics import copy_record
 from .status import STATUS
 
-if TYPE_CHECKING:
-    from .position import Position
+_Position: TypeAlias = Any
+"""A `Position`. That class is built on `Game`, which is built on this file."""
 
 
 @compiled
 def uniform_weights(state: Record, rules: Record, weights: Array) -> None:
-    """Give every legal action the same probability. This is the default for a game's `greedy` and `cautious`."""
+    """Give every legal action the same probability. This stands in for a bot that a game doesn't define."""
     for index in range(state.status.legal_count):
         weights[index] = 1.0 / state.status.legal_count
 
 
 @compiled
 def no_secrets(state: Record, rules: Record, seat: int, stream: Record, drawn: Record) -> None:
-    """Copy the state. Use this as the `resample` function of a game with perfect information.
-
-    Args:
-        state: The true state.
-        rules: Unused.
-        seat: Unused.
-        stream: Unused.
-        drawn: The state to fill.
-    """
+    """Copy the state. Use this as the `resample` function of a game with perfect information."""
     copy_record(state, drawn)
 
 
@@ -56,7 +48,7 @@ class GameFunctions:
             the seat knows (a determinization). It must not read anything that is hidden from the seat. Use `no_secrets`
             if the game hides nothing.
         greedy: `(state, rules, weights)` writes the `greedy` bot's probability of each action in `status.legal`, in
-            that order. The default plays uniformly at random, with a warning.
+            that order. Without it, the game has no such bot, and `search` is guided by random play.
         cautious: The same for the `cautious` bot, which should take no risks.
         observe_default: An optional version of `observe` that handles only the default mode. It spares most envs the
             time to compile the other modes.
@@ -83,14 +75,7 @@ class GameFunctions:
                 raise ValueError(f"{name} must be a function marked @compiled")
 
     def defines(self, bot: str) -> bool:
-        """Check whether the game has a bot of its own, in place of the default that plays at random.
-
-        Args:
-            bot: "greedy" or "cautious".
-
-        Returns:
-            True if that function was given.
-        """
+        """Return whether the game has the bot "greedy" or "cautious"."""
         return vars(self)[bot] is not uniform_weights
 
     def _by_name(self) -> dict[str, Any]:
@@ -135,19 +120,19 @@ class GameText(Protocol):
     def action_words(self, game: Any, action: int, /) -> str:
         """Return a short name for the action. Every action must have a different name."""
 
-    def action_here(self, position: "Position", action: int, /) -> str:
+    def action_here(self, position: _Position, action: int, /) -> str:
         """Return a name for a legal action, which may refer to the current position."""
 
-    def prompt(self, position: "Position", /) -> str:
+    def prompt(self, position: _Position, /) -> str:
         """Return the text that asks the seat to act for its decision."""
 
-    def events(self, before: "Position", step: int, after: "Position", seat: int | None, /) -> list[dict[str, Any]]:
+    def events(self, before: _Position, step: int, after: _Position, seat: int | None, /) -> list[dict[str, Any]]:
         """Return what the seat sees of one action or chance outcome, as dicts with at least `type` and `text`."""
 
-    def ending(self, position: "Position", seat: int | None, /) -> str:
+    def ending(self, position: _Position, seat: int | None, /) -> str:
         """Return a sentence that says who won a finished game, and why."""
 
-    def hints(self, position: "Position", seat: int, /) -> dict[str, dict[str, float]]:
+    def hints(self, position: _Position, seat: int, /) -> dict[str, dict[str, float]]:
         """Return tables, by title, of probabilities that the seat could compute from what it knows."""
 
     def summary(self, game: Any, /) -> str:
@@ -165,11 +150,11 @@ class GamePicture(Protocol):
     it draws something that the state doesn't hold: see `rendering.narration.NarratedPosition`.
     """
 
-    def draw(self, position: "Position", seat: int | None, events: Sequence[dict[str, Any]] = (), /) -> Drawing:
+    def draw(self, position: _Position, seat: int | None, events: Sequence[dict[str, Any]] = (), /) -> Drawing:
         """Return the picture, with a control for each legal action if the seat is to act.
 
         `events` are the seat's latest events, which the picture may highlight.
         """
 
-    def text(self, position: "Position", seat: int | None, /) -> str:
+    def text(self, position: _Position, seat: int | None, /) -> str:
         """Return the picture as lines of text for a terminal."""

@@ -16,11 +16,12 @@ from .contract import GameFunctions, GamePicture, GameText
 from .entities import EntityFeatures
 from .jit.compiling import Array, Record, specialise
 from .layout import Layout
-from .public_beliefs import PublicBeliefs
-from .status import MAX_ACTIONS, SHARED_REASONS
+from .status import MAX_ACTIONS, MAX_OUTCOMES, SHARED_REASONS
 
 FULL_STATE = "state"
 """The observation mode that shows the true state, hidden information included. Only `env.state()` can use it."""
+PERFECT_RECALL = "history"
+"""In a game that has this mode, an observation holds everything that the seat has seen and done."""
 _MAX_OWN_REASONS = MAX_REASONS - len(SHARED_REASONS)
 
 
@@ -46,11 +47,6 @@ class Game(ABC):
     """The rules of one id, with checked options and one observation mode. An instance is immutable.
 
     To write a game with less code, subclass `SimpleGame`, which has defaults for most members.
-
-    Args:
-        id: The id under which the game is registered.
-        observation: One of `modes`. The default is the first.
-        **options: Values for the rule options named in `defaults`.
     """
 
     title: ClassVar[str]
@@ -71,6 +67,8 @@ class Game(ABC):
     """Set this if the game's hidden steps have few enough outcomes to enumerate. It enables local best responses."""
     action_count: int = 0
     """The size of the action space. Set it on the class, or in `configure` if it depends on the options."""
+    max_chance_outcomes: int = MAX_OUTCOMES
+    """An upper bound on the outcomes of any chance event. OpenSpiel sizes its arrays by it."""
     opening_steps: ClassVar[int]
     """The maximum number of actions and chance outcomes before the first turn."""
     steps_per_turn: ClassVar[int]
@@ -97,43 +95,26 @@ class Game(ABC):
 
     @classmethod
     def class_variables(cls) -> list[str]:
-        """List the class attributes that a game must have.
-
-        Returns:
-            The names that this class and its bases declare as `ClassVar`.
-        """
+        """List the class attributes that a game must have, which are those declared as `ClassVar`."""
         declared = {name: kind for base in cls.__mro__ for name, kind in inspect.get_annotations(base).items()}
         return [name for name, kind in declared.items() if "ClassVar" in str(kind)]
 
     @abstractmethod
     def configure(self, **options: Any) -> dict[str, Any]:
-        """Check the game's own options, and set `action_count` if it depends on them.
+        """Check the game's own options, return them as JSON values, and set `action_count` if it depends on them.
 
-        Args:
-            **options: Every rule option but `max_turns`, with the defaults filled in.
-
-        Returns:
-            The options as JSON values.
+        `options` has every rule option but `max_turns`, with the defaults filled in.
         """
 
     @abstractmethod
     def layout_of(self, mode: str) -> Layout:
-        """Describe the parts of an observation.
-
-        Args:
-            mode: One of `modes`, or `FULL_STATE`.
-
-        Returns:
-            That mode's layout.
-        """
+        """Describe the parts of an observation in one of `modes`, or in `FULL_STATE`."""
 
     @abstractmethod
     def fill_rules(self, rules: Record) -> None:
-        """Hand the options, and any lookup tables, to the compiled functions.
+        """Hand the options, and any lookup tables, to the compiled functions, as in `rules["name"] = value`.
 
-        Args:
-            rules: The record of `rules_type` to fill, as in `rules["name"] = value`. The fields `max_turns`, `mode` and
-                `at` are already set.
+        The fields `max_turns`, `mode` and `at` are already set.
         """
 
     @property
@@ -147,14 +128,7 @@ class Game(ABC):
         """The game's picture, as shapes and as text for a terminal."""
 
     def script(self, options: Mapping[str, Any]) -> dict[int, int]:
-        """Turn the game's own keys of `reset(options=...)` into fixed chance outcomes.
-
-        Args:
-            options: The values given for any of `script_keys`.
-
-        Returns:
-            The outcome to use for each kind of chance event that the options fix.
-        """
+        """Turn the `script_keys` of `reset(options=...)` into a fixed outcome for each kind of chance event."""
         return {}
 
     def fill_states_for_bots(self, states: Array, observations: Array) -> None:
@@ -168,14 +142,19 @@ class Game(ABC):
             f"the bots of {self.id} can't decide from observations, as its class has no fill_states_for_bots"
         )
 
+    @property
+    def default_opponent(self) -> str:
+        """The agent that envs seat, and that scores are taken against, unless another is named."""
+        return "greedy" if self.functions.defines("greedy") else "random"
+
     @functools.cached_property
     def entity_features(self) -> EntityFeatures | None:
         """The features for the `entities` network, if the game has them."""
         return None
 
     @functools.cached_property
-    def public_beliefs(self) -> PublicBeliefs | None:
-        """The beliefs for the `bayes` network, if the game has them."""
+    def public_beliefs(self) -> Any:
+        """The `PublicBeliefs` for the `bayes` network, which only Which Coin has."""
         return None
 
     @functools.cached_property
@@ -223,16 +202,13 @@ class Game(ABC):
             return specialise("loop", self.functions.in_default_mode if is_default else self.functions)
 
     def with_observation(self, mode: str | None) -> Self:
-        """Get the same game with another observation mode.
-
-        Args:
-            mode: One of `modes`, or None for the id's default.
-
-        Returns:
-            A game in that mode, or this object if it already has that mode.
-        """
+        """Return the same rules in one of `modes`, or with None in the id's default mode."""
         mode = self.modes[0] if mode is None else checks.one_of("observation", mode, self.modes)
         return self if mode == self.observation else type(self)(self.id, mode, **self.options)
+
+    def with_perfect_recall(self) -> Self:
+        """Return the same rules in the mode `PERFECT_RECALL`, or in the default mode if the game has no such mode."""
+        return self.with_observation(PERFECT_RECALL if PERFECT_RECALL in self.modes else None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (type(self), self.id, self.observation, json.dumps(self.options))

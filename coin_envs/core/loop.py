@@ -1,4 +1,4 @@
-"""The compiled game loop: dealing, chance events, bots, stepping and observing.
+"""The compiled game loop: dealing, chance events, bots and MLPs, stepping and observing.
 
 This file is a template. `specialise` loads a copy of it for each game, with the global `functions` bound to that game's
 rules. Nothing here checks its arguments or indices, so callers must check them first.
@@ -15,6 +15,7 @@ import numpy as np
 
 from . import batch_record
 from .contract import GameFunctions
+from .forward import forward, legal_softmax
 from .jit.compiling import Array, Record, compiled, inlined, without_gil
 from .jit.intrinsics import fill_bytes, prefetch
 from .status import CHANCE, CHANCE_KINDS, DIE, FIRST, FORFEIT, NOBODY, OVER, finish, is_legal, write_mask
@@ -144,9 +145,10 @@ def _add_result(game: Record, flags: int) -> int:
     status = game.state.status
     if status.actor == OVER and not game.reported and not flags & batch_record.DEALT:
         game.reported = True
-        flags |= batch_record.TRUNCATED if status.winner == NOBODY else batch_record.TERMINATED
-        flags |= status.reason << batch_record.REASON_SHIFT
-        if status.winner == 0:
+        flags |= batch_record.ENDED | status.reason << batch_record.REASON_SHIFT
+        if status.winner == NOBODY:
+            flags |= batch_record.UNFINISHED
+        elif status.winner == 0:
             flags |= batch_record.WON
     return flags
 
@@ -284,6 +286,26 @@ def _sampled_action(game: Record, probabilities: Array, weights: Array) -> int:
     for place in range(status.legal_count):
         weights[place] = probabilities[status.legal[place]]
     return int(np.int64(status.legal[weighted(game.choices[status.actor], weights, status.legal_count)]))
+
+
+@without_gil
+def play_network(
+    games: Array, rules: Array, dice: Array, log: Array, weights: Array, rows: Array, seat: int, limit: int,
+    plan: Array, parameters: Array, work: Array, active: Array,
+) -> None:  # fmt: skip
+    """In each of these games, let an MLP act while the seat is to act. `rules` has the MLP's observation mode."""
+    network = plan[0]
+    for row in rows:
+        game = games[row]
+        status = game.state.status
+        for _ in range(limit):
+            if status.actor != seat:
+                break
+            observe(game.state, rules[0], status.actor, work[: network.inputs])
+            forward(network, parameters, work, active, network.policy_layers)
+            legal_softmax(work[network.logits :], status.legal, status.legal_count, network.deterministic, weights)
+            action = status.legal[weighted(game.choices[seat], weights, status.legal_count)]
+            act(game, rules[0], dice[row], log[row], action)
 
 
 @compiled

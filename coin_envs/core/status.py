@@ -9,6 +9,7 @@ from .jit.compiling import Array, Record, compiled, record
 from .jit.intrinsics import SEARCHED_BYTES, fill_bytes, find_byte
 
 MAX_ACTIONS = 256
+MAX_OUTCOMES = 2**15 - 1
 _MASK_GROUP = 16
 
 # `status.actor` is a seat, CHANCE or OVER.
@@ -44,11 +45,7 @@ STATUS = record(
 
 @compiled
 def begin(status: Record) -> None:
-    """Clear the status at the start of a game.
-
-    Args:
-        status: The state's `status`.
-    """
+    """Clear the status at the start of a game."""
     status.first = status.winner = NOBODY
     status.reason = TURN_LIMIT
     status.turn = 0
@@ -59,7 +56,6 @@ def await_chance(status: Record, kind: int, outcomes: int) -> None:
     """Make a chance event the next step. The engine passes its outcome to `apply_chance`.
 
     Args:
-        status: The state's `status`.
         kind: `DIE`, `FIRST`, or one of the game's two own kinds, numbered from `OWN_CHANCES`.
         outcomes: How many equally likely outcomes there are, at most 32,767.
     """
@@ -71,24 +67,14 @@ def await_chance(status: Record, kind: int, outcomes: int) -> None:
 
 @compiled
 def await_seat(status: Record, seat: int) -> None:
-    """Give a seat the next decision. Afterwards, call `allow` for each of its legal actions.
-
-    Args:
-        status: The state's `status`.
-        seat: 0 or 1.
-    """
+    """Give a seat the next decision. Afterwards, call `allow` for each of its legal actions."""
     status.actor = seat
     status.legal_count = 0
 
 
 @compiled
 def allow(status: Record, action: int) -> None:
-    """Add a legal action.
-
-    Args:
-        status: The state's `status`.
-        action: The action, which must be greater than every action allowed before it in this decision.
-    """
+    """Add a legal action, which must be greater than every action allowed before it in this decision."""
     status.legal[status.legal_count] = action
     status.legal_count += 1
 
@@ -109,7 +95,6 @@ def finish(status: Record, winner: int, reason: int) -> None:
     """End the game.
 
     Args:
-        status: The state's `status`.
         winner: 0 or 1, or `NOBODY` if `status.turn` has reached `rules.max_turns`.
         reason: `TURN_LIMIT`, or one of `own_reasons`, numbered from `OWN_REASONS`.
     """
@@ -121,14 +106,7 @@ def finish(status: Record, winner: int, reason: int) -> None:
 
 @compiled
 def mover(status: Record) -> int:
-    """Find whose turn it is. `status.first` must be set. Turns alternate, but one turn may have several decisions.
-
-    Args:
-        status: The state's `status`.
-
-    Returns:
-        0 or 1.
-    """
+    """Return the seat whose turn it is, once `status.first` is set. One turn may have several decisions."""
     return int((status.first + status.turn) & 1)
 
 
@@ -153,12 +131,9 @@ def write_mask(status: Record, seat: int, mask: Array) -> None:
 
 @compiled
 def keep_best(weights: Array, count: int, tolerance: float) -> None:
-    """Turn a bot's action scores into a uniform distribution over the best-scoring actions.
+    """Turn a bot's scores for the first `count` legal actions into a uniform distribution over the best, in place.
 
-    Args:
-        weights: A score for each legal action. The scores are overwritten with the probabilities.
-        count: How many legal actions there are.
-        tolerance: Scores this near the best count as ties.
+    Scores within `tolerance` of the best count as ties.
     """
     best = weights[0]
     for index in range(count):

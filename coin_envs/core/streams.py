@@ -30,28 +30,13 @@ def next_bits(stream: Record) -> np.uint64:
 
 @compiled
 def uniform(stream: Record) -> float:
-    """Draw a uniform random float.
-
-    Args:
-        stream: A random stream, such as the one that `resample` receives.
-
-    Returns:
-        A number from 0 to just below 1.
-    """
+    """Draw a number from 0 to just below 1, from a stream such as the one that `resample` receives."""
     return float(np.int64(next_bits(stream) >> np.uint64(11))) * 2.0**-53
 
 
 @compiled
 def below(stream: Record, count: int) -> int:
-    """Draw a uniform random integer.
-
-    Args:
-        stream: A random stream, such as the one that `resample` receives.
-        count: The number of possible values.
-
-    Returns:
-        A number from 0 to `count - 1`.
-    """
+    """Draw a whole number from 0 to `count - 1`, from a stream such as the one that `resample` receives."""
     return int(uniform(stream) * count)
 
 

@@ -7,7 +7,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
-from ..core.batch_record import ENDED, ILLEGAL, NEVER, NEXT_STEP, RAISES, TERMINATED, TRUNCATED, WON
+from ..core.batch_record import ENDED, ILLEGAL, NEVER, NEXT_STEP, RAISES, UNFINISHED, WON
 from ..core.jit.compiling import Array
 from ..core.position import action_number
 from ..utils import checks
@@ -77,7 +77,7 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         if not self.agents:
             raise ResetNeeded("no game is in play: call reset() first")
         player = self.agent_selection
-        if self.terminations[player] or self.truncations[player]:
+        if self.terminations[player]:
             self._was_dead_step(action)
             return
         stepper = self.stepper
@@ -96,11 +96,11 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         self.infos = {player: self.stepper.extras(0, seat) for seat, player in enumerate(PLAYERS)}
         for seat, player in enumerate(PLAYERS):
             own_flags = flags if seat == last_seat else flags & ~ILLEGAL
-            if seat == 1 and flags & TERMINATED:
+            if seat == 1 and flags & ENDED and not flags & UNFINISHED:
                 own_flags ^= WON
             self.stepper.results.add(self.infos[player], own_flags, PLAYERS[1 - seat])
-            self.terminations[player] = bool(flags & TERMINATED)
-            self.truncations[player] = bool(flags & TRUNCATED)
+            self.terminations[player] = bool(flags & ENDED)
+            self.truncations[player] = bool(flags & UNFINISHED)
             self.rewards[player] = REWARDS[own_flags]
         if flags & ENDED:
             self._accumulate_rewards()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from ..core.batch_record import ILLEGAL, NEVER, SAME_STEP, TERMINATED, TRUNCATED
+from ..core.batch_record import ENDED, ILLEGAL, NEVER, SAME_STEP, UNFINISHED
 from ..core.jit.compiling import Array, compiled
 from ..core.status import OVER
 from ..utils import checks
@@ -28,8 +28,8 @@ class Step(NamedTuple):
         action_mask: That seat's legal actions, as booleans. It is never empty: a finished game allows every action.
         rewards: Each seat's reward, of shape (games, 2): +1 and -1 if this step ended the game with a winner, and
             otherwise 0.
-        terminated: Whether this step ended the game with a winner.
-        truncated: Whether this step ended the game at `max_turns`.
+        terminated: Whether this step ended the game.
+        truncated: Whether it ended the game without a winner, at `max_turns`. Such a game is `terminated` too.
     """
 
     seat: Array
@@ -254,8 +254,8 @@ def _unpack_flags(flags: Array, rewards: Array, terminated: Array, truncated: Ar
     for row in range(len(flags)):
         for seat in range(2):
             rewards[row, seat] = _REWARDS_BY_SEAT[flags[row], seat]
-        terminated[row] = flags[row] & TERMINATED
-        truncated[row] = flags[row] & TRUNCATED
+        terminated[row] = flags[row] & ENDED
+        truncated[row] = flags[row] & UNFINISHED
         union |= flags[row]
     return union
 

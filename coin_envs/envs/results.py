@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.batch_record import ENDED, ILLEGAL, REASON_SHIFT, TERMINATED, WON
+from ..core.batch_record import ENDED, ILLEGAL, REASON_SHIFT, UNFINISHED, WON
 from ..core.game import Game
 from ..core.jit.compiling import Array
 
@@ -71,4 +71,4 @@ class Results:
 
 def _outcome(flags: int) -> str | None:
     """Return seat 0's outcome, or None if the game has not ended."""
-    return None if not flags & ENDED else "win" if flags & WON else "loss" if flags & TERMINATED else "unfinished"
+    return None if not flags & ENDED else "win" if flags & WON else "unfinished" if flags & UNFINISHED else "loss"

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from ..core.batch_record import ENDED, ILLEGAL, NEXT_STEP, NO_BOT, RAISES, TERMINATED, TRUNCATED
+from ..core.batch_record import ENDED, ILLEGAL, NEXT_STEP, NO_BOT, RAISES, UNFINISHED
 from ..core.jit.compiling import Array
 from ..core.position import action_number
 from ..utils import checks
@@ -100,7 +100,7 @@ class CoinEnv(FacesOpponents, gym.Env[Any, Any]):
             stepper.results.add(info, flags, stepper.opponents.name(0))
         else:
             observation = self._apply_options(observation, info, flags)
-        return observation, REWARDS[flags], flags & TERMINATED != 0, flags & TRUNCATED != 0, info
+        return observation, REWARDS[flags], self._has_ended, flags & UNFINISHED != 0, info
 
     def _action_number(self, action: Any) -> int:
         """Convert an action that is not a plain number of the action space, or raise ValueError."""

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from ..core import batch_record
-from ..core.batch_record import DEALT, ENDED, NEXT_STEP, NO_BOT, SAME_STEP, TERMINATED, WON
+from ..core.batch_record import DEALT, ENDED, NEXT_STEP, NO_BOT, SAME_STEP, UNFINISHED, WON
 from ..core.full_state import warn_unless_full_state
 from ..core.game_batch import GameBatch, Script, read_script
 from ..core.jit.compiling import Array, without_type_checks
@@ -22,12 +22,13 @@ from .opponents import Opponents
 from .renderer import Renderer
 from .results import Results
 
-REWARDS = [1.0 if flags & WON else -1.0 if flags & TERMINATED else 0.0 for flags in range(256)]
+REWARDS = [0.0 if flags & UNFINISHED or not flags & ENDED else 1.0 if flags & WON else -1.0 for flags in range(256)]
 """Seat 0's reward for each possible value of a step's flags."""
 _REWARD_ARRAY = np.array(REWARDS, np.float32)
 # `np.empty` is faster with a dtype object than with a scalar type.
 _FLOAT32 = np.dtype(np.float32)
 _INT8 = np.dtype(np.int8)
+_GAMES_DEFAULT = object()  # This stands for the game's `default_opponent`, since None means no opponent.
 
 
 def rewards_of(flags: Array) -> Array:
@@ -57,7 +58,7 @@ class Stepper:
         allows_both_seats: bool = False,
         /,
         *,
-        opponent: Any = "greedy",
+        opponent: Any = _GAMES_DEFAULT,
         first: int | None = None,
         illegal: str = "forfeit",
         render_mode: str | None = None,
@@ -88,6 +89,8 @@ class Stepper:
         self.renderer = Renderer(self.games, render_mode)
         if self.state_in_info:
             warn_unless_full_state(self.game)
+        if opponent is _GAMES_DEFAULT:
+            opponent = self.game.default_opponent
         self.opponents = Opponents(self.games, opponent, allows_both_seats)
         self.is_ready = False
         """False before the first reset, and after an opponent has failed in the middle of a step."""

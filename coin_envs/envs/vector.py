@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from ..core.batch_record import ENDED, ILLEGAL, NEXT_STEP, TERMINATED, TRUNCATED
+from ..core.batch_record import ENDED, ILLEGAL, NEXT_STEP, UNFINISHED
 from ..core.jit.compiling import Array
 from ..utils import checks
 from .common import FacesOpponents, metadata, observation_of, observation_space_of, state_space_of
@@ -99,8 +99,8 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Any, Array, Array]):
             info = self._info(frame.masks, flags, self._all_envs)
         if np.count_nonzero(flags & ILLEGAL):
             stepper.warn_of_illegal_action()
-        terminated = (flags & TERMINATED).astype(bool)
-        truncated = (flags & TRUNCATED).astype(bool)
+        terminated = (flags & ENDED).astype(bool)
+        truncated = (flags & UNFINISHED).astype(bool)
         return self._observation(frame.observations, frame.masks), rewards_of(flags), terminated, truncated, info
 
     def _observation(self, observations: Array, masks: Array) -> Any:

@@ -9,6 +9,7 @@ import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from sample_games import IDS_AND_MODES, first_legal, pick, plain, small_network
+from sb3_contrib import MaskablePPO
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
@@ -94,6 +95,12 @@ def test_an_sb3_batch_agrees_with_single_envs(id):
             assert plain(batch.reset_infos) == plain(singles.reset_infos)
             ends += ours[2].sum()
         assert ends
+
+
+def test_sb3_adds_no_value_to_the_reward_of_a_game_that_ends_at_max_turns():
+    env = coin_training.make_vec_env("WhichCoinMini-v0", 32, seed=0, max_turns=1)
+    buffer = MaskablePPO("MlpPolicy", env, n_steps=4, batch_size=128, n_epochs=1, seed=0).learn(128).rollout_buffer
+    assert buffer.episode_starts[1:].any() and np.isin(buffer.rewards, (-1, 0, 1)).all()
 
 
 def test_next_step_is_the_default_and_actions_on_reset_steps_are_ignored():

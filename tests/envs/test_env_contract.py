@@ -64,14 +64,12 @@ def test_observations_states_masks_and_rewards_keep_their_promises(id, mode):
         assert mask.dtype == np.int8 and mask.any() and not np.shares_memory(mask, old_mask)
         assert plain(env.action_masks()) == plain(mask.astype(bool))
         assert (type(reward), type(terminated), type(truncated)) == (float, bool, bool)
-        if terminated or truncated:
-            assert (info["outcome"], terminated) == {1: ("win", True), -1: ("loss", True), 0: ("unfinished", False)}[
-                reward
-            ]
+        if terminated:
+            assert info["outcome"] == {1: "win", -1: "loss", 0: "unfinished"}[reward]
             assert info["opponent"] == "random" and (info["reason"] == "max_turns") == truncated
             _, info = env.reset()
         else:
-            assert reward == 0 and set(info) == {"action_mask", "state"}
+            assert reward == 0 and not truncated and set(info) == {"action_mask", "state"}
 
 
 @pytest.mark.property
@@ -267,3 +265,34 @@ def test_pettingzoo_plays_the_same_games_as_gymnasium(id):
         if "outcome" not in info:  # The opponent may have ended the game before the learner's first move.
             _, reward, *_, info = env.step(0)
         assert (reward, info["reason"]) == (both.rewards["player_0"], both.infos["player_0"]["reason"])
+
+
+@pytest.mark.parametrize("id", coin_envs.IDS)
+def test_a_game_at_max_turns_is_terminated_and_truncated_in_every_form(id):
+    options = {"max_turns": 1, "first": 0}
+    names = coin_envs.describe(id)
+
+    def last_step(reset, step):
+        """Take the first legal action until the game ends. In Which Coin that is never a landing."""
+        info = reset(seed=0)[1]
+        while True:
+            _, *results, info = step(info["action_mask"].argmax(axis=-1))
+            if np.any(results[1:]):
+                return np.ravel(results).tolist()
+
+    single, vector = gym.make(id, **options), gym.make_vec(id, 1, **options)
+    text = coin_envs.text_env(id, **options)
+    assert last_step(single.reset, single.step) == last_step(vector.reset, vector.step) == [0, True, True]
+    assert last_step(text.reset, lambda action: text.step(names.action_words(action))) == [0, True, True]
+
+    games = coin_envs.make_batch(id, 1, **options)
+    step = games.reset(seed=0)
+    while not step.truncated[0]:
+        step = games.step(step.action_mask.argmax(axis=1))
+    assert step.terminated[0] and not step.rewards.any()
+
+    zoo = coin_envs.aec_env(id, **options)
+    zoo.reset(seed=0)
+    while not zoo.last()[3]:
+        zoo.step(zoo.last()[0]["action_mask"].argmax())
+    assert all(zoo.terminations.values()) and all(zoo.truncations.values()) and not any(zoo.rewards.values())

@@ -80,7 +80,7 @@ def test_without_autoreset_a_game_ends_once_and_stays(id):
     step, endings = games.reset(seed=0), 0
     while not games.finished().all():
         step = games.step(step.action_mask.argmax(axis=1))
-        endings = endings + step.terminated + step.truncated
+        endings = endings + step.terminated
     last = games.state()
     step = games.step(np.full(8, -1))
     assert endings.tolist() == [1] * 8

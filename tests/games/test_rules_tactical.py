@@ -193,7 +193,7 @@ def test_the_turn_limit_counts_both_seats_and_truncates_with_no_reward():
         assert table.result is None
         table.end_turn()
     assert table.result == ("unfinished", "max_turns") and not any(table.env.rewards.values())
-    assert all(table.env.truncations.values()) and not any(table.env.terminations.values())
+    assert all(table.env.truncations.values()) and all(table.env.terminations.values())
 
 
 def test_a_centre_win_in_the_last_turn_counts():

@@ -118,4 +118,4 @@ def test_a_layout_moves_the_coins():
 def test_the_turn_limit_counts_both_seats_and_truncates_with_no_reward():
     assert not any(play([1, 1, 1], [3, 1], max_turns=3).truncations.values())
     env = play([1, 1, 1], [3, 1, 3], max_turns=3)
-    assert all(env.truncations.values()) and not any(env.terminations.values()) and not any(env.rewards.values())
+    assert all(env.truncations.values()) and all(env.terminations.values()) and not any(env.rewards.values())

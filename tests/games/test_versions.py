@@ -41,8 +41,8 @@ def digest_of(id, modes):
     for number in range(300):
         legal = np.flatnonzero(info["action_mask"])
         observation, reward, terminated, truncated, info = env.step(legal[number % len(legal)])
-        take(observation, reward, terminated, truncated)
-        if terminated or truncated:
+        take(observation, reward, terminated and not truncated, truncated)
+        if terminated:
             observation, info = env.reset()
     return digest.hexdigest()[:16]
 

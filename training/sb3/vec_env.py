@@ -84,8 +84,7 @@ class CoinVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, terminated, truncated, info = self.batched_env.step(self._actions)
-        dones = terminated | truncated
+        observations, rewards, dones, _, info = self.batched_env.step(self._actions)
         infos = _by_env(info, np.arange(self.num_envs))
         self._lengths += 1
         if len(ended := dones.nonzero()[0]):
@@ -95,7 +94,8 @@ class CoinVecEnv(VecEnv):
                 final["terminal_observation"] = _row_of(info["final_obs"], row)
                 # SB3 logs episodes from this key, which its Monitor wrapper normally fills.
                 final["episode"] = {"r": float(rewards[row]), "l": int(self._lengths[row])}
-                final["TimeLimit.truncated"] = bool(truncated[row])
+                # SB3 would add a value to the reward of a truncated episode, but a game at `max_turns` is worth 0.
+                final["TimeLimit.truncated"] = False
             self._lengths[ended] = 0
         return observations, rewards, dones, infos
 

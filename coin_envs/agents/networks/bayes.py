@@ -1,23 +1,26 @@
 """The `bayes` network, whose memory is a public belief, and the best response to one. See `docs/bayes.md`."""
 
 import functools
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ...core.game import Game
 from ...core.jit.compiling import Array
-from ...core.public_beliefs import BeliefNetworks, PublicBeliefs
 from ...registry import make_game
 from ..agent import Origin
 from .network import LayerNetwork, Outputs
 
+if TYPE_CHECKING:
+    from ...games.which_coin.bayes.model import BeliefNetworks, PublicBeliefs
 
-def public_beliefs(id: str, **rule_options: Any) -> PublicBeliefs:
+
+def public_beliefs(id: str, **rule_options: Any) -> "PublicBeliefs":
     """Return an id's public beliefs, from which the trainer takes its examples."""
     return _beliefs_of(make_game(id, **rule_options))
 
 
-def _beliefs_of(game: Game) -> PublicBeliefs:
-    if (beliefs := game.public_beliefs) is None:
+def _beliefs_of(game: Game) -> "PublicBeliefs":
+    beliefs: PublicBeliefs | None = game.public_beliefs
+    if beliefs is None:
         raise ValueError(f"{game.id} has no public beliefs, which the bayes network needs")
     return beliefs
 
@@ -32,11 +35,10 @@ class BayesNetwork(LayerNetwork):
     format_version = 3
     responds = False
     """Whether the seat plays a best response to the policy network, by asking the value network about each action."""
-    _memory_size = 0  # The game fixes it, so it is known once the network is bound.
 
     @property
     def memory_size(self) -> int:
-        return self._memory_size
+        return _beliefs_of(self.game).memory_size
 
     def bind(self, game: Game, origin: Origin | None) -> Self:
         beliefs = _beliefs_of(game)
@@ -45,12 +47,11 @@ class BayesNetwork(LayerNetwork):
         if origin is not None:
             beliefs.check_options(origin.options)
         network = super().bind(game, origin)
-        network._memory_size = beliefs.memory_size
         network._compiled = beliefs.networks(self.tensors)
         return network
 
     @functools.cached_property
-    def _compiled(self) -> BeliefNetworks:
+    def _compiled(self) -> "BeliefNetworks":
         return _beliefs_of(self.game).networks(self.tensors)
 
     def forward(self, observations: Array, masks: Array, memory: Array, with_values: bool) -> Outputs:

@@ -66,6 +66,7 @@ class Tactical(Game):
     turn_limit = 10_000
     die = range(1, state.FACES + 1)
     action_count = state.END_TURN + 1
+    max_chance_outcomes = max(state.FACES, STRIDE)  # A random set-up draws a file for each coin.
     size: ClassVar[int] = 8
     fog: ClassVar[bool] = False
 

@@ -12,7 +12,6 @@ from ...core.entities import EntityFeatures
 from ...core.game import Game, Secrets
 from ...core.jit.compiling import Array, Record
 from ...core.layout import Layout
-from ...core.public_beliefs import PublicBeliefs
 from ...core.status import CHANCE
 from ...utils import checks
 from . import bots, observation, resample, rules
@@ -86,6 +85,7 @@ class WhichCoin(Game):
         self.first_pair = len(self.board.spaces) + len(self.board.slots)
         self.put_back = self.first_pair + len(self.board.pairs)
         self.action_count = self.put_back + 2
+        self.max_chance_outcomes = len(_orders(len(self.board.slots)))
         return {"layout": None if self.board == self.standard_board else [list(cell) for cell in self.board.slots]}
 
     def layout_of(self, mode: str) -> Layout:
@@ -106,10 +106,10 @@ class WhichCoin(Game):
         return WhichCoinFeatures(self)
 
     @functools.cached_property
-    def public_beliefs(self) -> PublicBeliefs:
-        from .bayes.model import WhichCoinBeliefs  # This import is deferred because few agents need it.
+    def public_beliefs(self) -> Any:
+        from .bayes.model import PublicBeliefs  # This import is deferred because few agents need it.
 
-        return WhichCoinBeliefs(self, self.bayes_preset)
+        return PublicBeliefs(self, self.bayes_preset)
 
     def fill_rules(self, rules: Record) -> None:
         board = self.board

@@ -4,27 +4,23 @@ The method is close to ReBeL (Brown et al., arXiv 2007.13544), but a policy netw
 Entropy regularisation is what makes it sound to learn a policy from public beliefs (Sokota et al., arXiv 2301.09159).
 """
 
-import collections
 from typing import Any
 
 import torch
 
 import coin_envs
 from coin_envs.agents.networks.bayes import public_beliefs
-from coin_envs.core.public_beliefs import Examples
 
 from ...networks.building import seeded_torch
 from ...settings.schema import Config, Count, key
-from ..base import POLICY, Context, Learner, OverlappingLearner
+from ..base import POLICY, Context, Learner
 from .losses import policy_losses, value_loss
 from .networks import Architecture, Batch, BayesNetworks
 
 _KIND = "bayes"
 _RESPONSE_KIND = "bayes_response"
 _WIDTH_STEP = 64  # The compiled networks need widths that are multiples of this.
-_BYTES_PER_GAME = 2**20  # This covers a game's belief, its examples, and their activations and gradients.
 
-# SOAP's preconditioners are not in a checkpoint, so the learning rate also warms up again after a resume.
 _WARM_UP_UPDATES = 30
 _STEADY_SHARE = 0.3  # The learning rate stays at its peak for this share of the run, and then falls linearly to zero.
 _COOLING_SHARE = 0.6  # The temperature falls geometrically for this share of the run, and then stays.
@@ -51,7 +47,7 @@ class BayesSettings(Learner.Settings):
         return Architecture(self.value_token_width, self.value_depth, self.policy_width, self.policy_depth)
 
 
-class BayesLearner(OverlappingLearner):
+class BayesLearner(Learner):
     """Trains on `n_envs` public games, whose only state is a belief over the hidden states.
 
     A step is one turn of one game, and gives training targets for every roll, action and hidden state of that turn.
@@ -70,7 +66,6 @@ class BayesLearner(OverlappingLearner):
 
         super().__init__(context)
         config = self.config
-        self.overlaps = config.threads != 1
         self._responds = context.target is not None
         if self._responds and context.init is not None:
             raise ValueError("a bayes best response starts from the agent that it exploits: leave out init")
@@ -95,8 +90,6 @@ class BayesLearner(OverlappingLearner):
         )
         self._averaged = self.keep(POLICY, self._networks)
         self._games = self._beliefs.new_games(config.n_envs, self._responds, self.rng)
-        self._collected: collections.deque[Examples] = collections.deque()
-        self._updates = 0
 
     @classmethod
     def check(cls, config: Config, init: Any) -> None:
@@ -112,22 +105,14 @@ class BayesLearner(OverlappingLearner):
             keys = ", ".join(f"learner.{name}={size}" for name, size in architecture._asdict().items())
             raise ValueError(f"to start from {init.name!r}, the networks must have its sizes: set {keys}")
 
-    @classmethod
-    def memory_needed(cls, config: Config) -> int:
-        return config.n_envs * _BYTES_PER_GAME
-
-    def sync_actor(self) -> None:
-        self._actor = self._beliefs.networks(self._networks.tensors())
-
     def collect(self, max_steps: int) -> int:
-        if not self.overlaps:
-            self.sync_actor()
         games = self._games[:max_steps]
-        self._collected.append(self._actor.play_turn(games, self.settings.exploration, self.rng))
+        actor = self._beliefs.networks(self._networks.tensors())
+        self._examples = actor.play_turn(games, self.settings.exploration, self.rng)
         return len(games)
 
     def update(self) -> dict[str, float]:
-        batch = Batch.of(self._collected.popleft())
+        batch = Batch.of(self._examples)
         loss = value_loss(self._networks.value(batch), batch)
         metrics = {"value_loss": loss.item()}
         if not self._responds:
@@ -135,9 +120,9 @@ class BayesLearner(OverlappingLearner):
             metrics |= {"policy_loss": policy.loss.item(), "regret": policy.regret, "entropy": policy.entropy}
             loss = loss + policy.loss
 
-        self._updates += 1
-        schedule = min(1.0, self._updates / _WARM_UP_UPDATES, self.progress_remaining / (1 - _STEADY_SHARE))
-        self._optimizer.param_groups[0]["lr"] = self.config.learning_rate * schedule
+        (group,) = self._optimizer.param_groups
+        warmed_up = (group.get("step", 0) + 1) / _WARM_UP_UPDATES
+        group["lr"] = self.config.learning_rate * min(1.0, warmed_up, self.progress_remaining / (1 - _STEADY_SHARE))
         self._optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         for network in self._trained:

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from coin_envs.core.jit.compiling import Array
-from coin_envs.core.public_beliefs import BeliefSizes, Examples
+from coin_envs.games.which_coin.bayes.model import BeliefSizes, Examples
 
 _HIDDEN_WIDTH = 128
 _MIXING_WIDTH = 64  # The hidden width of the value network's blocks that work on all the tokens at once.

@@ -290,8 +290,6 @@ def step(
 
     Args:
         belief: The belief before the turn, with at most `MAX_WORLDS` worlds.
-        rules: The game's rules.
-        roll: The turn's roll.
         action: The move or the pair that the mover chose.
         policy: A `POLICY` for each of the mover's types, which gives the new weights.
         behaviour: The same for how the mover really acts, which gives the new reaches.

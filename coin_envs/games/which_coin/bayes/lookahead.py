@@ -144,13 +144,9 @@ def look_ahead(
     """Fill one roll's part of the `action_values`, `choices` and `world_values` of `look`.
 
     Args:
-        plan: The networks' plan.
-        parameters: Their parameters.
-        rules: The game's rules.
         work: Scratch space, whose `policy` has been written for this belief and roll.
         look: A `LOOKAHEAD` record, for which `start_choices` has been called.
         belief: The belief at the start of the turn.
-        roll: The turn's roll.
         actions: The moves, landings or pairs to consider, as bits.
         role: With `RESPONDER_MOVES`, each type takes the choice with the highest value. The belief is still updated as
             if it followed the policy, because that is what the exploited agent assumes.

@@ -15,12 +15,7 @@ _serial_numbers = itertools.count(1)
 
 
 class Weights:
-    """The policy and value networks of a `bayes` agent.
-
-    Args:
-        tensors: Named and shaped as `docs/formats.md` says.
-        coins: The number of slots of the board.
-        places: The number of places where the pawn can stand.
+    """The policy and value networks of a `bayes` agent, from tensors that are named as `docs/formats.md` says.
 
     Attributes:
         plan: An array of one `PLAN`, whose `geometry` is still to be filled.
