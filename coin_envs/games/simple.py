@@ -17,7 +17,6 @@ from ..rendering.phrases import Event, Voice
 from ..rendering.prompts import options_sentence
 from ..rendering.shapes import HEIGHT, WIDTH, Box, Control, Drawing, Text
 from ..rendering.widgets import FELT, GOLD, IVORY
-from . import visibility
 
 _LINE_HEIGHT = 34
 _MARGIN = 36
@@ -45,25 +44,15 @@ class PlainText:
         return "Choose an action."
 
     def is_told(self, before: Position, step: int, seat: int) -> bool:
-        """Decide whether a seat is told of a roll of the die, or of an action of the other seat.
+        """Decide whether `seat` is told of `step`, which is a roll of the die or an action of the other seat.
 
-        In a game with `no_secrets` it is told of all, and in a game with `secrets` of those that aren't hidden. In any
-        other game it is told of a step only if its own observations identify that step.
-
-        Args:
-            before: The game before the step.
-            step: The action, or the outcome of the roll.
-            seat: The seat that watches.
-
-        Returns:
-            Whether the seat's events include the step.
+        In a game with `no_secrets` it is told of all, and in a game with `secrets` of those that aren't hidden. Any
+        other game must override this to tell any, since only its author knows which steps are public.
         """
         game = before.game
         if game.functions.resample is no_secrets:
             return True
-        if game.secrets is not None:
-            return not game.secrets.hides_step(before.state, seat)
-        return visibility.is_public(before, step, seat)
+        return game.secrets is not None and not game.secrets.hides_step(before.state, seat)
 
     def events(self, before: Position, step: int, after: Position, seat: int | None) -> list[Event]:
         events = self._step_events(before, step, seat)
@@ -181,10 +170,6 @@ class SimpleGame(Game):
         return self.observation_layout
 
     def fill_rules(self, rules: Record) -> None:
-        """Copy each rule option into the field of the rules record that has the same name.
-
-        Args:
-            rules: The record to fill.
-        """
+        """Copy each rule option into the field of the rules record that has the same name."""
         for name in self.options.keys() & set(rules.dtype.names):
             rules[name] = self.options[name]

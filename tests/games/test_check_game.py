@@ -4,7 +4,6 @@ import pytest
 from faulty_game import Fault, FaultyGame
 
 import coin_envs
-from coin_envs.games import toolkit as kit
 
 ID = "Faulty-v0"
 MESSAGES = {
@@ -20,6 +19,7 @@ MESSAGES = {
     Fault.OBSERVE_OVERRUNS: "past the end of the layout of 'plain'",
     Fault.OBSERVE_TOO_LARGE: "numbers from 0 to 1",
     Fault.OBSERVE_NAN: "numbers from 0 to 1",
+    Fault.DIVIDES_BY_ZERO: "observe divides by zero",
     Fault.OBSERVE_WRITES_STATE: "must not change the state",
     Fault.OVERRUNS_AFTER_FORFEIT: "past the end of the layout",
     Fault.STATE_MODE_OVERRUNS: "past the end of the layout of 'state'",
@@ -63,30 +63,3 @@ def test_the_game_without_a_fault_passes():
 def test_a_planted_fault_is_found_and_named(fault):
     with pytest.raises(ValueError, match=MESSAGES[fault]):
         coin_envs.check_game(ID, fault=fault.value)
-
-
-class DefaultEvents(FaultyGame):
-    """The default events play random games of their own at the first step, long before the overrun of the fifth."""
-
-    text = kit.PlainText()
-
-
-class CuriousPrompt(kit.PlainText):
-    def prompt(self, position):
-        ahead = type(position.game)(ID, max_turns=10, fault=Fault.ACTION_OVERRUNS.value)
-        position = kit.Position(ahead)
-        while not position.done:
-            position.advance(0)
-        return "Choose."
-
-
-def test_an_overrun_is_named_before_the_default_events_run_into_it():
-    coin_envs.register_game("DefaultEvents-v0", DefaultEvents)
-    with pytest.raises(ValueError, match=MESSAGES[Fault.ACTION_OVERRUNS]):
-        coin_envs.check_game("DefaultEvents-v0", fault=Fault.ACTION_OVERRUNS.value)
-
-
-def test_an_overrun_in_a_game_that_only_the_text_plays_is_found_too():
-    coin_envs.register_game("Curious-v0", type("Curious", (FaultyGame,), {"text": CuriousPrompt()}))
-    with pytest.raises(ValueError, match="past the end of an array, in a position that the check's own games"):
-        coin_envs.check_game("Curious-v0", games=1)

@@ -13,7 +13,7 @@ from coin_envs.games.toolkit import compiled
 Fault = enum.IntEnum(
     "Fault",
     """NONE START_OVERRUNS START_FORGETS CHANCE_OVERRUNS ACTION_OVERRUNS READS_PAST_RULES CHANGES_RULES ROLLS_ITSELF
-    ACTIONS_DESCEND NO_TURN_LIMIT OBSERVE_OVERRUNS OBSERVE_TOO_LARGE OBSERVE_NAN OBSERVE_WRITES_STATE
+    ACTIONS_DESCEND NO_TURN_LIMIT OBSERVE_OVERRUNS OBSERVE_TOO_LARGE OBSERVE_NAN DIVIDES_BY_ZERO OBSERVE_WRITES_STATE
     OVERRUNS_AFTER_FORFEIT STATE_MODE_OVERRUNS LEAKS_TO_SEAT_0 LEAKS_TO_SEAT_1 LEAKS_WHILE_WAITING LEAKS_IN_SECOND_MODE
     DEFAULT_LEAKS DEFAULT_OVERRUNS DEFAULT_WRONG_FOR_SEAT_1 KEEPS_SECRET KEEPS_SECRET_OF_SEAT_0 KEEPS_SECRET_CHOICE
     FIXES_SECRET READS_SECRET RESAMPLE_ROLLS_ITSELF RESAMPLE_OVERRUNS RESAMPLE_FORGETS RESAMPLE_WRITES_STATE
@@ -83,7 +83,9 @@ def apply_action(state, rules, action):
 def observe(state, rules, seat, out):
     fault = rules.fault
     out[rules.at.own] = state.squares[seat] / (1 if fault == Fault.OBSERVE_TOO_LARGE else GOAL)
-    out[rules.at.other] = state.squares[1 - seat] / (state.status.turn if fault == Fault.OBSERVE_NAN else GOAL)
+    out[rules.at.other] = state.squares[1 - seat] / (state.status.turn if fault == Fault.DIVIDES_BY_ZERO else GOAL)
+    if fault == Fault.OBSERVE_NAN:
+        out[rules.at.other] = np.nan
     out[rules.at.card] = state.cards[seat]
     out[rules.at.bet] = state.bets[seat]
     if rules.mode == STATE_MODE:

@@ -1,33 +1,38 @@
 """Calls a game's compiled functions one by one, with bounds checks, and reports what they do wrong."""
 
+import functools
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ...core.game import FULL_STATE, Game
 from ...core.game_batch import GameBatch
-from ...core.jit.compiling import Array, Record
+from ...core.jit.compiling import Array, Record, with_bounds_checks
 from ...core.position import Position
 from ...core.status import MAX_ACTIONS
 from ...core.streams import STREAM
-from .checked_loop import checked_copy, with_checked_loop
 
 TOLERANCE = 1e-4
 # A function that rolls dice of its own may repeat itself by luck, so a suspect one is called this often.
 REPEATS = 20
 _CHANGE_THE_STATE = ("start", "apply_chance", "apply_action")
+# Each copy is compiled once in a process, however many games use its function.
+_checked_copy = functools.cache(with_bounds_checks)
 
 
 class CheckedGame:
     """A game whose functions are called directly, rather than through the engine's loop, so that errors name them.
 
+    The game's text and picture observe through that loop, which checks no bounds. So a position must be observed here
+    before it is handed to them.
+
     Attributes:
-        game: The rules, in the default observation mode, and with bounds checks in the engine's loop too.
+        game: The rules, in the default observation mode.
         steps: The actions and chance outcomes of the current game, which every error message lists.
     """
 
     def __init__(self, game: Game) -> None:
-        self.game = with_checked_loop(game)
+        self.game = game
         self.steps: list[int] = []
         self._modes = {mode: (game.with_observation(mode).rules, game.layout_of(mode).size) for mode in game.modes}
         self._modes[FULL_STATE] = game.state_rules, game.state_layout.size
@@ -48,10 +53,14 @@ class CheckedGame:
         state_before = state.tobytes()
         rules_before = rules.tobytes()
         try:
-            checked_copy(vars(self.game.functions)[name])(state, rules[0], *others)
+            _checked_copy(vars(self.game.functions)[name])(state, rules[0], *others)
         except IndexError:
             or_output = f"{output}, or of " if output else ""
             self.fail(f"{name} uses an index past the end of {or_output}an array in the state or the rules")
+        except ZeroDivisionError:
+            self.fail(
+                f"{name} divides by zero" + (f", but must fill {output} with numbers from 0 to 1" if output else "")
+            )
         self.require(rules.tobytes() == rules_before, f"{name} must not change the rules, which all games share")
         self.require(name in _CHANGE_THE_STATE or state.tobytes() == state_before, f"{name} must not change the state")
 
@@ -73,6 +82,14 @@ class CheckedGame:
         self._call(function, position.state, rules, seat, out, output=f"the layout of {mode!r}")
         self.require(out.min() >= 0 and out.max() <= 1, f"{function} must write numbers from 0 to 1 in {mode!r}")
         return out
+
+    def check_observe_default(self, position: Position) -> None:
+        if self.game.functions.observe_default is None:
+            return
+        mode = self.game.observation
+        for seat in (0, 1):
+            short, full = (self.observe(position, seat, mode, name) for name in ("observe_default", "observe"))
+            self.require(is_close(short, full), f"observe_default must write the same as observe does in {mode!r}")
 
     def view(self, position: Position, seat: int) -> Array:
         """Return the seat's observations in all modes, joined together."""

@@ -8,7 +8,6 @@ import numpy as np
 from ...agents.bots import GAME_BOTS, games_for_bots
 from ...core import status
 from ...core.contract import no_secrets
-from ...core.full_state import warn_unless_full_state
 from ...core.game import FULL_STATE, Game
 from ...core.position import Position
 from ...registry import make_game
@@ -27,9 +26,6 @@ def check_game(id: str, games: int = 20, seed: int = 0, **rule_options: Any) -> 
 
     Args:
         id: A registered id, or `module:Id-v0`.
-        games: How many games to play.
-        seed: The seed for those games.
-        **rule_options: The game's rule options.
 
     Raises:
         ValueError: For the first fault found. The message lists the actions and chance outcomes that lead to it.
@@ -38,12 +34,8 @@ def check_game(id: str, games: int = 20, seed: int = 0, **rule_options: Any) -> 
     count = checks.whole_number("games", games, 1, _MAX_GAMES)
     checker = _Checker(make_game(id, **rule_options))
     checker.check_actions()
-    # The text may play games of its own, where a fault couldn't be traced, so the rules are first tried without it.
-    for _ in range(count):
-        checker.play_without_text(rng)
     for _ in range(count):
         checker.play(rng)
-    warn_unless_full_state(checker.game)
 
 
 class _Checker:
@@ -60,20 +52,6 @@ class _Checker:
             described = {json.dumps(describe(game, action)).lower() for action in range(game.action_count)}
             self.require(len(described) == game.action_count, f"{name} must differ for each action")
         self.require(json.loads(json.dumps(game.options)) == game.options, "configure must return JSON values")
-
-    def play_without_text(self, rng: np.random.Generator) -> None:
-        """Play a game with the compiled functions alone, and check its status and its observations."""
-        checked = self.checked
-        checked.steps = []
-        position = checked.start()
-        while True:
-            self.check_status(position)
-            checked.everything(position)
-            self.check_observe_default(position)
-            if position.done:
-                return
-            checked.steps.append(int(rng.choice(position.legal_actions())))
-            position = checked.after(position, checked.steps[-1])
 
     def play(self, rng: np.random.Generator) -> None:
         checked = self.checked
@@ -128,6 +106,7 @@ class _Checker:
             self.is_same(position, reused),
             "start must reset every field, but a game differs when it reuses another game's state",
         )
+        self.checked.check_observe_default(position)
 
     def check_status(self, position: Position) -> None:
         game = self.game
@@ -152,17 +131,10 @@ class _Checker:
             self.require(
                 len(legal) == outcomes, "DIE must have an outcome for each face of die, and FIRST must have two"
             )
+            self.require(len(legal) <= game.max_chance_outcomes, "no chance event may exceed max_chance_outcomes")
         else:
             self.require(legal == sorted(set(legal)), "actions must be allowed in ascending order")
             self.require(legal[-1] < game.action_count, "actions must be below action_count")
-
-    def check_observe_default(self, position: Position) -> None:
-        if self.game.functions.observe_default is None:
-            return
-        mode = self.game.observation
-        for seat in (0, 1):
-            short, full = (self.checked.observe(position, seat, mode, name) for name in ("observe_default", "observe"))
-            self.require(is_close(short, full), f"observe_default must write the same as observe does in {mode!r}")
 
     def check_decision(self, position: Position) -> None:
         game = self.game
@@ -188,7 +160,7 @@ class _Checker:
         # An illegal action ends a game at any decision, without the rules having a say.
         forfeited = position.clone()
         forfeited.forfeit()
-        self.check_observe_default(forfeited)
+        self.checked.check_observe_default(forfeited)
         self.checked.everything(forfeited)
 
     def check_ending(self, position: Position) -> None:

@@ -92,6 +92,7 @@ class SecrecyChecker:
                 f" {seat} {'as it acts' if is_to_act else 'as it waits'}",
             )
         if is_to_act:
+            checked.check_observe_default(sample)
             self._check_choices(position, sample)
             self._check_resample(position, sample, seed + 1)
 
