@@ -1,7 +1,7 @@
 """An agent that reads prompts and writes replies, such as a language model."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from ..core.batch_record import UNLIMITED
@@ -19,8 +19,8 @@ from .user_code import UserAgent
 class TextAgent(UserAgent):
     """An agent that plays by text, such as a language model. It can be used wherever an agent is asked for.
 
-    A prompt holds the rules, what the seat has seen, and the legal actions. A reply counts as the last legal action
-    that it names, in any letter case. One that names none is an illegal action.
+    A prompt holds the rules, what the seat has seen, and the legal actions. A reply's answer must be exactly one of
+    those: `docs/text.md` gives the rule. Any other reply, or None in its place, is an illegal action.
 
     Args:
         reply: A function from a list of prompts, one for each game that waits on the agent, to a list of replies.
@@ -30,7 +30,7 @@ class TextAgent(UserAgent):
     reads_log = True
     _reader: ReplyReader
 
-    def __init__(self, reply: Callable[[list[str]], list[str]]) -> None:
+    def __init__(self, reply: Callable[[list[str]], Sequence[str | None]]) -> None:
         if not callable(reply):
             raise ValueError(
                 f"reply must be a function from a list of prompts to a list of replies, not {checks.shown(reply)}"
@@ -70,11 +70,11 @@ class TextAgent(UserAgent):
         transcript: Transcript = games.memory.states[row, seat][1]
         return transcript.prompt(games, row)
 
-    def _replies(self, prompts: list[str]) -> list[str]:
+    def _replies(self, prompts: list[str]) -> list[str | None]:
         count = len(prompts)
         replies = self._call(self.code, prompts)
         is_list = isinstance(replies, list | tuple) and len(replies) == count
-        if not (is_list and all(isinstance(reply, str) for reply in replies)):
+        if not (is_list and all(isinstance(reply, str | None) for reply in replies)):
             raise AgentError(
                 f"agent {self.name!r} must return a list with one string for each prompt, {count} in all; not"
                 f" {checks.shown(replies)}"

@@ -1,9 +1,11 @@
 """The Gymnasium env whose observations are prompts and whose actions are replies."""
 
 import string
-from typing import Any
+from typing import Any, NoReturn
 
 from gymnasium import spaces
+from gymnasium.error import CustomSpaceError
+from gymnasium.vector.utils import create_shared_memory
 
 from ..core.batch_record import RAISES
 from ..rendering.prompts import Transcript, introduction
@@ -25,6 +27,12 @@ class AnyText(spaces.Text):
 
     def contains(self, x: Any) -> bool:
         return isinstance(x, str)
+
+
+@create_shared_memory.register(AnyText)
+def _refuse_shared_memory(space: AnyText, n: int = 1, ctx: Any = None) -> NoReturn:
+    """Make `AsyncVectorEnv` ask for `shared_memory=False`. It would decode the prompts once, before any is written."""
+    raise CustomSpaceError("prompts can't be passed through shared memory")
 
 
 class TextEnv(CoinEnv):
@@ -51,8 +59,8 @@ class TextEnv(CoinEnv):
         return self._transcript.prompt(self.stepper.games, 0), info
 
     def step(self, action: Any) -> tuple[str, float, bool, bool, dict[str, Any]]:
-        """Play the last legal action that a reply names, and return the next prompt with the usual results."""
-        if not isinstance(action, str):
+        """Play the action that a reply answers with, and return the next prompt with the usual results."""
+        if not isinstance(action, str | None):
             raise ValueError(f"a reply must be a string that names a legal action, not {checks.shown(action)}")
         _, reward, terminated, truncated, info = super().step(action)
         return self._transcript.prompt(self.stepper.games, 0), reward, terminated, truncated, info
@@ -60,7 +68,9 @@ class TextEnv(CoinEnv):
     def _action_number(self, action: Any) -> int:
         number = self._reader.action(action, self.stepper.games, 0)
         if number == NO_ACTION and self.stepper.illegal == RAISES and self.stepper.games.status["actor"][0] == 0:
-            raise ValueError(f"the reply {checks.shown(action)} names none of the legal actions that the prompt lists")
+            raise ValueError(
+                f"the reply {checks.shown(action)} doesn't end with exactly one of the prompt's legal actions"
+            )
         return number
 
     def _warn_of_illegal_action(self) -> None:
@@ -70,14 +80,7 @@ class TextEnv(CoinEnv):
 def text_env(id: str, **options: Any) -> TextEnv:
     """Make a Gymnasium env with `Text` spaces, which gives a prompt and takes a reply.
 
-    A prompt holds the rules, what the seat has seen, and the legal actions. A reply counts as the last legal action
-    that it names, in any letter case. One that names none is an illegal action.
-
-    Args:
-        id: A registered id.
-        **options: The same options as for `gym.make`, such as `opponent`, `illegal` and the rule options.
-
-    Returns:
-        The env.
+    A prompt holds the rules, what the seat has seen, and the legal actions. A reply's answer must be exactly one of
+    those: `docs/text.md` gives the rule. The options are those of `gym.make`.
     """
     return TextEnv(id, **options)

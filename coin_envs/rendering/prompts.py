@@ -8,17 +8,12 @@ from ..core.position import Position
 from ..core.status import FORFEIT
 from .narration import Narrator
 
-_REQUEST = "End your reply with exactly one of the legal actions below."
+_REQUEST = 'End your reply with "Answer:" and then exactly one of the legal actions below.'
 _NO_HISTORY = "The earlier steps of this game are not known."
 
 
 class Transcript:
-    """Follows one game from its start, and collects what one seat sees of it.
-
-    Args:
-        game: The rules, in the seat's observation mode.
-        seat: 0 or 1.
-    """
+    """Follows one game from its start, and collects what one seat sees of it, in the observation mode of `game`."""
 
     def __init__(self, game: Game, seat: int) -> None:
         self._seat = seat

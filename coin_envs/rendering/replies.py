@@ -1,103 +1,73 @@
-"""Finds the action that a reply names, in text as people and language models write it."""
+"""Reads the answer in a reply, as people and language models write it. `docs/text.md` gives the rule."""
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
 
 from ..core.game import Game
 from ..core.game_batch import GameBatch
 
 NO_ACTION = -1
-"""Stands for a reply that names no legal action. The game loop treats it as it does any illegal action."""
+"""Stands for a reply whose answer is no legal action. The game loop treats it as it does any illegal action."""
 
-_TOKEN = re.compile(r"[^\W_]+|\S")
-_SENTENCE_ENDS = frozenset(".!?;")
-# A lower-case "a" before a word is taken for the article, so that "land on a coin" doesn't name "land on A". No article
-# precedes the words below, so "land on a because it is mine" does name it.
-_NEVER_AFTER_ARTICLE = (
-    "and|as|at|because|but|could|for|from|here|if|in|instead|is|it|looks|now|on|or|please|seems|should|since|so|then"
-    "|this|to|was|which|will|wins|with|would"
+# A reply may be cut off before a closing tag, and a chat template may have written the opening `<think>` itself.
+_REASONING = re.compile(r"<think>.*?(?:</think>|\Z)|\A(?:(?!<think>).)*?</think>", re.DOTALL)
+_MARKED = re.compile(
+    r"\\boxed\s*\{((?:[^{}]|\{[^{}]*\})*)"
+    r"|<answer>((?:(?!</?answer>).)*)"
+    r"""|["']action["']\s*:\s*("[^"]*|[^,}]*)""",
+    re.DOTALL,
 )
-_ARTICLE = re.compile(rf"\ba +(?!(?:{_NEVER_AFTER_ARTICLE})\b)(?=[a-z]{{2}}|\d)")
-
-
-class _Mention(NamedTuple):
-    """An action's name in a reply, as the slice `start:end` of the reply's tokens."""
-
-    start: int
-    end: int
-    action: int
+_LATEX_COMMAND = re.compile(r"\\[a-z]+(?=\{)")
+_TOKEN = re.compile(r"[^\W_]+|\S|\n")
+_SENTENCE_ENDS = frozenset(".!?\n")
+_LEAD_IN = re.compile(
+    r"((so|ok|okay|then|now|therefore) )*"
+    r"((i|i will|i ll|i shall|i want to|i am going to|i m going to|let s|let me) (now )?"
+    r"((choose|choose to|decide to|pick|play|select|go with) )?"
+    r"|((my|the) )?((final|best) )?(answer|action|move|choice) is (to )?)?"
+)
 
 
 class ReplyReader:
-    """Reads replies in one game.
-
-    Names and replies are compared as sequences of whole words, so "space 1" is no part of "space 12". Letter case,
-    spacing and punctuation are ignored, except for the ends of sentences and for marks that the game's names contain.
-
-    Args:
-        game: The rules.
-    """
+    """Reads replies in one game, by comparing whole words. Of other marks, only those in its actions' names count."""
 
     def __init__(self, game: Game) -> None:
         names = [game.text.action_words(game, action) for action in range(game.action_count)]
-        self._marks = _SENTENCE_ENDS | set(_plain("".join(names)))
-        self._actions: dict[str, dict[tuple[str, ...], int]] = defaultdict(dict)
-        """Each action's number, by the first token of its name and then by all the tokens."""
+        self._marks = {":", *_SENTENCE_ENDS, *_plain("".join(names))} - {","}
+        self._actions: dict[str, int] = {}
         for action, name in enumerate(names):
-            tokens = self._tokens(name)
-            if not tokens:
+            words = self._words(_plain(name))
+            if not words:
                 raise ValueError(f"action {action} of {game.id} has a blank name, so no reply can name it")
-            other = self._actions[tokens[0]].setdefault(tokens, action)
+            other = self._actions.setdefault(words, action)
             if other != action:
                 raise ValueError(
                     f"a reply can't tell the actions {names[other]!r} and {name!r} of {game.id} apart; their names"
-                    " must differ in more than letter case and spacing"
+                    " must differ in more than letter case, spacing and punctuation"
                 )
 
-    def action(self, reply: str, games: GameBatch, row: int) -> int:
-        """Return the last action that a reply names among those that are legal in a batch's game, or NO_ACTION.
-
-        A name doesn't count where it is only a part of a longer name, even if the longer one's action is illegal.
-        """
+    def action(self, reply: str | None, games: GameBatch, row: int) -> int:
+        """Return the action that a reply answers with, if that is legal in a batch's game, or else NO_ACTION."""
+        answer = _REASONING.sub("\n", _plain(reply or ""))
+        is_marked = False
+        while marked := _MARKED.findall(answer):
+            answer = "".join(marked[-1]).replace("\n", " ")
+            is_marked = True
+        words = self._words(_LATEX_COMMAND.sub("", answer))
+        # Matching names from the end lets them hold a colon or a full stop themselves. The longest match is meant.
+        name = max(filter(words.endswith, self._actions), key=len, default=None)
+        if name is None:
+            return NO_ACTION
+        before = f"{words.removesuffix(name)} "
+        lead_in = before if is_marked else re.split("[.:]", before)[-1]
         status = games.status[row]
-        legal_actions = status["legal"][: status["legal_count"]].tolist()
-        action = NO_ACTION
-        covered = 0
-        for mention in self._mentions(reply):
-            if mention.end > covered:
-                covered = mention.end
-                if mention.action in legal_actions:
-                    action = mention.action
-        return action
+        is_legal = self._actions[name] in status["legal"][: status["legal_count"]]
+        return self._actions[name] if is_legal and _LEAD_IN.fullmatch(lead_in.lstrip()) else NO_ACTION
 
-    def _mentions(self, reply: str) -> Iterator[_Mention]:
-        """Yield the longest name that starts at each token of a reply, where any does."""
-        tokens = self._tokens(reply)
-        articles = self._articles(reply)
-        for start, token in enumerate(tokens):
-            mentions = [
-                _Mention(start, start + len(name), action)
-                for name, action in self._actions.get(token, {}).items()
-                if tokens[start : start + len(name)] == name and start + len(name) - 1 not in articles
-            ]
-            if mentions:
-                yield max(mentions)
-
-    def _articles(self, reply: str) -> set[int]:
-        """Return the indices of the reply's tokens that are the article "a"."""
-        articles = set()
-        count = 0
-        for piece in _ARTICLE.split(reply)[:-1]:
-            count += len(self._tokens(piece))
-            articles.add(count)
-            count += 1
-        return articles
-
-    def _tokens(self, text: str) -> tuple[str, ...]:
-        return tuple(token for token in _TOKEN.findall(_plain(text)) if token.isalnum() or token in self._marks)
+    def _words(self, text: str) -> str:
+        """Put a space before each word and mark, and a full stop for the end of each sentence but the last."""
+        tokens = (token for token in _TOKEN.findall(text) if token.isalnum() or token in self._marks)
+        return "".join(" ." if token in _SENTENCE_ENDS else f" {token}" for token in tokens).rstrip(" .")
 
 
 def _plain(text: str) -> str:

@@ -1,5 +1,6 @@
 """Text play: what a prompt holds, how a reply is read, and where a text agent can play."""
 
+import contextlib
 import copy
 import dataclasses
 import importlib
@@ -44,7 +45,7 @@ def first_listed(prompts):
 
 
 def mumbles(prompts):
-    return ["Hmm."] * len(prompts)
+    return ["Hmm.", *[None] * (len(prompts) - 1)]
 
 
 class Listener:
@@ -244,46 +245,72 @@ def played(env, reply):
     return None if info.get("illegal_action") else info["events"][0]["text"]
 
 
-@pytest.mark.parametrize(
-    ("reply", "expected"),
-    [
-        ("MOVE TO SPACE 12.", "space 12"),
-        ("**Move to space _12_**", "space 12"),
-        ('{"action": "move_to_space_12"}', "space 12"),
-        ("\\boxed{move  to\nspace #12}", "space 12"),
-        ("\uff4d\uff4f\uff56\uff45\u00a0to space \uff11\uff12", "space 12"),
-        ("<think>Land on B? Or move to space 0?</think>\nFinal answer: `move to space 3`", "space 3"),
-        ("Move to space 3, since I can't move to space 1.", "space 3"),
-        ("move to space 30", None),
-        ("remove to space 3", None),
-        ("I could move to space. 3 is a nice number", None),
-        ("3", None),
-        ("", None),
-    ],
-)
-def test_a_reply_counts_as_the_last_legal_action_that_it_names(reply, expected):
-    env = text_env(ID, events=True)
-    env.reset(seed=0, options={"first": 0, "dice": [3]})
-    assert played(env, reply) == (expected and f"You move to {expected}.")
+# With a roll of 4, the spaces 1 and 2 and the coins A and D are in reach, and space 0 is not.
+ANSWERS = [
+    "MOVE TO SPACE 1.",
+    "**Move to space _1_**\n\n```",
+    "\uff4d\uff4f\uff56\uff45\u00a0to space \uff11",
+    "Land on A? No. I'll move to space 1!",
+    "So, my final answer is to move to space 1",
+    "Options: land on A or not. **Answer:** `move to space 1`",
+    "Answer:\n- move to space 1",
+    '{"action": "move_to_space_1", "reason": "too risky to land on A"}',
+    "\\boxed{move  to\nspace #1} rather than land on A",
+    "\\boxed{land on A}, or better $\\boxed{\\text{move to space } 1}$. Land on D",
+    '<answer>{"action": "move to space 1"}</answer> Land on A.',
+    "<ANSWER>\nmove to space 1",
+    "<think>\\boxed{land on A}</think>move to space 1",
+    "\\boxed{land on A} was the template's thought</think>move to space 1",
+    "Move to space 1 <think>Or land on A.</think>",
+]
+NO_ANSWERS = [
+    None,
+    "",
+    "1",
+    "move to space 12",
+    "remove to space 1",
+    "I could move to space. 1",
+    "Don't land on A.",
+    "No, not land on A",
+    "Will I land on A?",
+    "Maybe land on A",
+    "I might land on a coin",
+    "Move to space 1 or land on A",
+    "Land on A. That should win.",
+    "Land on A.\nFinal answer: move to space 0",
+    "Land on A.\nFinal answer:",
+    "<think>Too risky. Land on A",
+    "\\boxed{move to space 0}. Land on A",
+    "\\boxed{land on A} No: \\boxed{move to",
+    "<answer>Move to space 1. Land on A</answer>",
+    '{"action": null, "rejected": "land on A"}',
+]
 
 
-@pytest.mark.parametrize(
-    ("reply", "expected"),
-    [
-        ("land on a", "You land on A"),
-        ("I land on a because it is mine.", "You land on A"),
-        ("Land on A right now", "You land on A"),
-        ("land on a\nreason: luck", "You land on A"),
-        ("Move to space 1, rather than land on a coin that I have not seen.", "You move to space 1 "),
-        ("A pawn may land on a wrong coin, so land on a.", "You land on A"),
-        ("Its last step may land on a coin.", None),
-    ],
-)
-def test_the_article_is_not_taken_for_the_coin_a(reply, expected):
+@pytest.mark.parametrize("reply", ANSWERS + NO_ANSWERS)
+def test_only_a_replys_answer_counts(reply):
     env = text_env(ID, events=True)
     env.reset(seed=0, options={"first": 0, "dice": [4]})
-    found = played(env, reply)
-    assert found.startswith(expected) if expected else found is None
+    event = played(env, reply)
+    assert event.startswith("You move to space 1 ") if reply in ANSWERS else event is None
+
+
+def test_a_lead_in_is_not_confused_with_a_name_or_a_denial():
+    env = text_env(ID, events=True)
+    env.reset(seed=0, options={"first": 0, "dice": [0]})
+    assert played(env, "I pick A and B").startswith("You pick up A and B")
+    env.step("pick a and b")
+    assert played(env, "No swap.") is None and played(env, "I choose to swap.").startswith("You swap")
+
+
+def test_async_envs_give_the_real_prompts_or_say_how_to_get_them():
+    with pytest.raises(ValueError, match="shared_memory=False"):
+        gym.vector.AsyncVectorEnv([lambda: text_env(MINI)])
+    env = text_env(MINI)
+    with contextlib.closing(gym.vector.AsyncVectorEnv([lambda: text_env(MINI)], shared_memory=False)) as envs:
+        (prompt,), _ = envs.reset(seed=0)
+        assert prompt == env.reset(seed=0)[0]
+        assert envs.step([legal(prompt)[0]])[0] == (env.step(legal(prompt)[0])[0],)
 
 
 def test_a_name_that_starts_a_longer_one_is_not_taken_for_it():
@@ -293,19 +320,20 @@ def test_a_name_that_starts_a_longer_one_is_not_taken_for_it():
         env.step(f"place on file {file}")
     assert played(env, "move penny 0 forward 1") == "Your penny 0 moves from a1 to a2."
     assert played(env, "move penny 0 forward 1, right 1") == "Your penny 0 moves from a1 to b2."
-    assert played(env, "Move penny 0 forward 1. Right 1 would be worse.") == "Your penny 0 moves from a1 to a2."
+    assert played(env, "Move penny 0 forward 1. Right 1") is None
     assert played(env, "move penny 0 forward 1 left 1") is None  # That square is off the board.
 
 
 @pytest.mark.parametrize(
-    "names", [("raise", "re-raise"), ("in", "all in"), ("+1", "-1"), ("bet 1", "bet 1.5"), ("take a", "take a card")]
+    "names",
+    [("raise", "re-raise"), ("in", "all in"), ("+1", "-1"), ("5", "bet 1.5"), ("3", "play 3"), ("e4", "e2:e4")],
 )
 def test_an_outside_games_names_may_be_parts_of_each_other(race, names):
     coin_envs.register_game("Named-v0", type("Named", (race,), {"action_names": names}))
     env = text_env("Named-v0", events=True)
     env.reset(seed=0, options={"first": 0})
     for name, other in (names, names[::-1]):
-        assert played(env, f"Not {other}, but **{name.upper()}**.") == f"You choose: {name}."
+        assert played(env, f"Not {other}. I play: **{name.upper()}**.") == f"You choose: {name}."
         assert played(env, name) == f"You choose: {name}."
 
 
@@ -323,7 +351,7 @@ def test_a_reply_that_names_nothing_is_an_illegal_action(id):
     prompt, reward, terminated, _, info = forfeits.step("I pass ☺")
     assert (reward, terminated, info["reason"]) == (-1, True, "illegal_action") and "You forfeit" in prompt
     assert replaces.step("")[4]["illegal_action"] and replaces.stepper.games.status["turn"][0] == 2
-    with pytest.raises(ValueError, match="'I pass' names none of the legal actions"):
+    with pytest.raises(ValueError, match="'I pass' doesn't end with exactly one"):
         raises.step("I pass")
     with pytest.raises(ValueError, match="must be a string"):
         raises.step(0)
@@ -372,7 +400,7 @@ def test_an_opponent_that_names_nothing_raises_unless_the_advice_is_followed():
     assert "The opponent rolls" in text_env(ID, opponent=TextAgent(mumbles), first=1, illegal="random").reset(seed=0)[0]
 
 
-@pytest.mark.parametrize("reply", [lambda prompts: "swap", lambda prompts: [], lambda prompts: [None] * len(prompts)])
+@pytest.mark.parametrize("reply", [lambda prompts: "swap", lambda prompts: [], lambda prompts: [3] * len(prompts)])
 def test_an_answer_of_the_wrong_form_names_the_agent(reply):
     with pytest.raises(coin_envs.AgentError, match="'<lambda>' must return a list with one string for each prompt"):
         coin_envs.evaluate(ID, TextAgent(reply), "greedy", 8)
