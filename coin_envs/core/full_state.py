@@ -1,7 +1,5 @@
 """Finds out whether a game writes a full state, or only repeats what seat 0 sees and so leaves out its secrets."""
 
-import warnings
-
 import numpy as np
 
 from ..utils.game_caches import game_cache
@@ -30,11 +28,9 @@ def lacks_full_state(game: Game) -> bool:
     return bool(modes)
 
 
-def warn_unless_full_state(game: Game) -> None:
-    """Warn if the game's full state leaves out what is hidden from seat 0."""
+def require_full_state(game: Game) -> None:
     if lacks_full_state(game):
-        warnings.warn(
-            f"the state() of {game.id} is only seat 0's observation, without its secrets. To give the true state,"
-            " have layout_of(FULL_STATE) return a layout for it, and observe write it when rules.mode is len(modes).",
-            stacklevel=1,
+        raise ValueError(
+            f"{game.id} has no full state: it would be only seat 0's observation, without the secrets. Have its"
+            " layout_of(FULL_STATE) return a layout with them, and observe write them when rules.mode is len(modes)"
         )

@@ -62,12 +62,10 @@ class FacesOpponents:
     _spec: EnvSpec | None = None
 
     def set_opponent(self, opponent: Any) -> None:
-        """Face another opponent from the next episode on.
-
-        Args:
-            opponent: Any agent spec, or an `OpponentPool`.
-        """
+        """Face another agent, or an `OpponentPool`, from the next episode on."""
         self.stepper.opponents.change(opponent)
+        if self._spec is not None:
+            self._keep_spec(dataclasses.replace(self._spec, kwargs={**self._spec.kwargs, "opponent": opponent}))
 
     @property
     def opponent(self) -> Any:

@@ -11,7 +11,7 @@ from gymnasium.error import ResetNeeded
 
 from ..core import batch_record
 from ..core.batch_record import DEALT, ENDED, NEXT_STEP, NO_BOT, SAME_STEP, UNFINISHED, WON
-from ..core.full_state import warn_unless_full_state
+from ..core.full_state import require_full_state
 from ..core.game_batch import GameBatch, Script, read_script
 from ..core.jit.compiling import Array, without_type_checks
 from ..core.status import MAX_ACTIONS
@@ -88,7 +88,7 @@ class Stepper:
         self.games.helps_maskless_agents = self.illegal == batch_record.PLAYS_RANDOM
         self.renderer = Renderer(self.games, render_mode)
         if self.state_in_info:
-            warn_unless_full_state(self.game)
+            require_full_state(self.game)
         if opponent is _GAMES_DEFAULT:
             opponent = self.game.default_opponent
         self.opponents = Opponents(self.games, opponent, allows_both_seats)
@@ -277,7 +277,7 @@ class Stepper:
 
     def states(self) -> Array:
         self.check_ready()
-        warn_unless_full_state(self.game)
+        require_full_state(self.game)
         return self.games.full_states(self.games.rows)
 
     def extras(self, row: int, seat: int = 0) -> dict[str, Any]:
@@ -303,7 +303,9 @@ class Stepper:
             effect = "lost the game" if self.illegal == batch_record.FORFEITS else "was replaced by a random legal one"
             warnings.warn(
                 f"An illegal action {effect}. Choose from env.action_masks() or info['action_mask'], as in"
-                " env.action_space.sample(info['action_mask']) or with MaskablePPO. For algorithms without masks,"
-                " illegal='random' plays a random legal action instead. This warning is given once.",
+                " env.action_space.sample(info['action_mask']) or with MaskablePPO. To score a masked model, use"
+                " sb3_contrib.common.maskable's evaluation.evaluate_policy and callbacks.MaskableEvalCallback, since"
+                " Stable-Baselines3's own pass no mask. For algorithms without masks, illegal='random' plays a random"
+                " legal action instead. This warning is given once.",
                 stacklevel=stacklevel,
             )

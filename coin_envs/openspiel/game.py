@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from ..core.game import Game
+from ..core.game import PERFECT_RECALL, Game
 from ..core.jit.compiling import Array
-from ..core.perfect_recall import PERFECT_RECALL, with_perfect_recall
 from ..core.position import action_number
 from ..core.status import CHANCE, OVER
 from ..envs.description import Fields
@@ -66,18 +65,6 @@ def _game_type(id: str) -> Any:
     )
 
 
-def _most_outcomes(node: Node, game: Game) -> int:
-    """Return the most outcomes of any chance event.
-
-    Only the opening events need a look, because every later one is a roll of the die or has two outcomes.
-    """
-    most = max(2, len(game.die))
-    while node.seat == CHANCE:
-        most = max(most, len(node.legal))
-        node = child(node, 0)
-    return most
-
-
 class SpielGame(pyspiel.Game):  # type: ignore[misc]
     """One of our ids, with the methods of `pyspiel.Game`. Each id has a subclass that sets `id`.
 
@@ -92,10 +79,9 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         defaults = game_class(self.id).defaults
         options = {name: _as_option(name, value, defaults.get(name, "")) for name, value in params.items()}
         rules = make_game(self.id, **options)
-        start = root(self.id, json.dumps(rules.options))
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.action_count,
-            max_chance_outcomes=_most_outcomes(start, rules),
+            max_chance_outcomes=rules.max_chance_outcomes,
             num_players=2,
             min_utility=-1.0,
             max_utility=1.0,
@@ -104,7 +90,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         )
         super().__init__(_game_type(self.id), info, params)
         self.rules = rules
-        self.start = start
+        self.start = root(self.id, json.dumps(rules.options))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _load, (str(self),)
@@ -121,7 +107,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
             raise ValueError(f"{self.id} can be observed only as one seat sees it, public and private parts together")
-        return _RecallObserver(with_perfect_recall(self.rules)) if kind.perfect_recall else _Observer(self.rules)
+        return _RecallObserver(self.rules.with_perfect_recall()) if kind.perfect_recall else _Observer(self.rules)
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
@@ -221,7 +207,7 @@ class _RecallObserver(_Observer):
             super().set_from(state, player)
 
     def string_from(self, state: SpielState, player: int) -> str:
-        return state.node.information_state(player if player in (0, 1) else checks.whole_number("player", player, 0, 1))
+        return state.node.information_state(checks.whole_number("player", player, 0, 1))
 
 
 def _load(game_string: str) -> Any:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 from ..core.game import Game
 from ..core.packing import PackedGames
-from ..core.perfect_recall import with_perfect_recall
 from ..core.position import Position, Simulation
 from ..registry import make_game
 from ..utils.game_caches import game_cache
@@ -151,7 +150,7 @@ def root(id: str, options_json: str) -> Node:
     Returns:
         The node before the deal.
     """
-    return Node(Position(with_perfect_recall(make_game(id, **json.loads(options_json)))))
+    return Node(Position(make_game(id, **json.loads(options_json)).with_perfect_recall()))
 
 
 @functools.lru_cache(maxsize=_NODES_KEPT)

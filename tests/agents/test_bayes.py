@@ -60,6 +60,17 @@ def test_it_beats_the_yardsticks():
     assert coin_envs.evaluate(ID, "bayes", "grandmaster", games=2000).high > 0.515
 
 
+def test_it_plays_at_full_strength_in_the_docs_loop(agent):
+    envs = gym.make_vec(ID, 128, observation=agent.observation, autoreset_mode="SameStep")
+    observations, info = envs.reset(seed=0)
+    memory, is_new, results = None, np.ones(128, bool), []
+    for _ in range(60):
+        actions, memory = agent.predict(observations, memory, is_new, action_masks=info["action_mask"])
+        observations, rewards, is_new, _, info = envs.step(actions)
+        results += rewards[is_new].tolist()
+    assert (np.mean(results) + 1) / 2 > 0.58
+
+
 @pytest.mark.parametrize("secret", [name for name, (id, *_) in TWINS.items() if id == ID])
 def test_its_choices_values_and_memory_are_the_same_in_twin_games(agent, secret):
     def seen_in(story, viewer):

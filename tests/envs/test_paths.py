@@ -60,3 +60,12 @@ def test_a_config_takes_paths_for_its_agents(path):
     for copy in ("eval", "0"):
         assert coin_envs.load_agent(f"run/opponents/{copy}.safetensors", MINI).digest == small_network(MINI).digest
     assert coin_training.resume(path("run"), progress_bar=False).score == run.score
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_an_envs_spec_follows_a_change_of_opponent(path, make):
+    env = make(MINI, opponent="cautious")
+    for opponent, text in (("random", "random"), (path("greedy"), "./greedy")):
+        env.set_opponent(opponent)
+        assert json.loads(env.spec.to_json())["kwargs"]["opponent"] == text
+    assert make(env.spec).opponent.digest == small_network(MINI).digest

@@ -46,13 +46,18 @@ def registered(own_registry):
         lambda: coin_envs.evaluate(ID, "random", "greedy", games=2),
         lambda: coin_envs.tournament(ID, ["random", "cautious"], games=2),
         lambda: coin_envs.compare(ID, ["random"], ["random"], games=2),
-        lambda: gym.make(ID),
     ],
-    ids=["evaluate", "tournament", "compare", "env"],
+    ids=["evaluate", "tournament", "compare"],
 )
 def test_a_bot_that_the_game_lacks_says_that_it_plays_at_random(use):
     with pytest.warns(UserWarning, match=r"Cards-v0 defines no (greedy|cautious) bot.*plays at random"):
         use()
+
+
+def test_the_default_opponent_is_random_under_that_name():
+    env = gym.make(ID, max_turns=2, first=0)
+    env.reset(seed=0)
+    assert env.step(0)[4]["opponent"] == "random"
 
 
 def test_a_run_says_so_before_it_trains(tmp_path):
@@ -71,14 +76,14 @@ def test_the_page_prefers_random_to_a_bot_that_the_game_lacks():
 @pytest.mark.filterwarnings("ignore:Cards-v0 defines no")
 def test_the_probabilities_of_such_a_bot_are_uniform():
     bot = coin_envs.load_agent("greedy", ID)
-    assert bot.probabilities(np.zeros(6), [1, 0, 1]).tolist() == [0.5, 0, 0.5]
+    assert bot.probabilities(np.zeros(5), [1, 1]).tolist() == [0.5, 0.5]
 
 
-def test_a_state_that_is_only_seat_0s_view_says_so():
+def test_a_state_that_would_be_only_seat_0s_view_is_refused():
     games = coin_envs.make_batch(STATELESS, 2)
     games.reset(seed=0)
     for use in (games.state, lambda: gym.make(STATELESS, opponent="random", state_in_info=True)):
-        with pytest.warns(UserWarning, match="only seat 0's observation"):
+        with pytest.raises(ValueError, match="only seat 0's observation"):
             use()
 
 
@@ -88,9 +93,8 @@ def test_an_onlooker_of_such_a_game_sees_both_seats_secrets():
     assert {"seat 0, card: 0", "seat 1, card: 1"} <= set(position.game.picture.text(position, None).splitlines())
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("id", [ID, "SharedLayout-v0"])
-def test_a_true_state_gives_no_warning(id):
+def test_a_true_state_is_given_in_any_layout(id):
     games = coin_envs.make_batch(id, 50)
     games.reset(seed=0)
     assert games.state()[:, card_games.FULL.slices["other_card"]].any()

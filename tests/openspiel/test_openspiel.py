@@ -3,6 +3,7 @@ import pickle
 import sys
 from collections import Counter
 
+import card_games
 import numpy as np
 import pyspiel
 import pytest
@@ -251,3 +252,16 @@ def test_our_agents_take_the_cached_tree_game():
     assert [history(cached, seed) for seed in range(5)] == [history(plain, seed) for seed in range(5)]
     with pytest.raises(ValueError, match="one of our ids"):
         AgentBot(pyspiel.load_game("cached_tree(game=kuhn_poker())"), "random")
+
+
+@pytest.mark.parametrize(
+    ("id", "parameters"),
+    [*((id, {}) for id in coin_envs.IDS), (FOG, {"setup": "random"}), ("Cards-v0", {"rolls": True})],
+)
+def test_no_chance_node_has_more_outcomes_than_openspiel_is_told(id, parameters):
+    coin_envs.register_game("Cards-v0", card_games.Cards)
+    game = pyspiel.load_game(id, parameters)
+    counts = [len(state.chance_outcomes()) for state in random_states(game, 0) if state.is_chance_node()]
+    assert max(counts) <= game.max_chance_outcomes()
+    # Nothing is known of an outside game's later events, such as a draw from a deck, but the engine's own limit.
+    assert id in coin_envs.IDS or game.max_chance_outcomes() == 32_767
