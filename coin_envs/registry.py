@@ -69,11 +69,7 @@ def register_game(id: str, game_class: "type[Game]") -> None:
 
 
 def registered_ids() -> tuple[str, ...]:
-    """List all registered ids.
-
-    Returns:
-        `IDS`, followed by the ids from installed packages and from `register_game`.
-    """
+    """List `IDS`, followed by the ids from installed packages and from `register_game`."""
     for module in os.environ.get(MODULES_VARIABLE, "").replace(",", " ").split():
         _import(module)
     return tuple(_games)
@@ -211,13 +207,7 @@ def make_game(id: str, /, observation: str | None = None, **rule_options: Any) -
 def id_in_any_case(text: str) -> str:
     """Resolve an id that a person typed, in any letter case.
 
-    This may import a module, so don't pass it text from a file.
-
-    Args:
-        text: A registered id in any letter case, or `module:Id-v0` to import the module that registers it.
-
-    Returns:
-        The id as it is registered.
+    With `module:Id-v0` this imports the module that registers the id, so don't pass it text from a file.
     """
     text = _import_module_prefix(text)
     return registered_id({id.lower(): id for id in registered_ids()}.get(text.lower(), text))

@@ -50,15 +50,7 @@ class EntityFeatures(ABC):
         self._widths = observation_size, action_count
 
     def __call__(self, observations: Array, action_masks: Array) -> Features:
-        """Compute the features.
-
-        Args:
-            observations: A batch of flat observations.
-            action_masks: Their legal actions.
-
-        Returns:
-            The features of each position, piece and legal action.
-        """
+        """Compute the features of each position, piece and legal action, from a batch of flat observations."""
         observations = np.require(observations, np.float32, ("C", "W"))
         masks = np.require(action_masks, bool, ("C", "W"))
         count = len(observations)

@@ -47,11 +47,9 @@ def read_script(game: Game, options: Any) -> Script:
 
 
 class GameBatch:
-    """The states of `count` games of one id, each with its own random streams.
+    """The states of `count` games of one id, each with its own random streams. Methods name a game by its row.
 
     Args:
-        game: The rules.
-        count: The number of games. Methods refer to a game by its row.
         first: The seat that starts every game, or None for a fair roll.
         logs: Whether to log each game's actions and chance outcomes, which events and game records need.
     """

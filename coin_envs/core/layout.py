@@ -60,11 +60,7 @@ class Layout:
         return math.prod(self.shape)
 
     def fill_offsets(self, offsets: Record) -> None:
-        """Tell compiled code where each part starts in the flattened array.
-
-        Args:
-            offsets: The field `at` of a rules record.
-        """
+        """Write where each part starts in the flattened array into the field `at` of a rules record."""
         for name, where in self.slices.items():
             offsets[name] = where.start * math.prod(self.plane)
 
@@ -75,13 +71,10 @@ def offsets_record(layouts: Iterable[Layout]) -> np.dtype[np.void]:
 
 
 def rules_record(layouts: Iterable[Layout], **fields: Any) -> np.dtype[Any]:
-    """Make a game's `rules_type`.
+    """Make a game's `rules_type`, which has `max_turns`, `mode` and the offsets `at` besides these fields.
 
     Args:
         layouts: The layouts of all of the game's observation modes, and of its full state.
         **fields: The game's own options and lookup tables, as for `record`.
-
-    Returns:
-        A record type with those fields, and `max_turns`, `mode` and the offsets `at`.
     """
     return record(max_turns=np.int32, mode=np.int8, at=offsets_record(layouts), **fields)

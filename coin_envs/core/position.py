@@ -29,12 +29,9 @@ def action_number(action: Any, action_count: int) -> int:
 
 
 class Position:
-    """The complete state of one game, including its hidden information.
+    """The complete state of one game, including its hidden information. It starts before the first chance event.
 
     A position never rolls dice itself. The caller passes each chance outcome to `advance`, as it does actions.
-
-    Args:
-        game: The rules. The position starts before the game's first chance event.
     """
 
     def __init__(self, game: Game) -> None:
@@ -44,15 +41,7 @@ class Position:
 
     @classmethod
     def at(cls, games: GameBatch, row: int) -> Self:
-        """Copy one game out of a batch.
-
-        Args:
-            games: The batch that holds the game.
-            row: The game's index in the batch.
-
-        Returns:
-            An independent copy of that game's state.
-        """
+        """Copy one game out of a batch."""
         position = cls(games.game)
         position.games.records["state"][0] = games.records["state"][row]
         return position
@@ -94,58 +83,31 @@ class Position:
         return self.game.reasons[int(self.state["status"]["reason"])] if self.done else None
 
     def reward(self, seat: int) -> float:
-        """Get a seat's reward.
-
-        Args:
-            seat: 0 or 1.
-
-        Returns:
-            +1 for the winner, -1 for the loser, and otherwise 0.
-        """
+        """Return +1 for the winner, -1 for the loser, and otherwise 0."""
         seat = checks.whole_number("seat", seat, 0, 1)
         return 0.0 if self.winner is None else 1.0 if self.winner == seat else -1.0
 
     def legal_actions(self) -> list[int]:
-        """List the steps that may come next.
-
-        Returns:
-            The legal actions in ascending order or, at a chance event, its equally likely outcomes.
-        """
+        """List the legal actions in ascending order or, at a chance event, its equally likely outcomes."""
         status = self.state["status"]
         if status["actor"] == CHANCE:
             return list(range(status["outcomes"]))
         return list(status["legal"][: status["legal_count"]].tolist())
 
     def action_mask(self) -> Array:
-        """Get the legal actions as a mask.
-
-        Returns:
-            A boolean for each action. All are false at a chance event and after the end of the game.
-        """
+        """Return a boolean for each action. All are false at a chance event and after the end of the game."""
         mask = np.zeros(self.game.action_count, bool)
         if not self.is_chance:
             mask[self.legal_actions()] = True
         return mask
 
     def observe(self, seat: int, observation: str | None = None) -> Array:
-        """Get a seat's observation.
-
-        Args:
-            seat: 0 or 1.
-            observation: An observation mode. The default is the game's own.
-
-        Returns:
-            The observation.
-        """
+        """Return a seat's observation, in the mode `observation` or else in the game's own."""
         game = self.game if observation is None else self.game.with_observation(observation)
         return np.asarray(self.games.observe(self.games.rows, checks.whole_number("seat", seat, 0, 1), game)[0][0])
 
     def advance(self, step: int) -> None:
-        """Apply an action or a chance outcome.
-
-        Args:
-            step: One of `legal_actions()`.
-        """
+        """Apply an action or a chance outcome, which must be one of `legal_actions()`."""
         step = checks.whole_number("a step", step, 0, _MAX_STEP)
         if not self.game.loop.advance(self.games.records, self.game.rules, step):
             kind = "an outcome of this chance event" if self.is_chance else "a legal action here"
@@ -162,11 +124,7 @@ class Position:
         status["legal_count"] = 0
 
     def clone(self) -> Self:
-        """Copy the position.
-
-        Returns:
-            An independent copy.
-        """
+        """Return an independent copy."""
         clone = copy.copy(self)
         clone.games = copy.copy(self.games)
         clone.games.records = copy_records(self.games.records)
@@ -182,17 +140,11 @@ class Simulation(Position):
 
     @classmethod
     def draw(cls, games: GameBatch, row: int, seat: int, seed: int, game: Game | None = None) -> Self:
-        """Sample a game that is consistent with what a seat knows.
+        """Sample a game that is consistent with what a seat knows of the game in `row`.
 
         Args:
-            games: The batch that holds the true game.
-            row: The true game's index in the batch.
-            seat: The seat whose knowledge the sample must agree with.
             seed: The seed for the hidden information and for the dice.
             game: The same rules in another observation mode, if wanted.
-
-        Returns:
-            The sampled game.
         """
         drawn = cls(game or games.game)
         drawn.games.seed(drawn.games.rows, [seed])
@@ -200,11 +152,7 @@ class Simulation(Position):
         return drawn
 
     def step(self, action: int) -> None:
-        """Play an action for the seat to act, and roll the dice up to the next decision.
-
-        Args:
-            action: A legal action.
-        """
+        """Play a legal action for the seat to act, and roll the dice up to the next decision."""
         number = action_number(action, self.game.action_count)
         if self.done:
             raise ValueError("the game is over")
@@ -216,12 +164,6 @@ class View:
     """What the seat to act knows. A bot's `act` method receives one.
 
     A view holds a resampled game and not the true one, so a bot can't read hidden information through it.
-
-    Args:
-        games: The batch that holds the game.
-        row: The game's index in the batch.
-        seed: The seed of `rng`.
-        game: The same rules in the bot's observation mode, if that differs.
     """
 
     def __init__(self, games: GameBatch, row: int, seed: int, game: Game | None = None) -> None:
@@ -239,40 +181,21 @@ class View:
         return self._resampled.observe(self.seat)
 
     def observe(self, observation: str | None = None) -> Array:
-        """Get the seat's observation.
-
-        Args:
-            observation: An observation mode. The default is the bot's own.
-
-        Returns:
-            The observation.
-        """
+        """Return the seat's observation, in the mode `observation` or else in the bot's own."""
         return self._resampled.observe(self.seat, observation)
 
     def action_mask(self) -> Array:
-        """Get the legal actions as a mask.
-
-        Returns:
-            A boolean for each action.
-        """
+        """Return a boolean for each action, which is true if it is legal."""
         return self._resampled.action_mask()
 
     def legal_actions(self) -> list[int]:
-        """List the seat's legal actions.
-
-        Returns:
-            The legal actions, in ascending order.
-        """
+        """List the seat's legal actions, in ascending order."""
         return self._resampled.legal_actions()
 
     def sample(self, seed: int | None = None) -> Simulation:
-        """Sample a complete game that is consistent with what the seat knows, with new dice.
+        """Sample a complete game that is consistent with what the seat knows, to play on with its `step` method.
 
-        Args:
-            seed: The seed of the sample. By default it is drawn from `rng`.
-
-        Returns:
-            A game that you can play on with its `step` method.
+        It has new dice. Without a `seed`, one is drawn from `rng`.
         """
         seed = int(self.rng.integers(2**63)) if seed is None else checks.seed_or_entropy(seed)
         return Simulation.draw(self._resampled.games, 0, self.seat, seed)

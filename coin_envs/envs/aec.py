@@ -20,9 +20,7 @@ PLAYERS = ("player_0", "player_1")
 class CoinAECEnv(AECEnv):  # type: ignore[misc]
     """A PettingZoo AEC env in which the caller plays both seats. A seat may act several times in a row.
 
-    Args:
-        game_id: A registered id.
-        **options: The env and rule options that `docs/envs.md` lists.
+    `docs/envs.md` lists the options.
     """
 
     def __init__(self, game_id: str, **options: Any) -> None:
@@ -69,11 +67,7 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
         self._update_agents(last_seat=0, flags=0)
 
     def step(self, action: Any) -> None:
-        """Play an action for `agent_selection`.
-
-        Args:
-            action: A number in the action space, or None once the game is over.
-        """
+        """Play an action for `agent_selection`. Once the game is over, the action must be None."""
         if not self.agents:
             raise ResetNeeded("no game is in play: call reset() first")
         player = self.agent_selection
@@ -108,33 +102,18 @@ class CoinAECEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        """Get a player's observation.
-
-        Args:
-            agent: "player_0" or "player_1".
-
-        Returns:
-            A dict with its `observation` and `action_mask`.
-        """
+        """Return a dict with the player's `observation` and `action_mask`."""
         self.stepper.check_ready()
         games = self.stepper.games
         observations, masks = games.observe(games.rows, PLAYERS.index(checks.one_of("agent", agent, PLAYERS)))
         return {"observation": observations[0], "action_mask": masks[0]}
 
     def state(self) -> Array:
-        """Get the true state, including hidden information, as for a centralised critic.
-
-        Returns:
-            An array in `state_space`.
-        """
+        """Return the true state, including hidden information, as for a centralised critic."""
         return np.asarray(self.stepper.states()[0])
 
     def render(self) -> Any:
-        """Show the game as the player to act sees it.
-
-        Returns:
-            Text for "ansi", an image for "rgb_array", and otherwise None.
-        """
+        """Show the game as the player to act sees it."""
         self.stepper.check_ready()
         return self.stepper.renderer.render(0, PLAYERS.index(self.agent_selection))
 

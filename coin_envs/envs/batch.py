@@ -63,39 +63,28 @@ class Batch:
         return f"<Batch of {self.num_games} games of {self._stepper.game.id}>"
 
     def reset(self, seed: Any = None, options: Any = None) -> Step:
-        """Start a new game in every row.
+        """Start a new game in every row, and return its first decision.
 
         Args:
             seed: A number, which gives game `i` the seed `seed + i`, or a list with a seed for each game. With None,
                 each game continues its own random stream.
             options: Chance outcomes to fix in all games, such as `{"first": 0, "dice": [3, 1]}`, or a list with one
                 such dict for each game.
-
-        Returns:
-            The first decision of each game.
         """
         return self._step_of(self._stepper.reset(self._stepper.games.rows, self._stepper.seeds(seed), options))
 
     def step(self, actions: Any) -> Step:
         """Play one action in each game for its seat to act. Any opponents then reply.
 
-        Args:
-            actions: An integer action for each game. The actions for finished games are ignored.
-
-        Returns:
-            The rewards and each game's next decision. With `autoreset`, a game that ended shows the first decision of
-                its replacement.
+        The actions for finished games are ignored. With `autoreset`, a game that ends gives its rewards together with
+        the first decision of its replacement.
         """
         stepper = self._stepper
         frame = stepper.advance(stepper.checked(actions), SAME_STEP if self.autoreset else NEVER)
         return self._step_of(frame)
 
     def current(self) -> Step:
-        """Get each game's current decision, without changing the games.
-
-        Returns:
-            A `Step` whose rewards are all 0, and whose `terminated` and `truncated` are all false.
-        """
+        """Return each game's current decision, with no rewards and no endings, and leave the games as they are."""
         return self._step_of(self._stepper.current())
 
     def observe(self, seat: Any, mode: str | None = None) -> Any:
@@ -126,30 +115,19 @@ class Batch:
         return observation_of(observations, masks, stepper.mask_in_observation)
 
     def state(self) -> Array:
-        """Get the true states, including hidden information, as for a centralised critic.
-
-        Returns:
-            A row of `state_space` for each game, from seat 0's side.
-        """
+        """Return the true states from seat 0's side, including hidden information, as for a centralised critic."""
         return self._stepper.states()
 
     def turns(self) -> Array:
-        """Count the turns played in each game.
-
-        Returns:
-            The number of turns completed in each game, counting both seats' turns.
-        """
+        """Return the number of turns completed in each game, counting both seats' turns."""
         self._stepper.check_ready()
         return self._stepper.games.status["turn"].astype(np.int64)
 
     def finished(self) -> Array:
-        """Find which games are over.
+        """Return whether each game is over.
 
         An opponent can end a game before your first decision. The next step then ignores your action for that game, and
         returns its result.
-
-        Returns:
-            A boolean for each game.
         """
         self._stepper.check_ready()
         return np.asarray(self._stepper.games.status["actor"] == OVER)
@@ -199,10 +177,9 @@ class Batch:
         return given.astype(np.int64)
 
     def set_opponent(self, opponent: Any) -> None:
-        """Choose who plays seat 1. Games in progress keep their opponent until they end.
+        """Let an agent or an `OpponentPool` play seat 1, or with None play both seats yourself.
 
-        Args:
-            opponent: Any agent spec, an `OpponentPool`, or None for you to play both seats.
+        Games in progress keep their opponent until they end.
         """
         self._stepper.opponents.change(opponent)
 
@@ -220,13 +197,10 @@ class Batch:
         self._stepper.opponents.change_lineup(opponents, weights)
 
     def opponent_names(self) -> Array:
-        """Get the name of each game's opponent.
+        """Return an object array with the name of each game's opponent, or None for a game without one.
 
         With `autoreset`, a finished game's opponent is replaced at once, so call this before the step whose results you
         want to attribute.
-
-        Returns:
-            An object array with a name for each game, or None for a game without an opponent.
         """
         self._stepper.check_ready()
         return self._stepper.opponents.names(self._stepper.games.rows)
@@ -261,17 +235,12 @@ def _unpack_flags(flags: Array, rewards: Array, terminated: Array, truncated: Ar
 
 
 def make_batch(id: str, num_games: int, autoreset: bool = True, *, opponent: Any = None, **options: Any) -> Batch:
-    """Make a batch of games in which you play both seats, or seat 0 against opponents.
+    """Make a batch of games in which you play both seats, or seat 0 against opponents. Call its `reset` first.
 
     Args:
-        id: One of `IDS`, or an id from `register_game`.
-        num_games: How many games to hold.
         autoreset: Whether a finished game is replaced by a new one in the same step. If not, it stays finished.
         opponent: Who plays seat 1: any agent spec, an `OpponentPool`, or None for you to play both seats.
         **options: The id's rule options, and `observation`, `first`, `illegal`, `mask_in_observation` and `threads`.
-
-    Returns:
-        The batch. Call its `reset` first.
     """
     for name in sorted(options.keys() & {"render_mode", "events", "state_in_info", "numeric_info"}):
         raise checks.UnknownOptionError(

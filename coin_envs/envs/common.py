@@ -44,12 +44,7 @@ def state_space_of(game: Game) -> spaces.Box:
 def aec_env(id: str, **options: Any) -> Any:
     """Make a PettingZoo AEC env, in which you play both `player_0` and `player_1`.
 
-    Args:
-        id: A registered id.
-        **options: The same options as for `gym.make`, except `opponent`.
-
-    Returns:
-        The env.
+    The options are those of `gym.make`, except `opponent`.
     """
     checks.import_extra("pettingzoo", "pettingzoo")
     return importlib.import_module(".aec", __package__).CoinAECEnv(id, **options)

@@ -35,26 +35,11 @@ class Fields:
 
     @classmethod
     def of(cls, layout: Layout) -> Self:
-        """Describe a layout.
-
-        Args:
-            layout: An observation mode's layout.
-
-        Returns:
-            The fields of an array in that layout.
-        """
         shapes = {part.name: (*part.shape, *layout.plane) for part in layout.parts}
         return cls(layout.shape, layout.slices, shapes, {part.name: part.meaning for part in layout.parts})
 
     def split(self, array: Any) -> dict[str, Array]:
-        """Cut an array into its parts.
-
-        Args:
-            array: One array of this shape, or a batch of them.
-
-        Returns:
-            Each part by name, in its own shape.
-        """
+        """Cut an array of this shape, or a batch of them, into its named parts, each in its own shape."""
         given = np.asarray(array)
         if given.shape[-len(self.shape) :] != self.shape:
             raise ValueError(f"expected an array of shape {self.shape}, or a batch of them; not {given.shape}")
@@ -68,9 +53,6 @@ class Fields:
 
 class Description:
     """The meaning of an id's observations and actions. `describe` returns one.
-
-    Args:
-        game: The rules, in one observation mode.
 
     Attributes:
         id: The id.
@@ -111,38 +93,16 @@ class Description:
         return f"<Description of {self.id}: {self.action_count} actions; observation {', '.join(self.slices)}>"
 
     def action_parts(self, action: int) -> dict[str, Any]:
-        """Get an action's type and parameters.
-
-        Args:
-            action: A number in the action space.
-
-        Returns:
-            Its type and named parts, such as `{"type": "move", "space": 7}`.
-        """
+        """Return an action's type and named parts, such as `{"type": "move", "space": 7}`."""
         parts: dict[str, Any] = json.loads(self._parts[action_number(action, self.action_count)])
         return {"type": parts.pop("type"), **parts}
 
     def action_words(self, action: int) -> str:
-        """Get an action's name.
-
-        Args:
-            action: A number in the action space.
-
-        Returns:
-            Text such as "move to space 7".
-        """
+        """Return an action's name, such as "move to space 7"."""
         return self._words[action_number(action, self.action_count)]
 
     def action(self, words: str | None = None, /, **parts: Any) -> int:
-        """Find an action by its words or by its parts.
-
-        Args:
-            words: As `action_words` gives them, in any letter case.
-            **parts: As `action_parts` gives them.
-
-        Returns:
-            The action's number.
-        """
+        """Find an action's number by its `action_words`, in any letter case, or by its `action_parts`."""
         if (words is None) == (not parts):
             raise ValueError("give either an action's words or its named parts, but not both")
         if words is not None:
@@ -166,11 +126,6 @@ def _canonical(parts: dict[str, Any]) -> str:
 def describe(id: str, **options: Any) -> Description:
     """Explain the values in an id's observations, and its action numbers.
 
-    Args:
-        id: A registered id.
-        **options: Any options of `gym.make`. Those that affect neither observations nor actions are ignored.
-
-    Returns:
-        The description.
+    It takes any options of `gym.make`, and ignores those that affect neither observations nor actions.
     """
     return Description(make_game(id, **{name: value for name, value in options.items() if name not in _IGNORED}))

@@ -31,11 +31,7 @@ class SelfPlay(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         env.get_wrapper_attr("set_opponent")(pool)
 
     def action_masks(self) -> Array:
-        """Get the legal actions. sb3-contrib's maskable algorithms call this method.
-
-        Returns:
-            A boolean for each action.
-        """
+        """Return a boolean for each action, true if it is legal. sb3-contrib's maskable algorithms call this."""
         masks: Array = self.env.get_wrapper_attr("action_masks")()
         return masks
 

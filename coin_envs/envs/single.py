@@ -17,9 +17,7 @@ from .stepper import REWARDS, Stepper
 class CoinEnv(FacesOpponents, gym.Env[Any, Any]):
     """A Gymnasium env of one game. The learner is seat 0, and `opponent` plays seat 1 inside `reset` and `step`.
 
-    Args:
-        game_id: A registered id.
-        **options: The env and rule options that `docs/envs.md` lists.
+    `docs/envs.md` lists the options.
     """
 
     metadata = metadata()
@@ -50,9 +48,6 @@ class CoinEnv(FacesOpponents, gym.Env[Any, Any]):
         Args:
             seed: The seed for the deals, the dice and the opponent's choices, in this game and in those after it.
             options: Chance outcomes to fix in this game, such as `{"first": 0, "dice": [3, 1]}`.
-
-        Returns:
-            The observation, and `info` with the `action_mask`.
         """
         stepper = self.stepper
         # The usual reset, after a finished game against a compiled bot, needs no preparation.
@@ -70,14 +65,7 @@ class CoinEnv(FacesOpponents, gym.Env[Any, Any]):
         return observation if self._is_plain else self._apply_options(observation, info, 0), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """Play an action, and let the opponent reply.
-
-        Args:
-            action: A whole number in the action space.
-
-        Returns:
-            The observation, the reward, `terminated`, `truncated` and `info`.
-        """
+        """Play an action, and let the opponent reply."""
         if not self._is_live:
             raise ResetNeeded("no game is in play: call reset() first")
         number = int(action) if type(action) is np.int64 else action
@@ -119,27 +107,15 @@ class CoinEnv(FacesOpponents, gym.Env[Any, Any]):
         return observation_of(observation, info["action_mask"], self.stepper.mask_in_observation)
 
     def action_masks(self) -> Array:
-        """Get the legal actions. sb3-contrib's maskable algorithms call this method.
-
-        Returns:
-            A boolean for each action.
-        """
+        """Return a boolean for each action, true if it is legal. sb3-contrib's maskable algorithms call this."""
         return np.asarray(self.stepper.action_masks()[0])
 
     def state(self) -> Array:
-        """Get the true state, including hidden information, as for a centralised critic.
-
-        Returns:
-            An array in `state_space`.
-        """
+        """Return the true state, including hidden information, as for a centralised critic."""
         return np.asarray(self.stepper.states()[0])
 
     def render(self) -> Any:
-        """Show the game as the learner sees it.
-
-        Returns:
-            Text for "ansi", an image for "rgb_array", and otherwise None.
-        """
+        """Show the game as the learner sees it."""
         self.stepper.check_ready()
         return self.stepper.renderer.render(0, 0)
 

@@ -21,12 +21,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Any, Array, Array]):
     """A Gymnasium vector env in which the learner is seat 0 of every game.
 
     After a reset with `seed`, env `i` plays the same games as a single env that is reset with `seed + i`.
-
-    Args:
-        game_id: A registered id.
-        num_envs: How many games to hold.
-        autoreset_mode: A member of Gymnasium's `AutoresetMode`, or its string value.
-        **options: The env and rule options that `docs/envs.md` lists.
+    `docs/envs.md` lists the options.
     """
 
     _has_stepper = False
@@ -60,9 +55,6 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Any, Array, Array]):
             seed: A number, which gives env `i` the seed `seed + i`, or a list with a seed for each env.
             options: Chance outcomes to fix in these games, such as `{"first": 0}`, or a list with one such dict for
                 each env.
-
-        Returns:
-            The observations, and `info` with the `action_mask`.
         """
         rows = self.stepper.games.rows
         if isinstance(options, dict) and "reset_mask" in options:
@@ -80,14 +72,7 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Any, Array, Array]):
         return self._observation(frame.observations, frame.masks), self._info(frame.masks, frame.flags, self._all_envs)
 
     def step(self, actions: Array) -> tuple[Any, Array, Array, Array, Info]:
-        """Play an action in each env, and let the opponents reply.
-
-        Args:
-            actions: A whole number for each env.
-
-        Returns:
-            The observations, the rewards, `terminated`, `truncated` and `info`.
-        """
+        """Play an action in each env, and let the opponents reply."""
         stepper = self.stepper
         if self.autoreset_mode is AutoresetMode.DISABLED and stepper.games.records["reported"].any():
             raise ResetNeeded("a game has ended: call reset(options={'reset_mask': ...}) before the next step")
@@ -145,27 +130,15 @@ class CoinVectorEnv(FacesOpponents, gym.vector.VectorEnv[Any, Array, Array]):
         return info
 
     def action_masks(self) -> Array:
-        """Get the legal actions.
-
-        Returns:
-            Booleans of shape (envs, actions).
-        """
+        """Return the legal actions, as booleans of shape (envs, actions)."""
         return self.stepper.action_masks()
 
     def state(self) -> Array:
-        """Get the true states, including hidden information, as for a centralised critic.
-
-        Returns:
-            An array in `state_space`.
-        """
+        """Return the true states, including hidden information, as for a centralised critic."""
         return self.stepper.states()
 
     def render(self) -> Any:
-        """Show the games as the learner sees them.
-
-        Returns:
-            Text or an image for each env. With "human", None: the window shows the first env.
-        """
+        """Show each game as the learner sees it. With "human", the window shows the first."""
         self.stepper.check_ready()
         if self.render_mode in (None, "human"):
             return self.stepper.renderer.render(0, 0)

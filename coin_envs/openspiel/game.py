@@ -66,11 +66,7 @@ def _game_type(id: str) -> Any:
 
 
 class SpielGame(pyspiel.Game):  # type: ignore[misc]
-    """One of our ids, with the methods of `pyspiel.Game`. Each id has a subclass that sets `id`.
-
-    Args:
-        params: Its rule options and `observation`, as OpenSpiel writes them.
-    """
+    """One of our ids, with its rule options and `observation` as parameters. Each id has a subclass that sets `id`."""
 
     id: str
 
@@ -111,12 +107,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
-    """A state of one of our games, with the methods of `pyspiel.State`.
-
-    Args:
-        game: The game.
-        node: The point that it has reached.
-    """
+    """A state of one of our games, with the methods of `pyspiel.State`."""
 
     def __init__(self, game: SpielGame, node: Node) -> None:
         super().__init__(game)
@@ -150,14 +141,9 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return str(rules.text.action_words(rules, action_number(action, rules.action_count)))
 
     def resample_from_infostate(self, player_id: int, probability_sampler: Callable[[], float]) -> "SpielState":
-        """Draw a game that fits what the player to act knows, as `search` does.
+        """Draw a game that fits what the player to act knows, as `search` does. Its `history()` starts anew.
 
-        Args:
-            player_id: That player.
-            probability_sampler: Gives a number in [0, 1), which seeds the draw.
-
-        Returns:
-            The new state. Its `history()` starts anew.
+        One number from `probability_sampler` seeds the draw.
         """
         if player_id != self.node.seat or player_id < 0:
             raise ValueError(f"only the player to act can resample, and that is not {checks.shown(player_id)}")

@@ -26,13 +26,7 @@ class Resample(NamedTuple):
 
 
 class Node:
-    """One point in a game.
-
-    Args:
-        position: The game at this point.
-        parent: The point before it; None at the start.
-        step: The action, chance outcome or resampling that led here.
-    """
+    """One point in a game, which `step` led to from `parent`. The start has no parent."""
 
     __slots__ = ("_histories", "_packed", "_root_position", "legal", "parent", "reward", "seat", "step")
 
@@ -53,24 +47,13 @@ class Node:
         return self._root_position.game
 
     def position(self) -> Position:
-        """Unpack the game here.
-
-        Returns:
-            A copy that the caller may change.
-        """
+        """Unpack the game here, into a copy that the caller may change."""
         position = self._root_position.clone()
         self._packed.unpack(slice(None), position.games.records)
         return position
 
     def information_state(self, seat: int) -> str:
-        """Describe everything that a seat has seen and done.
-
-        Args:
-            seat: The seat whose knowledge to describe.
-
-        Returns:
-            A line for each step at which the seat acted or saw something.
-        """
+        """Describe all that a seat has seen and done, with a line for each step at which it acted or saw something."""
         unread = []
         node: Node | None = self
         while node is not None and node._histories[seat] is None:
@@ -104,11 +87,9 @@ class Node:
         return ((history[0], " ".join(news)), view_hash) if news else history
 
     def earlier_decisions(self) -> Iterator[tuple["Node", "Node"]]:
-        """Walk back through the game.
+        """Yield each earlier node at which this node's seat acted, with the node after its action, the latest first.
 
-        Returns:
-            Each earlier node at which this node's seat acted, with the node that its action led to, the latest first.
-            They stop at a resampling by the other seat, because that replaced this seat's past.
+        They stop at a resampling by the other seat, because that replaced this seat's past.
         """
         node = self
         while node.parent is not None:
@@ -120,11 +101,7 @@ class Node:
             node = node.parent
 
     def steps(self) -> list[int | Resample]:
-        """List the steps that lead here.
-
-        Returns:
-            Every step since the start, in order.
-        """
+        """List every step since the start, in order."""
         steps = []
         node = self
         while node.parent is not None:
@@ -141,29 +118,13 @@ class Node:
 
 @game_cache(16)
 def root(id: str, options_json: str) -> Node:
-    """Find the start of a game.
-
-    Args:
-        id: The env id.
-        options_json: Its rule options, as JSON.
-
-    Returns:
-        The node before the deal.
-    """
+    """Return the node before the deal."""
     return Node(Position(make_game(id, **json.loads(options_json)).with_perfect_recall()))
 
 
 @functools.lru_cache(maxsize=_NODES_KEPT)
 def child(node: Node, step: int | Resample) -> Node:
-    """Take a step.
-
-    Args:
-        node: The node before the step.
-        step: A legal action, a chance outcome, or a resampling.
-
-    Returns:
-        The node that it leads to.
-    """
+    """Return the node after a legal action, a chance outcome, or a resampling."""
     position = node.position()
     if isinstance(step, Resample):
         position = Simulation.draw(position.games, 0, node.seat, step.seed)

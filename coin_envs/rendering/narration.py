@@ -41,12 +41,7 @@ class Moment:
 
 
 class Narrator:
-    """Follows one game from its start, and collects each viewer's events.
-
-    Args:
-        game: The rules.
-        viewers: The seats to collect events for. None is an onlooker who sees everything.
-    """
+    """Follows one game from its start, and collects the events of `viewers`. None is an onlooker who sees all."""
 
     def __init__(self, game: Game, viewers: Sequence[int | None] = (0, 1)) -> None:
         self.position = NarratedPosition(game)
@@ -54,14 +49,11 @@ class Narrator:
         self._news: dict[int | None, list[Event]] = {viewer: [] for viewer in viewers}
 
     def follow(self, steps: Sequence[int], forfeited: bool) -> list[Moment]:
-        """Apply the steps that are new since the last call.
+        """Apply the steps that are new since the last call, and return a moment for each, and for a forfeit.
 
         Args:
             steps: All the game's chance outcomes and actions so far.
             forfeited: Whether the seat that is to act after those steps lost by an illegal action.
-
-        Returns:
-            A moment for each new step, and one for the forfeit.
         """
         moments = [self._tell(step) for step in steps[self._steps_taken :]]
         return [*moments, self._tell(None)] if forfeited and not self.position.done else moments

@@ -72,7 +72,6 @@ def ending(position: Position, seat: int | None, own_reason: Callable[[Voice, Vo
     """Return a sentence that says who won a finished game, and why.
 
     Args:
-        position: A finished game.
         seat: The viewer. None is an onlooker who sees everything.
         own_reason: Given voices for the winner and the loser, it describes a win for one of the game's `own_reasons`.
     """

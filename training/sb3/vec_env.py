@@ -28,14 +28,9 @@ _FINAL_KEYS = ("final_obs", "final_info")
 
 
 class CoinVecEnv(VecEnv):
-    """A `VecEnv` that steps all its games in one compiled call.
+    """A `VecEnv` that steps all its games in one compiled call. The options are those of `gym.make`.
 
     As SB3 expects, a finished game is reset in the same step, and that step's `info` describes the finished game.
-
-    Args:
-        id: A registered id.
-        n_envs: How many games to hold.
-        **options: The options that `gym.make` takes for this id.
     """
 
     def __init__(self, id: str, n_envs: int, **options: Any) -> None:
@@ -110,23 +105,11 @@ class CoinVecEnv(VecEnv):
         self.batched_env.close()
 
     def get_wrapper_attr(self, name: str) -> Any:
-        """Read an attribute, as Gymnasium's `Env.get_wrapper_attr` does.
-
-        Args:
-            name: The attribute's name.
-
-        Returns:
-            Its value, which all the envs share.
-        """
+        """Read an attribute that all the envs share, as Gymnasium's `Env.get_wrapper_attr` does."""
         return getattr(self, name)
 
     def set_wrapper_attr(self, name: str, value: Any) -> None:
-        """Set an attribute for all the envs, as Gymnasium's `Env.set_wrapper_attr` does.
-
-        Args:
-            name: The attribute's name. Of the env's options, only `opponent` can be changed.
-            value: Its new value.
-        """
+        """Set an attribute for all the envs. Of the options, only `opponent` can be changed."""
         if name in self._fixed:
             raise ValueError(f"{name} is fixed once an env is made; of its options, only opponent can be set")
         setattr(self, name, value)
@@ -182,14 +165,8 @@ def _by_env(info: dict[str, Any], rows: NDArray[Any]) -> list[dict[str, Any]]:
 def make_vec_env(id: str, n_envs: int, seed: int | None = None, **options: Any) -> CoinVecEnv:
     """Make a natively batched Stable-Baselines3 `VecEnv`.
 
-    Args:
-        id: A registered id.
-        n_envs: How many games to hold.
-        seed: Env `i` is seeded with `seed + i`.
-        **options: The options that `gym.make` takes for this id.
-
-    Returns:
-        The env. It has the `action_masks()` method that MaskablePPO needs.
+    It has the `action_masks()` method that MaskablePPO needs. Env `i` is seeded with `seed + i`, and the options are
+    those of `gym.make`.
     """
     env = CoinVecEnv(id, n_envs, **options)
     env.seed(seed)

@@ -87,11 +87,7 @@ def _reach(rules: Record) -> Array:
 
 
 class WhichCoinFeatures(EntityFeatures):
-    """The features of Which Coin. The slots belong to neither seat, so both sides get the same entities.
-
-    Args:
-        game: The game to compute features for.
-    """
+    """The features of Which Coin. The slots belong to neither seat, so both sides get the same entities."""
 
     observation = "clues"
     entity_size = SLOT.itemsize

@@ -44,8 +44,6 @@ def policy_losses(outputs: PolicyOutputs, batch: Batch, temperature: float, step
     is the policy whose logits are the action values over the temperature: a quantal response equilibrium.
 
     Args:
-        outputs: The policy network's outputs for the batch.
-        batch: The examples.
         temperature: The weight of the entropy bonus, in units of reward.
         step_size: How much a unit of action value adds to a logit in one step.
     """
