@@ -4,9 +4,12 @@ Each seat has its own frame, in which its back row is rank 0. A square that is p
 is in that seat's frame.
 """
 
+from typing import ClassVar
+
 import numpy as np
 
 from ...core.bits import EMPTY, bit, holds, in_each_byte, rotated
+from ...core.game import Game
 from ...core.jit.compiling import Record, compiled
 from .layouts import COINS, STRIDE
 from .state import NONE, PACE, SPAN
@@ -18,6 +21,13 @@ _ONE_RANK = np.uint64(STRIDE)
 _SPAN_FILES = np.uint64(2**SPAN - 1)
 _STRIDE_BITS = STRIDE.bit_length() - 1
 _ALL_TARGETS = np.uint64(2**COINS - 1)
+
+
+class TacticalBase(Game):
+    """What the text and the picture read of a `Tactical`, which imports them."""
+
+    size: ClassVar[int]
+    fog: ClassVar[bool]
 
 
 @compiled

@@ -10,11 +10,11 @@ import numpy as np
 from ...core.bits import packed_bytes
 from ...core.contract import GameFunctions, GamePicture, GameText
 from ...core.entities import EntityFeatures
-from ...core.game import Game
 from ...core.jit.compiling import Array, Record
 from ...core.layout import Layout
 from ...utils import checks
 from . import bots, observation, resample, rules, state
+from .board import TacticalBase
 from .layouts import COINS, STRIDE, layouts
 
 
@@ -36,7 +36,7 @@ def _offset_bytes(rank: int, files: int) -> int:
 _OFFSET_BYTES = [[_offset_bytes(rank, files) for files in range(2**state.SPAN)] for rank in range(state.SPAN)]
 
 
-class Tactical(Game):
+class Tactical(TacticalBase):
     """The Tactical Game on the 8x8 board. `docs/tactical.md` has the rules."""
 
     title = "Tactical Game"
@@ -67,8 +67,8 @@ class Tactical(Game):
     die = range(1, state.FACES + 1)
     action_count = state.END_TURN + 1
     max_chance_outcomes = max(state.FACES, STRIDE)  # A random set-up draws a file for each coin.
-    size: ClassVar[int] = 8
-    fog: ClassVar[bool] = False
+    size = 8
+    fog = False
 
     @property
     def text(self) -> GameText:

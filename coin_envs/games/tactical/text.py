@@ -3,7 +3,7 @@
 A `seat` is the viewer. None is an onlooker who sees everything, in seat 0's frame.
 """
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ...core.position import Position
 from ...core.status import DIE, FIRST
 from ...rendering import phrases
 from ...rendering.phrases import Event, Voice, listed
-from .board import reach
+from .board import TacticalBase, reach
 from .layouts import COINS, STRIDE
 from .state import (
     DIME,
@@ -28,9 +28,6 @@ from .state import (
     SIGHT,
 )
 
-if TYPE_CHECKING:
-    from .game import Tactical
-
 FILES = "abcdefgh"
 
 Square = list[int]
@@ -39,9 +36,9 @@ Square = list[int]
 _PLURALS = ("pennies", "nickels", "dimes")
 
 
-def game_of(position: Position) -> "Tactical":
-    """Return the position's game, typed as `Tactical` for the type checker."""
-    return cast("Tactical", position.game)
+def game_of(position: Position) -> TacticalBase:
+    """Return the position's game, with its own type."""
+    return cast(TacticalBase, position.game)
 
 
 def coin_name(coin: int) -> str:
@@ -84,7 +81,7 @@ def holds_centre(position: Position, owner: int, seat: int | None) -> bool:
     return is_there(owner) and not (position.game.options["centre"] == "contested" and is_there(1 - owner))
 
 
-def action_parts(game: "Tactical", action: int) -> dict[str, Any]:
+def action_parts(game: TacticalBase, action: int) -> dict[str, Any]:
     """Return an action's `type` and its parameters, as JSON values."""
     if action < FIRST_MOVE:
         return {"type": "place", "file": action}
@@ -97,7 +94,7 @@ def action_parts(game: "Tactical", action: int) -> dict[str, Any]:
     return {"type": "end_turn"}
 
 
-def action_words(game: "Tactical", action: int) -> str:
+def action_words(game: TacticalBase, action: int) -> str:
     """Return a lower-case name for an action, which doesn't depend on the position."""
     parts = action_parts(game, action)
     if parts["type"] == "place":
@@ -321,7 +318,7 @@ def hints(position: Position, seat: int) -> dict[str, dict[str, float]]:
     return {}
 
 
-def summary(game: "Tactical") -> str:
+def summary(game: TacticalBase) -> str:
     """Return a one-line description of the game for the web page's menu."""
     if game.fog:
         return "You see only the enemy coins that are near your own."
@@ -330,7 +327,7 @@ def summary(game: "Tactical") -> str:
     return "Reach the far row, hold the centre, or take a pair of coins."
 
 
-def rules(game: "Tactical") -> list[str]:
+def rules(game: TacticalBase) -> list[str]:
     """Return short paragraphs that explain the rules and the picture to a player."""
     fog = (
         "A faded coin in the fog is where you last saw it, unless you have seen that square without it since. Its"
@@ -343,7 +340,7 @@ def rules(game: "Tactical") -> list[str]:
     ]
 
 
-def written_rules(game: "Tactical") -> list[str]:
+def written_rules(game: TacticalBase) -> list[str]:
     """Return short paragraphs that explain the rules and the picture's text."""
     return [
         *_rules_alone(game),
@@ -354,7 +351,7 @@ def written_rules(game: "Tactical") -> list[str]:
     ]
 
 
-def _rules_alone(game: "Tactical") -> list[str]:
+def _rules_alone(game: TacticalBase) -> list[str]:
     ranges = listed(f"{kind} {longest}" for kind, longest in zip(KINDS, game.options["ranges"], strict=True))
     control = "a coin of yours there and no enemy" if game.options["centre"] == "contested" else "a coin of yours there"
     placing = "you place in secret" if game.options["setup"] == "choose" else "start at random"

@@ -3,8 +3,9 @@
 import functools
 import itertools
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
+from ...core.game import Game
 from ...utils import checks
 
 Cell = tuple[int, int]
@@ -65,6 +66,16 @@ class Board:
             if len(board.slots_beside(space)) > 1:
                 raise ValueError(f"in a layout no space may touch two coins, but space {number} at {space} does")
         return board
+
+
+class WhichCoinBase(Game):
+    """What the text and the picture read of a `WhichCoin`, which imports them."""
+
+    standard_board: ClassVar[Board]
+    board: Board
+    first_pair: int
+    """The first action that picks up a pair of coins."""
+    put_back: int
 
 
 @functools.lru_cache(maxsize=4096)

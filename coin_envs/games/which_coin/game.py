@@ -9,13 +9,13 @@ import numpy as np
 
 from ...core.contract import GameFunctions, GamePicture, GameText
 from ...core.entities import EntityFeatures
-from ...core.game import Game, Secrets
+from ...core.game import Secrets
 from ...core.jit.compiling import Array, Record
 from ...core.layout import Layout
 from ...core.status import CHANCE
 from ...utils import checks
 from . import bots, observation, resample, rules
-from .board import MINI, PINWHEEL, Board, moves
+from .board import MINI, PINWHEEL, WhichCoinBase, moves
 from .layouts import layouts, turn_layout
 from .retrace import OPENING_STEPS, TURN_STEPS, retrace
 from .state import COINS, MAX_COINS, MAX_MOVES, MAX_TURNS, NONE, NULL, RULES, STATE, TARGETS, state_record
@@ -39,7 +39,7 @@ def _hides_step(state: Record, seat: int) -> bool:
     return bool(status["actor"] != seat and state["holding"] != NONE)
 
 
-class WhichCoin(Game):
+class WhichCoin(WhichCoinBase):
     """Which Coin with six coins on the pinwheel board. `docs/which-coin.md` has the rules."""
 
     title = "Which Coin"
@@ -64,7 +64,7 @@ class WhichCoin(Game):
     turn_limit = MAX_TURNS
     die = range(6)
     secrets = Secrets("present", _hides_step, retrace)
-    standard_board: ClassVar[Board] = PINWHEEL
+    standard_board = PINWHEEL
     bayes_preset = "which-coin-bayes"
 
     @property

@@ -3,17 +3,14 @@
 This module implements the `GameText` protocol.
 """
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from ...core.position import Position
 from ...core.status import DIE, FIRST
 from ...rendering import phrases
 from ...rendering.phrases import Event, Voice, listed
-from .board import MINI
+from .board import MINI, WhichCoinBase
 from .state import COINS, NONE, NULL
-
-if TYPE_CHECKING:
-    from .game import WhichCoin
 
 SLOTS = "ABCDEF"
 VALUES = ("null", "ace", "2", "3", "4", "5")
@@ -29,17 +26,17 @@ _ACTION_WORDS = {
 }
 
 
-def game_of(position: Position) -> "WhichCoin":
-    """Return the position's game, typed as `WhichCoin` for the type checker."""
-    return cast("WhichCoin", position.game)
+def game_of(position: Position) -> WhichCoinBase:
+    """Return the position's game, with its own type."""
+    return cast(WhichCoinBase, position.game)
 
 
-def slots_shown(game: "WhichCoin", action: int) -> list[int]:
+def slots_shown(game: WhichCoinBase, action: int) -> list[int]:
     """Return the slots, at most two, whose coins a move, landing or pick shows to the mover."""
     return [slot for slot in game.rules["shows"][0, action].tolist() if slot != NONE]
 
 
-def action_parts(game: "WhichCoin", action: int) -> dict[str, Any]:
+def action_parts(game: WhichCoinBase, action: int) -> dict[str, Any]:
     """Return an action's `type` and its parameters, as JSON values."""
     if action < len(game.board.spaces):
         return {"type": "move", "space": action}
@@ -50,7 +47,7 @@ def action_parts(game: "WhichCoin", action: int) -> dict[str, Any]:
     return {"type": "put_back" if action == game.put_back else "swap"}
 
 
-def action_words(game: "WhichCoin", action: int) -> str:
+def action_words(game: WhichCoinBase, action: int) -> str:
     """Return a lower-case name for an action, which doesn't depend on the position."""
     parts = action_parts(game, action)
     slots = slots_shown(game, action) if action < game.put_back else []
@@ -146,14 +143,14 @@ def hints(position: Position, seat: int) -> dict[str, dict[str, float]]:
     return {_ODDS_TITLE: dict(zip(slots, odds, strict=False))}
 
 
-def summary(game: "WhichCoin") -> str:
+def summary(game: WhichCoinBase) -> str:
     """Return a one-line description of the game for the web page's menu."""
     if game.standard_board is MINI:
         return "Three coins and a few turns: small enough to solve exactly."
     return "Peek, swap in secret, and be the first to land on your coin."
 
 
-def rules(game: "WhichCoin") -> list[str]:
+def rules(game: WhichCoinBase) -> list[str]:
     """Return short paragraphs that explain the rules and the picture to a player."""
     return [
         *_rules_alone(game),
@@ -164,7 +161,7 @@ def rules(game: "WhichCoin") -> list[str]:
     ]
 
 
-def written_rules(game: "WhichCoin") -> list[str]:
+def written_rules(game: WhichCoinBase) -> list[str]:
     """Return short paragraphs that explain the rules and the picture's text."""
     neighbours = [
         f"space {number} beside {SLOTS[slot]}"
@@ -180,7 +177,7 @@ def written_rules(game: "WhichCoin") -> list[str]:
     ]
 
 
-def _rules_alone(game: "WhichCoin") -> list[str]:
+def _rules_alone(game: WhichCoinBase) -> list[str]:
     coins = len(game.board.slots)
     rolls = "an ace" if len(game.die) == 2 else f"an ace to {game.die[-1]}"
     return [
