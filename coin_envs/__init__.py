@@ -2,7 +2,6 @@
 
 import lazy_loader
 
-from .agents.interop.forks import make_forks_safe_for_torch
 from .compat import serve_old_names
 from .registry import register_installed_games
 
@@ -11,4 +10,3 @@ __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 register_installed_games()
 serve_old_names()
-make_forks_safe_for_torch()

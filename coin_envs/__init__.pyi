@@ -3,8 +3,8 @@
 from .agents.agent import Agent as Agent
 from .agents.agent import AgentError as AgentError
 from .agents.loading import load_agent as load_agent
+from .agents.networks.agent import network_agent as network_agent
 from .agents.networks.entities import entity_features as entity_features
-from .agents.networks.kinds import network_agent as network_agent
 from .agents.policy import Policy as Policy
 from .agents.pool import OpponentPool as OpponentPool
 from .agents.saving import save_agent as save_agent

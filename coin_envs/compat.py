@@ -1,88 +1,170 @@
 """Everything that only serves files written by earlier releases: pickled pools, and Stable-Baselines3 zips.
 
-A pickle names each class by its module and name. `OLD_NAMES` says what now stands behind every such name that has
-changed. The table refers to classes by name, as a pickle does, so nothing is imported until an old file is opened.
+The first three releases pickled a pool's own objects, and a pickle names each class by its module and name. Where such
+a class still exists, its objects arrive with their old attributes. `OLD_NAMES` provides the other classes. `pool_data`
+then converts those attributes to the data that a pool pickles as now.
 """
 
 import importlib.machinery
 import pkgutil
 import sys
-from abc import ABC
 from collections.abc import Callable, Mapping
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 State = dict[str, Any]
 """The attributes of a pickled object."""
-Replacement = str | type
-"""A class, or the place of one as "module:name". With "module" alone, the class has kept its name."""
 
-_NETWORKS = "coin_envs.agents.networks"
-_INTEROP = "coin_envs.agents.interop"
-_USER_CODE = "coin_envs.agents.user_code"
-_SEARCH = "coin_envs.agents.search"
-_COMMON_ATTRIBUTES = ("name", "observation", "deterministic", "rng", "game")
+_ANY_NAME = "*"
+_MLP = "coin_envs.agents.networks.mlp"
+_GONE_MODULES = (
+    *("adapters", "entity_agent", "lstm_agent", "network_agent", "policy_search", "torch_agent", "torch_steps"),
+    *("trained", "users", "interop.torch_spec"),
+)
 
+OLD_NAMES: dict[str, Mapping[str, str | None]] = {
+    **{f"coin_envs.agents.{module}": {_ANY_NAME: None} for module in _GONE_MODULES},
+    "coin_envs.agents.bots": dict.fromkeys(["CautiousAgent", "GreedyAgent", "RandomAgent"]),
+    "coin_envs.agents.interop.torch_modules": {"StockActorCritic": None},
+    "coin_envs.agents.loading": {"ShippedAgent": None},
+    "coin_envs.agents.network": {"Network": f"{_MLP}:Mlp", _ANY_NAME: _MLP},
+    "coin_envs.agents.onnx_agent": {"Graph": "coin_envs.agents.interop.onnx_network", _ANY_NAME: None},
+    "coin_envs.agents.search": {"SearchAgent": None},
+    "coin_envs.utils.state_keeper": {_ANY_NAME: None},
+    # The zips that release 1's callbacks wrote also hold the trainer's games, which loading a model doesn't need.
+    "coin_envs.core.tables": {_ANY_NAME: None},
+    "coin_envs.envs.watching": {_ANY_NAME: None},
+}
+"""What stands for each class that an old file may name, by its old module and then by its old name.
 
-class Unused:
-    """Stands in for a class whose pickled objects are never read."""
-
-
-def _rebuilt_by(build: Callable[[State], Any]) -> type:
-    """Return a class whose objects, when they are unpickled, turn into the agent that `build` makes of their state."""
-
-    # Python lets an object change its class only between classes of one layout, and agents derive from ABC.
-    class OldAgent(ABC):  # noqa: B024
-        def __setstate__(self, state: State) -> None:
-            agent = build(state)
-            self.__class__ = type(agent)
-            vars(self).update(vars(agent), is_bound="game" in state)
-            vars(self).update({name: state[name] for name in _COMMON_ATTRIBUTES if name in state})
-
-    return OldAgent
-
-
-def _new(place: str, *arguments: Any) -> Any:
-    return pkgutil.resolve_name(place)(*arguments)
+That is a class's place, as "module:name" or, if it has kept its name, "module"; or None for a `Remains`.
+"""
 
 
-def _bot(spec: str) -> type:
-    return _rebuilt_by(lambda state: _new("coin_envs.agents.bots:BotAgent", spec))
+class Remains:
+    """Holds the attributes of an object whose class is gone."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SimpleNamespace, ()  # One may be left inside a user's object, which is then pickled again.
 
 
-def _search(state: State) -> Any:
-    """Release 1 had one class for both searches, with a `guide` that could be None."""
-    if state.get("guide") is None:
-        return _new(f"{_SEARCH}.tree_search:TreeSearchAgent", state["name"], state["budget"])
-    return _new(f"{_SEARCH}.policy_search:PolicySearchAgent", state["name"], state["budget"], state["guide"])
+def pool_data(pool: State) -> State:
+    """Convert the attributes of an old `OpponentPool` to version 1 of a pool's data."""
+    members = [
+        {"agent": _agent(old.spec) | {"name": old.name}, "weight": old.weight, "founding": old.founding, "key": old.key}
+        for old in pool["members"]
+    ]
+    return {"format_version": 1, "max_size": pool["max_size"], "key": pool["key"], "members": members}
 
 
-def _network_agent(network_of: Callable[[State], Any]) -> type:
-    """Releases 1 and 2 had an agent class for each kind of network."""
+def _agent(old: Any) -> State:
+    """Convert an old agent to a blueprint's data."""
+    if isinstance(old, str):  # Release 1 kept `champion` and `search:N:champion` as text.
+        rollouts = int(old.split(":")[1]) if ":" in old else 0
+        return {"kind": "shipped", "content": "champion", "name": old, "origin": None, "rollouts": rollouts}
+    state = vars(old)
+    if state.get("guide") is not None:
+        return _agent(state["guide"]) | {"name": state["name"], "rollouts": state["budget"]}
+    origin = state.get("origin")
+    kind, content = _kind_and_content(type(old).__name__, state)
+    shape = state.get("shape")
+    if kind == "predict" and (space := getattr(content, "observation_space", None)) is not None:
+        shape = space.shape
+    return {
+        "kind": kind,
+        "content": content,
+        "name": state["name"],
+        "observation": state.get("observation"),
+        "names_observation": state.get("names_observation", origin is not None and kind != "pool"),
+        "shape": None if kind == "act" else shape,
+        "origin": origin and vars(origin),
+        "deterministic": state.get("deterministic", False),
+    }
 
-    def build(state: State) -> Any:
-        network = network_of(state)
-        if "game" in state:
-            network = network.bind(state["game"], state["origin"])
-        return _new(f"{_NETWORKS}.agent:NetworkAgent", state["name"], network, state["shape"], state["origin"])
 
-    return _rebuilt_by(build)
-
-
-def _onnx_network(state: State) -> Any:
-    return _new(f"{_INTEROP}.onnx_network:OnnxNetwork", state["graph"], state["_actions"], state["memory_size"])
+_CODE_KINDS = {
+    "FunctionAgent": "function",
+    "PredictAgent": "predict",
+    "TextAgent": "text",
+    "UserPolicyAgent": "policy",
+    "ViewAgent": "act",
+}
 
 
-def _torch_network(state: State) -> Any:
-    arguments = state["step"], state["shape"], state["_actions"], state["_digest"]
-    network = _new(f"{_INTEROP}.torch_network:TorchNetwork", *arguments)
-    if isinstance(state["candidate"], str):
-        network.why_no_kind = state["candidate"]
-    else:
-        network.mlp = state["candidate"]
-    return network
+def _kind_and_content(old_class: str, state: State) -> tuple[str, Any]:
+    match old_class:
+        case "ShippedAgent":
+            return "shipped", state.get("spec", state["name"])
+        case "BotAgent" | "CautiousAgent" | "GreedyAgent" | "RandomAgent":
+            return "bot", state.get("spec", old_class.removesuffix("Agent").lower())
+        case "_BothSeats":  # This is in the league of a zip from release 1, which loading the model never reads.
+            return "bot", "random"
+        case "SearchAgent" | "TreeSearchAgent":
+            return "search", state["budget"]
+        case "PoolAgent":
+            return "pool", list(zip(map(_agent, state["members"]), state["weights"], strict=True))
+        case "ModuleAgent":
+            return "module", state["module"]
+        case "ActorCriticAgent":
+            return "act", _SampledActorCritic(state["code"], state["deterministic"])
+        case "EntityAgent" | "LstmAgent":
+            kind = "lstm" if old_class == "LstmAgent" else "entities"
+            return "network", {"architecture": {"kind": kind}, "tensors": state["tensors"]}
+        case "OnnxAgent":
+            return "onnx", {
+                "graph": state["graph"].data,
+                "actions": state["_actions"],
+                "memory_size": state["memory_size"],
+            }
+        case "TorchAgent":
+            return _torch_module(state["step"], state["_digest"])
+        case "NetworkAgent":
+            return _network(state["network"])
+    return _CODE_KINDS[old_class], state["code"]
+
+
+def _network(old: Any) -> tuple[str, Any]:
+    match type(old).__name__:
+        case "OnnxNetwork":
+            return "onnx", {"graph": old.graph.data, "actions": old._action_count, "memory_size": old._memory_size}
+        case "TorchNetwork":
+            return _torch_module(old.module, old._digest)
+    return "network", {"architecture": old.architecture, "tensors": old.tensors}
+
+
+def _torch_module(old: Any, digest: str | None) -> tuple[str, Any]:
+    wrappers: list[tuple[Any, ...]] = []
+    while type(old).__name__ == "Staged":
+        wrappers += map(_wrapper, old._modules["stages"])
+        old = old._modules["step"]
+    parts = old._modules
+    if type(old).__name__ == "UserModule":
+        return "module", parts["module"]
+    if type(old).__name__ != "StockLstm":
+        return "sb3", {"policy": parts["policy"], "wrappers": wrappers}
+    layers = {name: [[each.numpy() for each in layer] for layer in parts[name]] for name in ("actor", "critic")}
+    layers |= dict(zip(("critic_input", "value"), map(_dense_layers, parts["value"]), strict=True))
+    # All activations are of one class, whose name differs from ours only by its case and an underscore.
+    activations = [type(each).__name__.lower() for each in (*parts["policy"][1:2], *parts["value"][1][1:2])]
+    activation = [*activations, "identity"][0].replace("leaky", "leaky_")
+    policy = _dense_layers(parts["policy"])
+    return "sb3 lstm", {"layers": {**layers, "policy": policy, "activation": activation}, "digest": digest}
+
+
+def _dense_layers(sequential: Any) -> list[Any]:
+    return [(linear.weight.numpy(), linear.bias.numpy()) for linear in sequential[::2]]
+
+
+def _wrapper(stage: Any) -> tuple[Any, ...]:
+    buffers = {name: None if tensor is None else tensor.numpy() for name, tensor in stage._buffers.items()}
+    match type(stage).__name__:
+        case "Normalise":
+            return "normalise", buffers["mean"], buffers["scale"], stage.clip
+        case "StackFrames":
+            return "stack", stage.shape, stage.count, stage.axis, buffers["padding"]
+    return "reshape", stage.shape
 
 
 class _SampledActorCritic:
@@ -107,44 +189,6 @@ class _SampledActorCritic:
         return int(np.flatnonzero(mask)[logits[mask].argmax()])
 
 
-def _actor_critic(state: State) -> Any:
-    return _new(f"{_USER_CODE}:ViewAgent", _SampledActorCritic(state["code"], state["deterministic"]))
-
-
-_ANY_NAME = "*"
-_USER_AGENTS: dict[str, Replacement] = {
-    "ActorCriticAgent": _rebuilt_by(_actor_critic),
-    # Release 1 stored no `shape` in this class, so the agent is built again from the user's object.
-    "PredictAgent": _rebuilt_by(lambda state: _new(f"{_USER_CODE}:PredictAgent", state["code"])),
-    _ANY_NAME: _USER_CODE,
-}
-_ORIGIN: dict[str, Replacement] = {"Origin": "coin_envs.agents.agent"}
-
-OLD_NAMES: dict[str, Mapping[str, Replacement]] = {
-    "coin_envs.agents.adapters": _USER_AGENTS,
-    "coin_envs.agents.bots": {"GreedyAgent": _bot("greedy"), "CautiousAgent": _bot("cautious")},
-    "coin_envs.agents.entity_agent": {
-        "EntityAgent": _network_agent(lambda state: _new(f"{_NETWORKS}.entities:EntityNetwork", state["tensors"]))
-    },
-    "coin_envs.agents.lstm_agent": {
-        "LstmAgent": _network_agent(lambda state: _new(f"{_NETWORKS}.lstm:LstmNetwork", state["tensors"]))
-    },
-    "coin_envs.agents.network": {"Network": f"{_NETWORKS}.mlp:Mlp", _ANY_NAME: f"{_NETWORKS}.mlp"},
-    "coin_envs.agents.network_agent": {"NetworkAgent": _network_agent(lambda state: state["network"]), **_ORIGIN},
-    "coin_envs.agents.onnx_agent": {"OnnxAgent": _network_agent(_onnx_network), "Graph": f"{_INTEROP}.onnx_network"},
-    "coin_envs.agents.policy_search": {"PolicySearchAgent": _rebuilt_by(_search)},
-    "coin_envs.agents.search": {"SearchAgent": _rebuilt_by(_search)},
-    "coin_envs.agents.torch_agent": {"TorchAgent": _network_agent(_torch_network)},
-    "coin_envs.agents.torch_steps": {_ANY_NAME: f"{_INTEROP}.torch_modules"},
-    "coin_envs.agents.trained": _ORIGIN,
-    "coin_envs.agents.users": _USER_AGENTS,
-    # The zips that release 1's callbacks wrote also hold the trainer's games, which loading a model doesn't need.
-    "coin_envs.core.tables": {_ANY_NAME: Unused},
-    "coin_envs.envs.watching": {_ANY_NAME: Unused},
-}
-"""What replaces each class that an old file may name, by its old module and then by its old name."""
-
-
 def old_names_in(module: str) -> Callable[[str], Any]:
     """Return a module `__getattr__` that serves a module's entries in `OLD_NAMES`.
 
@@ -153,12 +197,12 @@ def old_names_in(module: str) -> Callable[[str], Any]:
 
     def find(name: str) -> Any:
         names = OLD_NAMES[module]
-        replacement = names.get(name, names.get(_ANY_NAME))
-        if replacement is None or name.startswith("__"):
+        if name.startswith("__") or not (name in names or _ANY_NAME in names):
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        if isinstance(replacement, str):
-            return pkgutil.resolve_name(replacement if ":" in replacement else f"{replacement}:{name}")
-        return replacement
+        place = names.get(name, names.get(_ANY_NAME))
+        if place is None:
+            return type(name, (Remains,), {})
+        return pkgutil.resolve_name(place if ":" in place else f"{place}:{name}")
 
     return find
 
@@ -166,11 +210,9 @@ def old_names_in(module: str) -> Callable[[str], Any]:
 def add_old_modules(modules: Mapping[str, str | None]) -> None:
     """Let a package that builds on this one, such as the trainer, serve its own old modules.
 
-    Args:
-        modules: For each module that is gone, the module that now has its classes, or None if they are never read.
+    For each module that is gone, it gives the module that now has its classes, or None if they are never read.
     """
-    for old, new in modules.items():
-        OLD_NAMES[old] = {_ANY_NAME: Unused if new is None else new}
+    OLD_NAMES.update({old: {_ANY_NAME: new} for old, new in modules.items()})
 
 
 class _OldModuleFinder:

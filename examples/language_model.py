@@ -28,7 +28,8 @@ class ChatModel:
         ]
         outputs = self.generate(chats, max_new_tokens=12, do_sample=False, return_full_text=False)
         self.replies += len(prompts)
-        return [output[0]["generated_text"] for output in outputs]
+        # The model may run on, so only its first line is its answer.
+        return [output[0]["generated_text"].strip().partition("\n")[0] for output in outputs]
 
 
 if __name__ == "__main__":

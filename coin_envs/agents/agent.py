@@ -1,10 +1,10 @@
 """The base class of all agents: the interface that envs, matches and analysis tools use."""
 
-import copy
 import hashlib
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,8 @@ from ..core.game_batch import GameBatch
 from ..core.jit.compiling import Array
 from ..core.position import Position, View
 from ..utils import checks
+from ..utils.escaping import shell_path
+from .blueprint import Blueprint, Origin
 
 _MAX_MESSAGE_LENGTH = 400
 
@@ -23,28 +25,12 @@ class AgentError(ValueError):
     """An agent raised, or chose an illegal action. The message names the agent."""
 
 
-@dataclass(frozen=True)
-class Origin:
-    """The id, rule options and observation mode that a network was trained on."""
-
-    id: str
-    options: dict[str, Any]
-    observation: str
-
-    @classmethod
-    def of(cls, game: Game) -> Self:
-        return cls(game.id, game.options, game.observation)
-
-
 class Agent(ABC):
     """A player for either seat, as `load_agent` returns it. It is itself a spec.
 
-    A newly read agent belongs to no game. `bind` returns a copy that is ready to play one set of rules.
+    It is made for one set of rules, and its constructor raises ValueError if it doesn't fit them.
     """
 
-    game: Game
-    """The rules that it plays, in the agent's own observation mode. It is set only if `is_bound`."""
-    is_bound = False
     bot = NO_BOT
     """The number by which the compiled game loop knows a built-in bot, which it plays without returning to Python."""
     gives_probabilities = False
@@ -53,65 +39,70 @@ class Agent(ABC):
     """Whether the agent is told which actions are legal. One that isn't will sometimes choose an illegal action."""
     reads_log = False
     """Whether the agent reads a game's earlier steps, so that the batch must log them from the deal on."""
-    names_observation = False
-    """Whether the agent's file or class fixes its observation mode, so that `with_observation` can't change it."""
-    shape: tuple[int, ...] | None = None
-    """The shape of one observation, if the agent accepts only that shape."""
-    origin: Origin | None = None
-    """What the agent was trained on, if its file says so."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.observation: str | None = None
-        self.deterministic = False
+    def __init__(self, blueprint: Blueprint, game: Game) -> None:
+        self.name = blueprint.name
+        self.game = blueprint.own_view(game)
+        """The rules that it plays, in the agent's own observation mode."""
+        self.deterministic = blueprint.deterministic
         self.rng = np.random.default_rng()
         """The generator for `predict` and `choose`. In an env or a match, choices follow the game's seed instead."""
+        self._blueprint = blueprint
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
 
-    def bind(self, game: Game) -> "Agent":
-        """Return a copy that is ready to play these rules, or raise ValueError if the agent doesn't fit them."""
-        return self.bound_to(self.game_in_own_mode(game))
+    @property
+    def blueprint(self) -> Blueprint:
+        """What makes this same agent again, for any rules that it fits."""
+        return replace(self._blueprint, name=self.name, observation=self.observation, deterministic=self.deterministic)
 
-    def game_in_own_mode(self, game: Game) -> Game:
-        """Return the rules in the agent's observation mode, else the one mode that fits its shape, else the default."""
-        mode = self.observation
-        if mode not in game.modes:
-            fitting = [each for each in game.modes if self.shape and game.layout_of(each).shape == self.shape]
-            mode = fitting[0] if len(fitting) == 1 else None
-        return game.with_observation(mode)
+    def for_game(self, game: Game) -> Self:
+        """Make the same agent for other rules."""
+        return type(self)(self.blueprint, game)
 
-    def bound_to(self, game: Game) -> Self:
-        """Return a copy bound to exactly this game and observation mode, with no check that the agent fits it."""
-        agent = copy.copy(self)
-        agent.game = game
-        agent.is_bound = True
-        return agent
+    @property
+    def observation(self) -> str:
+        """Its observation mode."""
+        return self.game.observation
 
-    def is_bound_to(self, game: Game) -> bool:
-        """Whether the agent is ready to play these rules, in whichever observation mode."""
-        return self.is_bound and self.game.key == game.key
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        """The shape of one observation, if the agent accepts only that shape."""
+        return self._blueprint.shape
 
-    def with_observation(self, mode: str) -> Self:
-        """Return a copy that uses this observation mode, unless the agent names its own."""
-        agent = copy.copy(self)
-        if not self.names_observation:
-            agent.observation = mode
-        return agent
+    @property
+    def origin(self) -> Origin | None:
+        """What the agent was trained on, if its file says so."""
+        return self._blueprint.origin
 
-    def in_mode_of(self, game: Game) -> Self:
-        """Return the agent with the game's observation mode, if it has no mode yet and that one fits its shape."""
-        is_free = self.observation is None and self.shape in (None, game.layout.shape)
-        return self.with_observation(game.observation) if is_free else self
+    @property
+    def trained_with(self) -> dict[str, Any]:
+        """The `id` and the rule options of its training, but only those that differ from the rules that it plays."""
+        if self.origin is None:
+            return {}
+        played = {"id": self.game.id, **self.game.options}
+        trained = {"id": self.origin.id, **self.origin.options}
+        return {key: value for key, value in trained.items() if key in played and value != played[key]}
+
+    @property
+    def other_rules(self) -> str | None:
+        """If it was trained on other rules, a clause to follow its name. That says how they differ, and what to do."""
+        if not (trained := self.trained_with):
+            return None
+        game = self.game
+        played = {"id": game.id, **game.options}
+        then, now = (", ".join(f"{key}={checks.shown(rules[key])}" for key in trained) for rules in (trained, played))
+        defaults = type(game)(game.id).options
+        changes = (
+            f"options.{key}={json.dumps(value)}" for key, value in game.options.items() if value != defaults[key]
+        )
+        command = " --set ".join([f"coin-train run {game.id}", *map(shell_path, changes)])
+        return f"was trained on rules with {then}, not {now}; `{command}` trains an agent for these rules"
 
     def mixture(self) -> "list[tuple[Agent, float]]":
         """Return each agent that may play a game in this one's place, with its probability. Only a pool has several."""
         return [(self, 1.0)]
-
-    def frozen(self) -> Self:
-        """Return a copy that later changes to the original, such as further training, don't affect."""
-        return copy.copy(self)
 
     @property
     def memory_size(self) -> int:
@@ -134,11 +125,6 @@ class Agent(ABC):
         return {}
 
     @property
-    def user_code(self) -> Any:
-        """The user's function or object that the agent calls to decide, or None."""
-        return None
-
-    @property
     def samples(self) -> bool | None:
         """Whether the agent draws its actions at random; None if that is up to a user's code."""
         return True
@@ -153,7 +139,7 @@ class Agent(ABC):
         """In each of these games, act for as long as the seat is to act, but at most `limit` times."""
 
     def require_probabilities(self) -> None:
-        """Raise ValueError unless the agent gives action probabilities. Call this before a long computation."""
+        """Raise ValueError unless `action_probabilities` is the agent's true strategy. Analysis tools call this."""
         if not self.gives_probabilities:
             raise ValueError(
                 f"the action probabilities of {self.name!r} are unknown; only the bots, networks and a Policy give"
@@ -190,7 +176,7 @@ class Agent(ABC):
         if position.seat < 0:
             raise ValueError("no seat is to act")
         seed = int(self.rng.integers(2**63)) if seed is None else checks.seed_or_entropy(seed)
-        agent = self if self.is_bound_to(position.game) else self.bind(position.game)
+        agent = self if self.game.key == position.game.key else self.for_game(position.game)
         trial = View(position.games, 0, seed, agent.game).sample().games
         # The trial game shares the position's memory, so that the agent's next choice continues from this one.
         trial.memory = position.games.memory
@@ -203,18 +189,6 @@ class Agent(ABC):
         if not isinstance(view, View):
             raise ValueError(f"act takes the View that an env hands to a bot, not {checks.shown(view)}")
         return self.choose(view.sample(), int(view.rng.integers(2**63)))
-
-
-class AgentSource(ABC):
-    """A spec that is not an agent itself, but can make one."""
-
-    @abstractmethod
-    def to_agent(self) -> Agent:
-        """Make an agent from the object as it is now.
-
-        Returns:
-            The agent, not yet bound to a game. Later changes to the object don't affect it.
-        """
 
 
 def digest_of(*parts: object) -> str:

@@ -1,7 +1,5 @@
 """The built-in bots `random`, `greedy` and `cautious`. Each game's compiled code defines the last two."""
 
-import warnings
-
 import numpy as np
 
 from ..compat import old_names_in
@@ -11,7 +9,8 @@ from ..core.game_batch import GameBatch
 from ..core.jit.compiling import Array
 from ..utils import checks
 from ..version import __version__
-from .agent import Agent, digest_of
+from .agent import digest_of
+from .blueprint import Blueprint
 from .policy import PolicyAgent
 
 __getattr__ = old_names_in(__name__)
@@ -20,47 +19,33 @@ GAME_BOTS = {"greedy": GREEDY, "cautious": CAUTIOUS}
 """The number by which the compiled loop knows each of the bots that a game defines."""
 
 
-class _CompiledAgent(PolicyAgent):
-    """An agent that the compiled game loop plays."""
+class BotAgent(PolicyAgent):
+    """A bot that the compiled loop plays from the game's state. `decide` rebuilds that state from observations."""
+
+    def __init__(self, blueprint: Blueprint, game: Game) -> None:
+        super().__init__(blueprint, game)
+        self.spec: str = blueprint.content
+        self.bot = RANDOM if self.spec == "random" else GAME_BOTS[self.spec]
+        if self.bot != RANDOM and not game.functions.defines(self.spec):
+            raise ValueError(
+                f"{game.id} defines no {self.spec} bot: name another agent, such as random, or pass {self.spec}= to the"
+                " game's GameFunctions"
+            )
 
     @property
     def samples(self) -> bool:
         return True
 
-    def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
-        games.play_bot(rows, seat, self.bot, limit)
-
-    def _masked_decision(self, observations: Array, masks: Array, memory: Array, argmax: bool) -> tuple[Array, Array]:
-        # SB3's evaluation helpers ask for deterministic play by default. That would break every tie in the same way.
-        return self.decide(observations, masks, memory)
-
-
-class BotAgent(_CompiledAgent):
-    """A bot that the game defines. In play it reads the game's state, and `decide` rebuilds that from observations.
-
-    Args:
-        spec: A key of `GAME_BOTS`.
-    """
-
-    def __init__(self, spec: str) -> None:
-        super().__init__(spec)
-        self.spec = spec
-        self.bot = GAME_BOTS[spec]
-
     @property
     def digest(self) -> str:
         return digest_of(self.spec, __version__)
 
-    def bind(self, game: Game) -> Agent:
-        if not game.functions.defines(self.spec):
-            warnings.warn(
-                f"{game.id} defines no {self.spec} bot, so {self.spec!r} plays at random, and a score against it is a"
-                f" score against 'random'. Name another agent, or pass {self.spec}= to the game's GameFunctions.",
-                stacklevel=1,
-            )
-        return super().bind(game)
+    def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
+        games.play_bot(rows, seat, self.bot, limit)
 
     def action_probabilities(self, games: GameBatch, rows: Array, seat: int, remember: bool = False) -> Array:
+        if self.bot == RANDOM:
+            return super().action_probabilities(games, rows, seat)
         probabilities = np.zeros((len(rows), games.game.action_count))
         games.game.loop.bot_probabilities(games.records, games.game.rules, games.weights, rows, self.bot, probabilities)
         return probabilities
@@ -68,7 +53,7 @@ class BotAgent(_CompiledAgent):
     def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
         game = self.game
         masks = np.asarray(action_masks, bool)
-        if not game.functions.defines(self.spec):
+        if self.bot == RANDOM:
             return masks / masks.sum(axis=1, keepdims=True), memory
         if game.observation != game.modes[0]:
             raise ValueError(
@@ -82,6 +67,10 @@ class BotAgent(_CompiledAgent):
         games = games_for_bots(game, observations, masks)
         return self.action_probabilities(games, games.rows, 0), memory
 
+    def _masked_decision(self, observations: Array, masks: Array, memory: Array, argmax: bool) -> tuple[Array, Array]:
+        # SB3's evaluation helpers ask for deterministic play by default. That would break every tie in the same way.
+        return self.decide(observations, masks, memory)
+
 
 def games_for_bots(game: Game, observations: Array, masks: Array) -> GameBatch:
     """Return games in which seat 0 is to act, with as much of each state as the bots need to choose an action."""
@@ -92,16 +81,3 @@ def games_for_bots(game: Game, observations: Array, masks: Array) -> GameBatch:
     status["legal"][:, : game.action_count] = np.argsort(~masks, axis=1, kind="stable")
     game.fill_states_for_bots(games.records["state"], observations)
     return games
-
-
-class RandomAgent(_CompiledAgent):
-    """Plays every legal action with equal probability."""
-
-    bot = RANDOM
-
-    @property
-    def digest(self) -> str:
-        return digest_of("random", __version__)
-
-    def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
-        return action_masks / np.sum(action_masks, axis=1, keepdims=True), memory

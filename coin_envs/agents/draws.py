@@ -14,12 +14,7 @@ from ..utils import checks
 def draw_by_weight(weights: Sequence[float] | Array, uniforms: Array) -> Array:
     """Turn uniform numbers in [0, 1) into indices, each chosen in proportion to its weight.
 
-    Args:
-        weights: The weights for all draws, or a row of weights for each draw. An index of weight 0 is never chosen.
-        uniforms: A number for each draw.
-
-    Returns:
-        An index for each draw.
+    The weights serve all draws, or have a row for each. An index of weight 0 is never chosen.
     """
     totals = _scaled(weights).cumsum(axis=-1)
     if totals.ndim == 1:

@@ -1,11 +1,10 @@
 """Policies: agents that give action probabilities for a batch of observations, from which the engine samples."""
 
-import copy
 import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,9 @@ from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..core.jit.compiling import Array
 from ..utils import checks
-from ..utils.state_keeper import StateKeeper
+from . import trial
 from .agent import Agent, AgentError
+from .blueprint import Blueprint
 
 MAX_MEMORY_SIZE = 2**20
 
@@ -57,7 +57,8 @@ class PolicyAgent(Agent):
     """An agent that defines `decide`. This class builds batched play, memory and MaskablePPO's `predict` on that."""
 
     gives_probabilities = True
-    _state_keeper: StateKeeper | None = None
+    kept_state: Any = None
+    """What `predict` last returned, if its caller passed no state and so won't pass this one back either."""
 
     @abstractmethod
     def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
@@ -98,9 +99,14 @@ class PolicyAgent(Agent):
         observations, masks = games.observe(rows, seat, self.game)
         return observations, masks.view(bool), games.memory.read(games.records, rows, seat, self.memory_size)
 
-    def sampled_decision(self, observations: Array, masks: Array, memory: Array) -> tuple[Array, Array]:
-        """Return the probabilities and the next memory for what `inputs` gave, as if it were not deterministic."""
+    def answer(self, observations: Array, masks: Array, memory: Array) -> tuple[Array, ...]:
+        """Return what a trial compares: the probabilities as if the agent sampled, and the next memory."""
         return self._masked_decision(observations, masks, memory, False)
+
+    def plays_as(self, other: "PolicyAgent") -> bool:
+        """Whether another form of the same network answers as this one does in some random games, but for rounding."""
+        is_same_kind = (other.observation, other.memory_size) == (self.observation, self.memory_size)
+        return is_same_kind and trial.agree(self.game, self.memory_size, self.answer, other.answer)
 
     def _masked_decision(self, observations: Array, masks: Array, memory: Array, argmax: bool) -> tuple[Array, Array]:
         """Return float64 probabilities that sum to 1 over the legal actions, and the next memory.
@@ -125,18 +131,23 @@ class PolicyAgent(Agent):
         probabilities /= totals
         return probabilities, new_memory
 
-    def probabilities(self, observation: Any, action_masks: Any = None, deterministic: bool = False) -> Array:
-        """Give the probability of each action. An agent with a memory answers as at a game's first decision.
+    def probabilities(
+        self, observation: Any, action_masks: Any = None, deterministic: bool = False, memory: Any = None
+    ) -> Array:
+        """Give the probability of each action, in an array of shape (actions,), or (n, actions) for a batch.
 
         Args:
             observation: One observation, or a batch. A dict from `mask_in_observation` brings its own masks.
             action_masks: The legal actions for each; all of them if None.
             deterministic: Put all of the probability on the likeliest action.
-
-        Returns:
-            An array of shape (actions,), or (n, actions) for a batch.
+            memory: For an agent that has one, what `decide` or `predict` last returned; zeros at the deal.
         """
-        return self._predict(observation, None, None, deterministic, action_masks)[0]
+        if self.memory_size and memory is None:
+            raise ValueError(
+                f"{self.name!r} has a memory, so pass memory=: zeros of shape (n, {self.memory_size}) at a game's first"
+                " decision, and later the memory that decide returned, or the state that predict returned"
+            )
+        return self._predict(observation, memory, None, deterministic, action_masks)[0]
 
     def predict(
         self,
@@ -146,24 +157,27 @@ class PolicyAgent(Agent):
         deterministic: bool = False,
         action_masks: Any = None,
     ) -> tuple[Array, Any]:
-        """Draw an action, as a Stable-Baselines3 model does.
+        """Draw an action, as a Stable-Baselines3 model does. Return it, and the state to pass next time.
 
         Args:
             observation: One observation, or a batch. A dict from `mask_in_observation` brings its own masks.
-            state: For an agent with a memory, the state that the last call returned; None at the start.
-            episode_start: Which of the games have just begun, and so forget their state.
+            state: For an agent with a memory, the state that the last call returned. If it is None, the agent keeps
+                the state itself, as sb3-contrib's maskable `evaluate_policy` needs.
+            episode_start: Which of the games have just begun, and so forget their state. An agent with a memory needs
+                this or `state`.
             deterministic: Take the likeliest action.
             action_masks: The legal actions for each observation; all of them if None.
-
-        Returns:
-            The actions, and the state to pass next time.
         """
-        if self._state_keeper is None:
-            self._state_keeper = StateKeeper()
-        keeper = self._state_keeper
-        given = keeper.recall(state, episode_start) if self.memory_size else None
+        given = state
+        if self.memory_size and state is None:
+            if episode_start is None:
+                raise ValueError(
+                    f"{self.name!r} has a memory, so predict needs episode_start=, which is True for each game that has"
+                    " just begun, and then state=, which is what its last call returned"
+                )
+            given = None if np.all(episode_start) else self.kept_state
         probabilities, memory = self._predict(observation, given, episode_start, deterministic, action_masks)
-        keeper.keep((memory,), len(memory))
+        self.kept_state = (memory,) if state is None else None
         totals = probabilities.cumsum(axis=-1)
         draws = self.rng.random((*totals.shape[:-1], 1)) * totals[..., -1:]
         return np.asarray((totals > draws).argmax(axis=-1)), (memory,) if self.memory_size else state
@@ -193,9 +207,9 @@ class PolicyAgent(Agent):
         if state is None or not self.memory_size:
             return np.zeros(shape, np.float32)
         given = checks.array("state", state)
-        if given.dtype.kind != "f" or given.shape != (1, *shape):
-            raise ValueError(f"state must be None, or what predict last returned for these {count} observations")
-        memory = np.array(given[0], np.float32, order="C")
+        if given.dtype.kind != "f" or given.size != count * self.memory_size:
+            raise ValueError(f"the state or memory must be what was last returned for these {count} observations")
+        memory = np.array(given.reshape(shape), np.float32, order="C")
         if episode_start is not None:
             starts = checks.array("episode_start", episode_start)
             if starts.size != count:
@@ -225,28 +239,16 @@ class UserPolicyAgent(PolicyAgent):
     memory_size: int = 0
     has_values: bool = False
 
-    def __init__(self, code: Any) -> None:
-        super().__init__(name_of(code))
-        self.code = code
+    def __init__(self, blueprint: Blueprint, game: Game) -> None:
+        super().__init__(blueprint, game)
+        self.code = code = blueprint.content
         # The object need not derive from `Policy`, so it may lack these attributes.
-        self.observation = getattr(code, "observation", None)
         self.memory_size = checks.whole_number("memory_size", getattr(code, "memory_size", 0), 0, MAX_MEMORY_SIZE)
         self.has_values = _is_value_function(getattr(code, "value", None))
-        self.names_observation = self.observation is not None
 
-    @property
-    def user_code(self) -> Any:
-        return self.code
-
-    def bind(self, game: Game) -> Agent:
-        if self.names_observation:
-            checks.one_of(f"the observation of {self.name!r} in {game.id}", self.observation, game.modes)
-        return super().bind(game)
-
-    def frozen(self) -> Self:
-        agent = super().frozen()
-        agent.code = copy_of(self.name, self.code, copy.deepcopy)
-        return agent
+    def require_probabilities(self) -> None:
+        if fault := trial.inconsistency(self.answer, *trial.sample_decisions(self.game, self.answer, self.memory_size)):
+            raise AgentError(f"the action probabilities of {self.name!r} are unknown, because it {fault}")
 
     def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
         answer = self._call(self.code.decide, observations, action_masks, memory)
@@ -292,17 +294,15 @@ def _is_value_function(attribute: Any) -> bool:
     return True
 
 
+def blueprint_of_code(kind: str, code: Any) -> Blueprint:
+    """Describe a user's policy or module, which may name its observation mode in the attribute `observation`."""
+    mode = getattr(code, "observation", None)
+    return Blueprint(kind, code, name_of(code), observation=mode, names_observation=mode is not None)
+
+
 def name_of(code: Any) -> str:
     """Return the name under which results list a user's object or function."""
     name = getattr(code, "name", None)
     if not isinstance(name, str) or not name:
         name = getattr(code, "__name__", type(code).__name__)
     return str(name)[: checks.MAX_NAME_LENGTH]
-
-
-def copy_of(name: str, code: Any, copier: Callable[[Any], Any]) -> Any:
-    """Copy a user's object with `copier`, or raise a ValueError that names the agent."""
-    try:
-        return copier(code)
-    except Exception as error:
-        raise ValueError(f"{name!r} can't be copied ({error}); wrap it in a function to use it as it stands") from error

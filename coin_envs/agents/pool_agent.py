@@ -7,7 +7,7 @@ theorem, an opponent can't tell the two apart.
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..core.game_batch import GameBatch
 from ..core.jit.compiling import Array
 from ..core.memory import Memory
 from .agent import Agent, digest_of
+from .blueprint import Blueprint
 from .draws import draw_by_weight, normalised, seat_uniforms
 
 MAX_POOL_SIZE = 10_000
@@ -41,43 +42,33 @@ class _Parts:
 
 
 class PoolAgent(Agent):
-    """A fixed mixture of agents.
-
-    Args:
-        name: The agent's name.
-        members: The agents. A member that is itself a pool is replaced by its own members.
-        weights: How often each member is drawn, relative to the others. A member of weight 0 is left out.
+    """A fixed mixture of agents. A member that is a pool is replaced by its own, and one of weight 0 is left out.
 
     Attributes:
         members: The agents that can be drawn.
         weights: The probability of each.
     """
 
-    def __init__(self, name: str, members: Sequence[Agent], weights: Sequence[float]) -> None:
-        super().__init__(name)
+    def __init__(self, blueprint: Blueprint, game: Game, members: Sequence[Agent], weights: Sequence[float]) -> None:
         parts = [
             (agent, weight * share)
             for member, weight in zip(members, normalised(weights).tolist(), strict=True)
             for agent, share in member.mixture()
             if weight * share > 0
         ]
+        super().__init__(replace(blueprint, content=[(agent.blueprint, weight) for agent, weight in parts]), game)
         self.members = [agent for agent, _ in parts]
         self.weights = [weight for _, weight in parts]
         self.gives_probabilities = all(member.gives_probabilities for member in self.members)
         self.takes_mask = all(member.takes_mask for member in self.members)
         self.reads_log = any(member.reads_log for member in self.members)
 
-    def bind(self, game: Game) -> Self:
-        game = self.game_in_own_mode(game)
-        agent = self.bound_to(game)
-        members = self.members if self.observation is None else [member.in_mode_of(game) for member in self.members]
-        agent.members = [member.bind(game) for member in members]
-        return agent
+    def for_game(self, game: Game) -> Self:
+        return type(self)(self.blueprint, game, [member.for_game(game) for member in self.members], self.weights)
 
-    def frozen(self) -> Self:
-        agent = super().frozen()
-        agent.members = [member.frozen() for member in self.members]
-        return agent
+    @property
+    def trained_with(self) -> dict[str, Any]:
+        return {key: value for member in self.members for key, value in member.trained_with.items()}
 
     def mixture(self) -> list[tuple[Agent, float]]:
         return [(self._member(index), weight) for index, weight in enumerate(self.weights)]
@@ -92,7 +83,7 @@ class PoolAgent(Agent):
 
     @property
     def memory_size(self) -> int:
-        own_size = len(self.members) * (1 + self.game.action_count) if self.is_bound else 0
+        own_size = len(self.members) * (1 + self.game.action_count)
         return own_size + sum(member.memory_size for member in self.members)
 
     @property
@@ -101,11 +92,7 @@ class PoolAgent(Agent):
 
     @property
     def kind(self) -> str | None:
-        return KIND if self.user_code is None else None
-
-    @property
-    def user_code(self) -> Any:
-        return next((member.user_code for member in self.members if member.user_code is not None), None)
+        return None if self._blueprint.is_user_code else KIND
 
     @property
     def samples(self) -> bool | None:
@@ -148,7 +135,6 @@ class PoolAgent(Agent):
         return drawn
 
     def action_probabilities(self, games: GameBatch, rows: Array, seat: int, remember: bool = False) -> Array:
-        self.require_probabilities()
         memory = games.memory.read(games.records, rows, seat, self.memory_size)
         parts = self._parts(memory)
         assert not parts.pending.any(), "a pool must be told its action by remember_actions before its next decision"

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..core.jit.compiling import Array
 from ..utils import checks, files, formats
-from .agent import Agent, Origin
-from .bots import GAME_BOTS, BotAgent, RandomAgent
+from ..utils.agent_paths import ONNX_SUFFIX, suffix_by_content
+from .agent import Agent
+from .blueprint import Blueprint, Origin
+from .bots import GAME_BOTS, BotAgent
 from .draws import checked_weights
+from .interop import onnx_file
 from .networks import file_format
 from .networks.agent import NetworkAgent
 from .pool_agent import KIND, MAX_POOL_SIZE, PoolAgent
@@ -41,7 +45,7 @@ class _Architecture(BaseModel):
 
 
 def encode(pool: PoolAgent, network_file: Callable[[NetworkAgent], bytes]) -> bytes:
-    """Return the file for a pool that is bound to its game. `network_file` gives the file for one network."""
+    """Return the file for a pool. `network_file` gives the file for one network."""
     members = []
     tensors = {}
     for index, (agent, weight) in enumerate(pool.mixture()):
@@ -62,8 +66,6 @@ def _spec_of(agent: Agent) -> tuple[str, NetworkAgent | None]:
     """Return a member's spec, and the network that it uses, if any."""
     if isinstance(agent, NetworkAgent):
         return _NETWORK, agent
-    if isinstance(agent, RandomAgent):
-        return "random", None
     if isinstance(agent, BotAgent):
         return agent.spec, None
     if isinstance(agent, TreeSearchAgent):
@@ -76,42 +78,32 @@ def _spec_of(agent: Agent) -> tuple[str, NetworkAgent | None]:
     raise ValueError("it is your own code, and a file holds only networks and built-in agents")
 
 
-def decode(
-    tensors: Mapping[str, Array], metadata: file_format.Metadata, name: str, read_network: Callable[[bytes, str], Agent]
-) -> PoolAgent:
-    """Return the pool in a file, not yet bound to a game. `read_network` takes one network's file and its name."""
+def decode(tensors: Mapping[str, Array], metadata: file_format.Metadata, name: str) -> Blueprint:
     with formats.errors_naming("architecture"):
         stored = formats.validate(_Architecture, metadata.architecture).members
     weights = checked_weights([member.name for member in stored], [member.weight for member in stored])
-    agents = []
-    for index, member in enumerate(stored):
+    members = []
+    for index, (member, weight) in enumerate(zip(stored, weights, strict=True)):
         with formats.errors_naming(f"its member {member.name!r}"):
-            agent = _agent_of(member, tensors, _tensor_name(index), read_network)
-        agent.deterministic |= member.deterministic
-        agents.append(agent)
-    pool = PoolAgent(name, agents, weights)
-    pool.origin = Origin(metadata.id, metadata.options, metadata.observation)
-    return pool
+            found = _read_member(member, tensors, _tensor_name(index))
+        members.append((replace(found, deterministic=found.deterministic or member.deterministic), weight))
+    return Blueprint(KIND, members, name, origin=Origin(metadata.id, metadata.options, metadata.observation))
 
 
-def _agent_of(
-    member: _Member, tensors: Mapping[str, Array], tensor_name: str, read_network: Callable[[bytes, str], Agent]
-) -> Agent:
+def _read_member(member: _Member, tensors: Mapping[str, Array], tensor_name: str) -> Blueprint:
     spec = _SPEC.fullmatch(member.spec)
     if spec is None:
         raise ValueError(f"its spec must be a bot, a search or {_NETWORK}, not {checks.shown(member.spec)}")
-    player: Agent | None = None
-    if spec["player"] == _NETWORK:
-        if tensor_name not in tensors:
-            raise ValueError(f"the tensor {tensor_name} is missing")
-        player = read_network(tensors[tensor_name].tobytes(), member.name)
-    elif spec["player"] is not None:
-        player = RandomAgent(member.name) if spec["player"] == "random" else BotAgent(spec["player"])
-        player.name = member.name
-    if player is not None and spec["budget"] is None:
-        return player
-    budget = checks.whole_number("the search budget", int(spec["budget"]), 1, MAX_BUDGET)
-    return TreeSearchAgent(member.name, budget) if player is None else PolicySearchAgent(member.name, budget, player)
+    budget = checks.whole_number("the search budget", int(spec["budget"]), 1, MAX_BUDGET) if spec["budget"] else 0
+    if spec["player"] is None:
+        return Blueprint("search", budget, member.name)
+    if spec["player"] != _NETWORK:
+        return Blueprint("bot", spec["player"], member.name, rollouts=budget)
+    if tensor_name not in tensors:
+        raise ValueError(f"the tensor {tensor_name} is missing")
+    data = tensors[tensor_name].tobytes()
+    read = onnx_file.read_onnx if suffix_by_content(data) == ONNX_SUFFIX else file_format.read_network
+    return replace(read(data, member.name), rollouts=budget)
 
 
 def _tensor_name(index: int) -> str:

@@ -22,11 +22,6 @@ def replay(agent: Agent, position: Position, steps: Iterable[int]) -> Iterator[i
 
     A seat's memory follows from that seat's own observations alone, so it holds none of the other seat's secrets.
 
-    Args:
-        agent: An agent that is bound to the position's game.
-        position: The position from which the steps were played.
-        steps: Actions and chance outcomes.
-
     Yields:
         Each step, before it is applied and before the agent remembers the decision that it answers.
     """

@@ -1,20 +1,18 @@
 """Writes any network, or a pool, as one file that plays without torch."""
 
-import copy
 from pathlib import Path
 from typing import Any
 
 from ..utils import checks, files, formats
-from ..utils.agent_paths import SUFFIX, output_file
+from ..utils.agent_paths import ONNX_SUFFIX, SUFFIX, output_file
 from .agent import Agent
-from .interop.agreement import disagreement
+from .interop.library_internals import is_network_module, is_sb3
 from .interop.onnx_network import OnnxNetwork
-from .loading import is_plain_module, is_sb3, load_agent
+from .loading import load_agent
 from .networks.agent import NetworkAgent
 from .networks.mlp import Mlp
+from .policy import UserPolicyAgent
 from .pool_agent import PoolAgent
-
-_LOADING_OPTIONS = ("observation", "deterministic", "seed")
 
 
 def save_agent(model: Any, path: files.StrPath, id: str, **options: Any) -> Path:
@@ -23,86 +21,88 @@ def save_agent(model: Any, path: files.StrPath, id: str, **options: Any) -> Path
     An ONNX file is first played beside the model, and is written only if the two agree.
 
     Args:
-        model: A Stable-Baselines3 actor-critic, any spec of a network, or a torch module. A module's
-            `forward(observations)` gives `logits` or `(logits, values)`. If it has an attribute `memory_size`,
-            `forward(observations, memory)` gives `(logits, memory)` or `(logits, memory, values)`. Or a pool of
-            networks and built-in agents.
+        model: A Stable-Baselines3 actor-critic, a torch module as in `docs/networks.md`, any spec of a network, or a
+            pool of networks and built-in agents.
         path: A name that ends in `.onnx`, for any network; it needs the extra `onnx`. Any other name gets our
-            safetensors format, which holds a plain MlpPolicy, one of our trainer's networks or a pool, and plays
-            fastest.
-        id: The env id.
+            safetensors format, which holds a plain MLP, one of our trainer's networks or a pool, and plays fastest.
         **options: The rule options and `observation` that it was trained with; `deterministic=True` makes it always
             take its likeliest action.
-
-    Returns:
-        The path that was written.
     """
-    # This module imports pydantic and torch only when it needs them, because both are slow to import.
-    from .interop import onnx_file
-
     path = output_file("path", path)
-    if is_plain_module(model):
-        from .interop.torch_network import module_agent
-
-        rule_options = {key: value for key, value in options.items() if key not in _LOADING_OPTIONS}
-        with formats.errors_naming("the module can't be saved"):
-            model = module_agent(model, id, options.get("observation"), **rule_options)
     agent = load_agent(model, id, **options)
     with formats.errors_naming(f"{agent.name} can't be saved"):
-        if isinstance(agent, PoolAgent):
-            if path.suffix.lower() == onnx_file.SUFFIX:
-                raise ValueError(f"a pool has no ONNX form; give a path that ends in {SUFFIX}")
-            return files.write_atomically(path, file_of(agent))
-        if not isinstance(agent, NetworkAgent):
-            raise ValueError(_why_no_network(agent))
-        if path.suffix.lower() == onnx_file.SUFFIX:
-            return files.write_atomically(path, _checked_onnx(agent))
-        if agent.kind is None:
-            cause = agent.network.why_no_kind
+        if isinstance(agent, UserPolicyAgent) and is_network_module(agent.code):
+            agent = _network_of(agent)
+        if path.suffix.lower() == ONNX_SUFFIX:
+            data = _onnx_file(agent)
+        elif isinstance(agent, NetworkAgent) and agent.kind is None:
+            cause = _why_no_kind(agent)
             raise ValueError(f"{cause}, which our safetensors format can't hold; give a path that ends in .onnx")
-    return agent.save(path)
+        else:
+            data = _file_of(agent)
+    return files.write_atomically(path, data)
 
 
-def file_of(agent: Agent) -> bytes:
-    """Return the file for a bound network or pool: in our safetensors format if that can hold it, and else as ONNX."""
+def _network_of(policy: UserPolicyAgent) -> NetworkAgent:
+    """Return the `forward` of a policy that is also a torch module, since that is all that can be exported."""
+    from .interop.torch_network import module_blueprint
+
+    network = NetworkAgent(module_blueprint(policy.code).in_mode(policy.observation), policy.game)
+    network.deterministic = policy.deterministic
+    if not policy.plays_as(network):
+        raise ValueError("only forward() is exported, and it disagrees with decide()")
+    return network
+
+
+def _file_of(agent: Agent) -> bytes:
+    """Return the file for a network or a pool: in our safetensors format if that can hold it, and else as ONNX."""
     if isinstance(agent, PoolAgent):
-        from . import pool_format
+        from . import pool_format  # This imports pydantic, which is slow.
 
-        return pool_format.encode(agent, file_of)
-    if not isinstance(agent, NetworkAgent):
-        raise ValueError(_why_no_network(agent))
-    return _checked_onnx(agent) if agent.kind is None else agent.to_bytes()
+        return pool_format.encode(agent, _file_of)
+    return agent.to_bytes() if isinstance(agent, NetworkAgent) and agent.kind is not None else _onnx_file(agent)
 
 
-def _why_no_network(agent: Agent) -> str:
-    if is_sb3(agent.user_code):
+def _why_no_kind(agent: NetworkAgent) -> str:
+    blueprint = agent.blueprint
+    if blueprint.kind == "sb3":
+        from .interop.sb3_model import as_mlp
+
+        try:
+            as_mlp(**blueprint.content)
+        except ValueError as error:
+            return str(error)
+    return "it is not a multilayer perceptron"
+
+
+def _why_no_onnx(agent: Agent) -> str:
+    if isinstance(agent, PoolAgent):
+        return f"a pool has no ONNX form; give a path that ends in {SUFFIX}"
+    if is_sb3(model := agent.blueprint.content):
         from .interop.sb3_model import why_no_logits
 
-        return f"{why_no_logits(agent.user_code)}; pass a torch module that gives logits, or play it live"
+        return f"{why_no_logits(model)}; pass a torch module that gives logits, or play it live"
     return "it is not a network; pass a Stable-Baselines3 actor-critic, a torch module or a pool"
 
 
-def _checked_onnx(agent: NetworkAgent) -> bytes:
+def _onnx_file(agent: Agent) -> bytes:
     """Return the agent as an ONNX file, after checking that the file loads and plays as the agent does."""
-    from .interop import onnx_file
+    from .interop import onnx_file  # This imports pydantic, which is slow.
 
-    data = onnx_file.with_metadata(_onnx_model(agent), agent.game, agent.deterministic)
-    if len(data) > files.MAX_AGENT_BYTES:
-        raise ValueError(f"it is larger than the limit of {files.MAX_AGENT_BYTES // files.MEGABYTE} MB")
-    saved = onnx_file.parse_onnx(data, agent.name).bind(agent.game)
-    if difference := disagreement(_sampling(agent), _sampling(saved), agent.game):
-        raise ValueError(f"as ONNX {difference}; its forward must depend on nothing but its arguments and weights")
-    return data
-
-
-def _sampling(agent: NetworkAgent) -> NetworkAgent:
-    """Return a copy that is not deterministic, so that its full probabilities can be compared."""
-    sampling = copy.copy(agent)
-    sampling.deterministic = False
-    return sampling
+    if not isinstance(agent, NetworkAgent):
+        raise ValueError(_why_no_onnx(agent))
+    # An earlier trace also holds whatever else `forward` read, such as global variables, and those may have changed.
+    for reuse_trace in (True, False):
+        data = onnx_file.with_metadata(_onnx_model(agent, reuse_trace), agent.game, agent.deterministic)
+        if len(data) > files.MAX_AGENT_BYTES:
+            raise ValueError(f"it is larger than the limit of {files.MAX_AGENT_BYTES // files.MEGABYTE} MB")
+        saved = NetworkAgent(onnx_file.read_onnx(data, agent.name), agent.game)
+        if agent.plays_as(saved):
+            return data
+    raise ValueError("as ONNX it plays differently; its forward must depend on nothing but its arguments and weights")
 
 
-def _onnx_model(agent: NetworkAgent) -> Any:
+def _onnx_model(agent: NetworkAgent, reuse_trace: bool) -> Any:
     onnx = checks.import_extra("onnx", "onnx")
     network = agent.network
     if isinstance(network, OnnxNetwork):
@@ -112,7 +112,7 @@ def _onnx_model(agent: NetworkAgent) -> Any:
     from .interop.torch_network import TorchNetwork
 
     if isinstance(network, Mlp):
-        return export(mlp_in_torch(network, agent.shape))
+        return export(mlp_in_torch(network, agent.shape), reuse_trace)
     if isinstance(network, TorchNetwork):
-        return export(network)
+        return export(network, reuse_trace)
     raise ValueError(f"the {network.kind} network has no ONNX form; a .safetensors file of it also plays without torch")

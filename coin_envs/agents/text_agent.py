@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Self
 
 from ..core.batch_record import UNLIMITED
 from ..core.game import Game
@@ -13,10 +12,12 @@ from ..rendering.prompts import Transcript, prompt_without_history
 from ..rendering.replies import ReplyReader
 from ..utils import checks
 from .agent import AgentError
+from .blueprint import Blueprint
+from .policy import name_of
 from .user_code import UserAgent
 
 
-class TextAgent(UserAgent):
+class TextAgent:
     """An agent that plays by text, such as a language model. It can be used wherever an agent is asked for.
 
     A prompt holds the rules, what the seat has seen, and the legal actions. A reply's answer must be exactly one of
@@ -26,21 +27,24 @@ class TextAgent(UserAgent):
         reply: A function from a list of prompts, one for each game that waits on the agent, to a list of replies.
     """
 
-    takes_mask = False
-    reads_log = True
-    _reader: ReplyReader
-
     def __init__(self, reply: Callable[[list[str]], Sequence[str | None]]) -> None:
         if not callable(reply):
             raise ValueError(
                 f"reply must be a function from a list of prompts to a list of replies, not {checks.shown(reply)}"
             )
-        super().__init__(reply)
+        self.reply = reply
+        self.name = name_of(reply)
 
-    def bound_to(self, game: Game) -> Self:
-        agent = super().bound_to(game)
-        agent._reader = ReplyReader(game)
-        return agent
+
+class TextPlayer(UserAgent):
+    """Plays by the function of a `TextAgent`."""
+
+    takes_mask = False
+    reads_log = True
+
+    def __init__(self, blueprint: Blueprint, game: Game) -> None:
+        super().__init__(blueprint, game)
+        self._reader = ReplyReader(self.game)
 
     def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
         for _ in range(limit):

@@ -3,7 +3,7 @@
 import inspect
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -13,29 +13,20 @@ from ..core.game_batch import GameBatch
 from ..core.jit.compiling import Array
 from ..core.position import View, action_number
 from .agent import Agent, AgentError
-from .interop.library_internals import copy_for_playing
-from .policy import copy_of, name_of
+from .blueprint import Blueprint
+from .policy import name_of
 
 
 class UserAgent(Agent):
     """A user's code that chooses the action itself, and so may choose an illegal one."""
 
-    def __init__(self, code: Any) -> None:
-        super().__init__(name_of(code))
-        self.code = code
+    def __init__(self, blueprint: Blueprint, game: Game) -> None:
+        super().__init__(blueprint, game)
+        self.code = blueprint.content
 
     @property
     def samples(self) -> bool | None:
         return None
-
-    @property
-    def user_code(self) -> Any:
-        return self.code
-
-    def frozen(self) -> Self:
-        agent = super().frozen()
-        agent.code = copy_of(self.name, self.code, copy_for_playing)
-        return agent
 
     def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call a function that runs the user's code, and name the agent in any error."""
@@ -96,11 +87,14 @@ class ViewAgent(UnbatchedAgent):
 class PredictAgent(UnbatchedAgent):
     """An object with SB3's `predict`, whose recurrent state is kept for each game and seat."""
 
-    def __init__(self, code: Any) -> None:
-        super().__init__(code)
-        shape = getattr(getattr(code, "observation_space", None), "shape", None)
-        self.shape = None if shape is None else tuple(shape)
-        parameters = inspect.signature(code.predict).parameters
+    def __init__(self, blueprint: Blueprint, game: Game) -> None:
+        super().__init__(blueprint, game)
+        if self.shape not in (None, self.game.layout.shape):
+            raise ValueError(
+                f"{self.name} takes observations of shape {self.shape}, but {game.id} with"
+                f" observation={self.observation!r} has shape {self.game.layout.shape}"
+            )
+        parameters = inspect.signature(self.code.predict).parameters
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         keywords = ("state", "episode_start", "deterministic", "action_masks")
         self._keywords = [keyword for keyword in keywords if takes_any or keyword in parameters]
@@ -109,15 +103,6 @@ class PredictAgent(UnbatchedAgent):
     @property
     def samples(self) -> bool:
         return not self.deterministic
-
-    def bind(self, game: Game) -> Agent:
-        agent = super().bind(game)
-        if self.shape is not None and self.shape != agent.game.layout.shape:
-            raise ValueError(
-                f"{self.name} takes observations of shape {self.shape}, but {game.id} with"
-                f" observation={agent.game.observation!r} has shape {agent.game.layout.shape}"
-            )
-        return agent
 
     def _ask(self, games: GameBatch, row: int, seat: int) -> Any:
         observation, mask = self._observe(games, row, seat)
@@ -133,3 +118,9 @@ class PredictAgent(UnbatchedAgent):
         action, state = self.code.predict(observation, **{keyword: offered[keyword] for keyword in self._keywords})
         games.memory.states[row, seat] = game_number, state
         return action
+
+
+def predict_blueprint(code: Any) -> Blueprint:
+    """Describe an object with `predict`, which may give its observations' shape as an SB3 model does."""
+    shape = getattr(getattr(code, "observation_space", None), "shape", None)
+    return Blueprint("predict", code, name_of(code), shape=None if shape is None else tuple(shape))

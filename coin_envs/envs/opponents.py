@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ..agents.agent import Agent
 from ..agents.draws import checked_weights, draw_by_weight
 from ..agents.loading import agent_for, is_fixed
-from ..agents.pool import OpponentPool
+from ..agents.pool import Member, OpponentPool
 from ..core.batch_record import NO_BOT, NO_OPPONENT
 from ..core.game_batch import GameBatch
 from ..core.jit.compiling import Array
@@ -22,26 +22,10 @@ def _objects(values: list[Any]) -> Array:
     return np.fromiter(values, object, len(values))
 
 
-class Lineup:
-    """Named opponents with weights. Where an agent is None, the caller plays both seats."""
-
-    def __init__(self, names: list[str | None], agents: list[Agent | None], weights: list[float]) -> None:
-        self.names = _objects(names)
-        self.agents = _objects(agents)
-        self._weights = weights
-
-    def draw(self, draws: Array) -> Array:
-        """Map uniform random numbers in [0, 1) to indices of opponents, in proportion to their weights."""
-        return draw_by_weight(self._weights, draws)
-
-
 class Opponents:
     """The opponents of a batch's games. A change of opponent affects only games that are dealt afterwards.
 
-    Args:
-        games: The batch.
-        spec: The first opponent: an agent spec, a pool or None.
-        is_optional: Whether None is allowed, to mean that the caller plays both seats.
+    Where a game's opponent is None, the caller plays both seats. A single None is allowed only if `is_optional`.
     """
 
     def __init__(self, games: GameBatch, spec: Any, is_optional: bool) -> None:
@@ -57,10 +41,12 @@ class Opponents:
         """Use another agent, a pool or no opponent (None) for the games that are dealt from now on."""
         if isinstance(spec, OpponentPool):
             spec.serve(self._games.game)
-            self._use(spec, spec)
+            self._offer_members(spec)
+            self._use(spec)
         else:
             agent = None if spec is None and self._is_optional else agent_for(spec, self._games.game)
-            self._use(Lineup([agent.name if agent else None], [agent], [1.0]), agent)
+            self._offer([agent.name if agent else None], [agent], [1.0])
+            self._use(agent)
 
     def change_lineup(self, specs: Any, weights: Any) -> None:
         """Draw one of several named agents, by weight, for each game that is dealt from now on."""
@@ -76,7 +62,8 @@ class Opponents:
         agents = {name: self._load(specs[name], loaded) for name in names}
         self._loaded = loaded
         drawn = [name for name in names if shares[name]]
-        self._use(Lineup([*drawn], [agents[name] for name in drawn], [shares[name] for name in drawn]), None)
+        self._offer([*drawn], [agents[name] for name in drawn], [shares[name] for name in drawn])
+        self._use(None)
 
     def _load(self, spec: Any, loaded: list[tuple[Any, Agent]]) -> Agent | None:
         """Load a spec, and add it to `loaded`.
@@ -85,27 +72,39 @@ class Opponents:
         file can be written again, and a model or a pool can change, so those keep it only if its hash is the same.
         """
         game = self._games.game
-        if spec is None or (isinstance(spec, Agent) and spec.is_bound_to(game)):
+        if spec is None or (isinstance(spec, Agent) and spec.game.key == game.key):
             return spec
         agent = _agent_of(spec, loaded)
         if agent is None:
             agent = _agent_of(spec, self._loaded)
-            if agent is None or not (is_fixed(spec) or agent.user_code is spec):
+            if agent is None or not (is_fixed(spec) or agent.blueprint.content is spec):
                 fresh = agent_for(spec, game)
                 if agent is None or fresh.digest is None or fresh.digest != agent.digest:
                     agent = fresh
             loaded.append((spec, agent))
         return agent
 
-    def _use(self, choices: Lineup | OpponentPool, source: Agent | OpponentPool | None) -> None:
-        for agent in choices.agents if isinstance(choices, Lineup) else ():
-            if agent is not None:
-                with formats.errors_naming(agent.name):
-                    require_room(len(self._games.rows), agent.memory_size)
-        self._choices = choices
-        self._prepare_logs()
+    def _offer(self, names: list[str | None], agents: list[Agent | None], weights: list[float]) -> None:
+        """Set the opponents from which each new game draws one."""
+        for agent in filter(None, agents):
+            with formats.errors_naming(agent.name):
+                require_room(len(self._games.rows), agent.memory_size)
+        self._offered_names = _objects(names)
+        self._offered = _objects(agents)
+        self._weights = weights
+
+    def _offer_members(self, pool: OpponentPool) -> None:
+        members = pool.members
+        agents = [member.agent(self._games.game) for member in members]
+        self._offer([agent.name for agent in agents], [*agents], [member.weight for member in members])
+        self._members: list[Member] = members
+        """The list that the pool had when it was last offered. Every change to a pool replaces that list."""
+
+    def _use(self, source: Agent | OpponentPool | None) -> None:
         self.source = source
         """The single agent or pool that was last set, or None after `change_lineup`."""
+        self._prepare_logs()
+        self._is_single = len(self._offered) == 1 and not isinstance(source, OpponentPool)
         self._is_uniform = False
         """Whether all current and future games have the same opponent, so that nothing needs to be drawn."""
         self.bot = NO_BOT
@@ -116,45 +115,35 @@ class Opponents:
         """Assign an opponent to each of these newly dealt games."""
         if self._is_uniform or not len(rows):
             return
-        choices = self._choices
-        picks = choices.draw(self._games.records["opponent_draw"][rows])
-        if isinstance(choices, OpponentPool):
-            members = list(choices.members)
-            picked = picks.tolist()
-            agents = {pick: members[pick].agent(self._games.game) for pick in set(picked)}
-            self._keep_logs_for(agents.values())
-            self._agents[rows] = _objects([agents[pick] for pick in picked])
-            self.seated_names[rows] = _objects([agents[pick].name for pick in picked])
-        else:
-            self._agents[rows] = choices.agents[picks]
-            self.seated_names[rows] = choices.names[picks]
-            self._check_uniform()
+        if isinstance(self.source, OpponentPool):
+            if self.source.members is not self._members:
+                self._offer_members(self.source)
+                self._prepare_logs()
+            if not self._members:
+                raise ValueError("the opponent pool is empty: add an agent before the first episode")
+        picks = draw_by_weight(self._weights, self._games.records["opponent_draw"][rows])
+        self._agents[rows] = self._offered[picks]
+        self.seated_names[rows] = self._offered_names[picks]
+        if (
+            self._is_single
+            and (self._agents == self._offered).all()
+            and (self.seated_names == self._offered_names).all()
+        ):
+            self._is_uniform = True
+            self.bot = NO_OPPONENT if self._offered[0] is None else self._offered[0].bot
 
     def _prepare_logs(self) -> None:
         """Make sure that the games dealt from now on have logs, if an opponent reads them."""
-        if isinstance(self._choices, OpponentPool):
+        if isinstance(self.source, OpponentPool):
             # A member that reads logs may be added at any time, and is drawn only after its game has been dealt.
             self._games.keep_logs(only_openings=True)
-        else:
-            self._keep_logs_for(self._choices.agents)
-
-    def _keep_logs_for(self, agents: Iterable[Agent | None]) -> None:
-        if any(agent is not None and agent.reads_log for agent in agents):
+        if any(agent.reads_log for agent in filter(None, self._offered)):
             self._games.keep_logs()
 
     def seat_ahead(self, rows: Array) -> None:
         """If there is only one opponent, assign it before the deal, so a compiled bot can play in the same call."""
-        if isinstance(self._choices, Lineup) and len(self._choices.agents) == 1:
+        if self._is_single:
             self.seat(rows)
-
-    def _check_uniform(self) -> None:
-        choices = self._choices
-        if isinstance(choices, Lineup) and len(choices.agents) == 1:
-            self._is_uniform = bool(
-                (self._agents == choices.agents).all() and (self.seated_names == choices.names).all()
-            )
-            if self._is_uniform:
-                self.bot = NO_OPPONENT if choices.agents[0] is None else choices.agents[0].bot
 
     def reply(self, rows: Array) -> None:
         """Play seat 1 in those of these games where it is to act. Each opponent is called once, with all its games."""

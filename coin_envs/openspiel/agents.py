@@ -7,7 +7,6 @@ import numpy as np
 import pyspiel
 from open_spiel.python.policy import Policy
 
-from ..agents.consistency import require_consistent
 from ..agents.loading import load_agent
 from ..agents.recall import memory_after
 from ..core.jit.compiling import Array
@@ -103,19 +102,11 @@ class AgentPolicy(Policy):  # type: ignore[misc]
 
     def __init__(self, game: Any, agent: Any, *, observation: str | None = None, deterministic: bool = False) -> None:
         self._player = _Player(game, agent, 0, observation, deterministic)
-        require_consistent(self._player.agent, "an OpenSpiel policy")
+        self._player.agent.require_probabilities()
         super().__init__(game, [0, 1])
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
-        """Ask the agent how it would act.
-
-        Args:
-            state: A state of the game in which a player is to act.
-            player_id: That player, or None.
-
-        Returns:
-            The probability of each legal action.
-        """
+        """Return the probability of each legal action, in a state in which a player is to act."""
         position = self._player.position(state, player_id)
         probabilities = self._player.agent.action_probabilities(position.games, position.games.rows, position.seat)[0]
         return {action: float(probabilities[action]) for action in position.legal_actions()}
@@ -126,8 +117,6 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
 
     Args:
         game: One of our ids from `pyspiel.load_game`, or `cached_tree` around one.
-        agent: Any agent spec.
-        seed: Fixes its choices.
         observation: Its observation mode, unless it names its own.
         deterministic: Whether a network always takes its likeliest action.
     """
@@ -150,22 +139,11 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
         self._memory = Memory()
 
     def restart_at(self, state: Any) -> None:
-        """Get ready to join a game.
-
-        Args:
-            state: Where it joins. A policy's memory is rebuilt at its next step; an object with `predict` starts anew.
-        """
+        """Get ready to join a game. A policy's memory is rebuilt, and an object with `predict` starts anew."""
         self.restart()
 
     def step(self, state: Any) -> int:
-        """Choose an action.
-
-        Args:
-            state: A state of the game in which a player is to act.
-
-        Returns:
-            A legal action for that player.
-        """
+        """Choose a legal action for the player who is to act."""
         agent = self._player.agent
         # The memory of an agent that gives probabilities is recomputed from the state's history, so none is stored.
         memory = None if agent.gives_probabilities else self._memory

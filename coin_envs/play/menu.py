@@ -10,14 +10,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..agents.agent import Agent
-from ..agents.bots import GAME_BOTS
-from ..agents.consistency import warn_unless_consistent
-from ..agents.loading import BUILT_IN, SHIPPED, agent_for, read_agent
+from ..agents.blueprint import Blueprint
+from ..agents.loading import BUILT_IN, SHIPPED, agent_for, build, read_spec
 from ..core.batch_record import NO_BOT
 from ..core.game import Game
 from ..registry import IDS, make_game, registered_ids
 
-DEFAULT_OPPONENT = "greedy"
 _DESCRIPTIONS = {
     "random": "Plays any legal move. The weakest.",
     "greedy": "A simple bot that takes what it can get now. A good first opponent.",
@@ -33,8 +31,7 @@ _DESCRIPTIONS = {
 class Offer:
     """One game on the menu, with the agents that can play it.
 
-    Args:
-        game: The rules.
+    Attributes:
         opponents: The game's built-in agents and the user's own, by name.
         advisers: The opponents that can give hints, because they give action probabilities. The bots come last.
         default_opponent: The name of the opponent that is selected at first.
@@ -51,9 +48,9 @@ class Offer:
 
     def descriptions(self) -> dict[str, str]:
         """Return a sentence or two about each opponent, by name."""
-        missing = [name for name in GAME_BOTS if not self.game.functions.defines(name)]
-        known = _DESCRIPTIONS | dict.fromkeys(missing, "This game defines no such bot, so it plays any legal move.")
-        return {name: known.get(name, "An agent that you named on the command line.") for name in self.opponents}
+        return {
+            name: _DESCRIPTIONS.get(name, "An agent that you named on the command line.") for name in self.opponents
+        }
 
 
 class Menu:
@@ -75,17 +72,15 @@ class Menu:
     ) -> None:
         if options and id is None:
             raise ValueError("rule options apply to one game, so give its id too")
-        self._opponents = [read_agent(spec) for spec in opponents]
-        self._advisers = [] if adviser is None else [read_agent(adviser)]
+        self._opponents = [read_spec(spec) for spec in opponents]
+        self._advisers = [] if adviser is None else [read_spec(adviser)]
         named = self._opponents + self._advisers
         chosen = make_game(id or _default_id(named), **(options or {}))
-        for agent in named if id else named[:1]:
-            # This call raises or warns if the agent doesn't fit the game.
-            bound = agent_for(agent, chosen, in_game_mode=True)
-            if bound.gives_probabilities:
-                warn_unless_consistent(bound, f"hints and reviews from {bound.name}")
-        for agent in self._advisers:
-            agent.require_probabilities()
+        for blueprint in named if id else named[:1]:
+            agent_for(blueprint, chosen, in_game_mode=True)  # This raises or warns if the agent doesn't fit the game.
+        for blueprint in self._advisers:
+            home = chosen if id else make_game(_default_id([blueprint]))
+            build(blueprint.in_mode_of(home), home).require_probabilities()
         self.default_id = chosen.id
         self.offers = {game.id: self._offer(chosen if game.id == chosen.id else game) for game in _games()}
 
@@ -97,10 +92,10 @@ class Menu:
     def _offer(self, game: Game) -> Offer:
         named = _fitting(self._opponents, game)
         preferred = _fitting(self._advisers, game)
-        opponents = _fitting([name for name in BUILT_IN if ":" not in name], game) | named | preferred
-        able = [name for name, agent in opponents.items() if agent.gives_probabilities]
-        bot = DEFAULT_OPPONENT if game.functions.defines(DEFAULT_OPPONENT) else "random"
-        able.sort(key=lambda name: (opponents[name].bot != NO_BOT, name == DEFAULT_OPPONENT))
+        opponents = _fitting([read_spec(name) for name in BUILT_IN if ":" not in name], game) | named | preferred
+        able = [name for name, agent in opponents.items() if _can_advise(agent)]
+        bot = game.default_opponent
+        able.sort(key=lambda name: (opponents[name].bot != NO_BOT, name == "greedy"))
         adviser = next(name for name in (*preferred, *reversed(SHIPPED), bot, *able) if name in able)
         advisers = {name: opponents[name] for name in able}
         strongest = next((name for name in reversed(SHIPPED) if name in opponents), None)
@@ -118,17 +113,25 @@ def _games() -> list[Game]:
     return games
 
 
-def _fitting(specs: Sequence[Any], game: Game) -> dict[str, Agent]:
-    """Return the agents, by name, of those specs that can play the game."""
+def _fitting(blueprints: Sequence[Blueprint], game: Game) -> dict[str, Agent]:
+    """Return those of the agents that can play the game, by name."""
     agents = {}
-    for spec in specs:
-        with contextlib.suppress(ValueError, OSError), warnings.catch_warnings(action="ignore"):
-            agent = agent_for(spec, game, in_game_mode=True)
+    for blueprint in blueprints:
+        with contextlib.suppress(ValueError, OSError):
+            agent = build(blueprint.in_mode_of(game), game)
             agents[agent.name] = agent
     return agents
 
 
-def _default_id(agents: Sequence[Agent]) -> str:
+def _can_advise(agent: Agent) -> bool:
+    try:
+        agent.require_probabilities()
+    except ValueError:
+        return False
+    return True
+
+
+def _default_id(agents: Sequence[Blueprint]) -> str:
     """Return the id that the first agent was trained on, or else the first id that it can play.
 
     This raises ValueError if any of the agents can play no id at all.

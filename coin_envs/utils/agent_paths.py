@@ -42,13 +42,7 @@ def with_implied_suffix(path: files.StrPath) -> Path:
 def output_file(name: str, path: Any, other_formats: Collection[str] = (ZIP_SUFFIX,)) -> Path:
     """Check that an agent can be written to a path and then loaded from it, and make its folder.
 
-    Args:
-        name: What the error calls the argument.
-        path: The path that the user gave.
-        other_formats: The suffixes to refuse, since the file would be read as something that it is not.
-
-    Returns:
-        The path, with `~` expanded.
+    `name` is what an error calls the argument. A file with a suffix in `other_formats` would be misread.
     """
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or Path(path).suffix.lower() in other_formats:
         raise ValueError(f"{name} must name a {SUFFIX} file, not {checks.shown(path)}")

@@ -36,7 +36,7 @@ def split_search(spec: str) -> tuple[str, str]:
 
 
 def refuse_code(spec: Any, source: str) -> None:
-    """Raise ValueError if a spec would import code. `source` says where it came from, such as "a config file"."""
+    """Raise ValueError if an untrusted spec would import code. `source` names its origin, such as "a config file"."""
     if imports_code(spec):
         raise ValueError(
             f"{checks.shown(spec)} would run code, so it can't come from {source}: give it in Python or on the"
@@ -45,14 +45,7 @@ def refuse_code(spec: Any, source: str) -> None:
 
 
 def import_object(spec: str) -> Any:
-    """Import the object that a spec names, from the installed packages or else the working folder.
-
-    Args:
-        spec: `python:MODULE:NAME`. Both parts may be dotted.
-
-    Returns:
-        The object.
-    """
+    """Import what `python:MODULE:NAME` names, from the installed packages or else the working folder."""
     parts = spec.split(":")[1:]
     if len(parts) != 2 or not all(word.isidentifier() for part in parts for word in part.split(".")):
         raise ValueError(

@@ -32,9 +32,9 @@ def write(path, tensors=TENSORS, metadata=METADATA):
 @pytest.mark.parametrize(
     ("tensors", "metadata", "message"),
     [
-        ({}, {"format_version": 5, "architecture": "new"}, "format version 5, but coin-envs .* reads up to version 4"),
+        ({}, {"format_version": 6, "architecture": "new"}, "format version 6, but coin-envs .* reads up to version 5"),
         ({}, {"observation": "telepathy"}, "observation='telepathy', but WhichCoinMini-v0 has only belief"),
-        ({}, {"observation_shape": [3]}, "don't fit its observation_shape"),
+        ({}, {"observation_shape": [3]}, r"takes observations of shape \(3,\)"),
         ({"trunk.0.bias": np.array([np.nan, 0], np.float32)}, {}, "NaN or infinity"),
         ({"trunk.0.bias": np.array([1e300, 0])}, {}, "NaN or infinity"),
         ({"trunk.0.bias": np.zeros(2, int)}, {}, "array of floats"),
@@ -86,3 +86,11 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(path, monkeyp
     with pytest.raises(OSError, match=r"No space left.*agent\.safetensors"):
         files.write_atomically(path, b"new")
     assert list(path.parent.iterdir()) == [path] and path.read_bytes() == b"old"
+
+
+def test_a_stored_mlp_with_no_value_branch_gives_no_values():
+    """The logit of action n is n / 10 times the tanh of the mean input."""
+    agent = load_agent(FIXTURE.with_name("agent-v5-no-values.safetensors"), ID)
+    weights = np.exp(np.tanh(1) * np.arange(11) / 10)
+    assert agent.probabilities(np.ones(32)) == pytest.approx(weights / weights.sum(), abs=1e-6)
+    assert not hasattr(agent, "value")

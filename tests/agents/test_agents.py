@@ -1,5 +1,7 @@
 """Every kind of agent spec but SB3's, with the refusals and warnings."""
 
+import os
+import shlex
 import shutil
 import warnings
 from pathlib import Path
@@ -67,20 +69,30 @@ def test_an_opponent_gets_its_own_observation_mode(tmp_path):
 
 
 def test_a_file_that_does_not_fit_is_refused_with_both_sides_named():
-    with pytest.raises(ValueError, match=r"agent-v1.*WhichCoinMini-v0.*11 actions, but WhichCoin-v0.*39 actions"):
+    with pytest.raises(ValueError, match=r"agent-v1.*\(32,\), but WhichCoin-v0.*\(73,\).*trained on WhichCoinMini-v0"):
         gym.make(ID, opponent=FIXTURE)
     with pytest.raises(ValueError, match=r"shape \(\d+,\).*but WhichCoin-v0 with observation='history' has shape"):
         gym.make(ID, opponent=small_network(ID, observation="history"), max_turns=10)
 
 
 @pytest.mark.parametrize(
-    ("id", "options", "named"), [("TacticalGame6x6-v0", {}, "6x6"), ("TacticalGame-v0", {"centre": "any"}, "'any'")]
+    ("id", "options", "trained_with", "flags"),
+    [
+        ("TacticalGame6x6-v0", {}, {"id": "TacticalGame-v0"}, []),
+        ("TacticalGame-v0", {"centre": "any"}, {"centre": "contested"}, ["--set", 'options.centre="any"']),
+        ("TacticalGame-v0", {"ranges": (1, 1, 2)}, {"ranges": [1, 2, 3]}, ["--set", "options.ranges=[1, 1, 2]"]),
+    ],
 )
-def test_a_file_for_other_rules_that_fits_plays_with_one_warning(id, options, named, tmp_path):
+def test_a_file_for_other_rules_plays_and_says_how_they_differ(id, options, trained_with, flags, tmp_path):
     path = small_network("TacticalGame-v0").save(tmp_path / "agent.safetensors")
-    with pytest.warns(UserWarning, match=f"trained on TacticalGame-v0.*now plays.*{named}") as given:
-        assert games_against(load_agent(path, id, **options), id, **options)
-    assert len(given) == 1
+    for spec in (coin_envs.OpponentPool(["greedy", path]), f"search:2:{path}", path):
+        with pytest.warns(UserWarning, match=f"was trained on rules with {min(trained_with)}=") as given:
+            agent = load_agent(spec, id, **options)
+            assert games_against(agent, id, **options)
+        assert len(given) == 1 and agent.trained_with == trained_with
+    if os.name != "nt":
+        assert shlex.split(agent.other_rules.split("`")[1]) == ["coin-train", "run", id, *flags]
+    assert load_agent(path, "TacticalGame-v0").other_rules is None
     with warnings.catch_warnings(action="error"):
         gym.make("TacticalGame-v0", opponent=path)
 

@@ -1,10 +1,7 @@
-"""An agent with a large memory, or a graph with large tensors, plays in smaller pieces or is refused in a line."""
-
-import json
+"""An agent with a large memory plays in smaller pieces or is refused in a line."""
 
 import gymnasium as gym
 import numpy as np
-import onnx
 import pytest
 
 import coin_envs
@@ -69,48 +66,3 @@ def test_work_that_cannot_be_split_is_refused_in_a_line(use):
     with pytest.raises(ValueError, match=r"memory of 1,048,576 numbers can be in at most 256 games at once"):
         use(Counts(LARGEST))
     assert Counts.most_games <= 16
-
-
-def graph_file(folder, body):
-    model = onnx.parser.parse_model(f"""
-        <ir_version: 10, opset_import: ["": 20]>
-        agent (float[n, 32] observation) => (float[n, 11] logits) {{ {body} }}""")
-    weight = np.random.default_rng(0).normal(size=(32, 11)).astype(np.float32)
-    model.graph.initializer.append(onnx.numpy_helper.from_array(weight, "weight"))
-    metadata = {"format_version": 1, "id": MINI, "observation": "belief"}
-    onnx.helper.set_model_props(model, {"coin_envs": json.dumps(metadata)})
-    onnx.save(model, folder / "agent.onnx")
-    return folder / "agent.onnx"
-
-
-def test_a_graph_that_overruns_its_working_memory_plays_in_smaller_pieces(tmp_path):
-    """Its scratch tensor is empty for up to 40 games, and takes 4 GB for each game beyond those."""
-    body = """
-        games = Shape<end=1>(observation)
-        allowed = Constant<value_ints=[40]>()
-        width = Constant<value_ints=[1073741824]>()
-        excess = Sub(games, allowed)
-        none = Constant<value_ints=[0]>()
-        rows = Max(excess, none)
-        shape = Concat<axis=0>(rows, width)
-        scratch = ConstantOfShape(shape)
-        zero = ReduceSum(scratch)
-        scores = MatMul(observation, weight)
-        logits = Add(scores, zero)"""
-    found = coin_envs.evaluate(MINI, graph_file(tmp_path, body), "greedy")
-    expected = coin_envs.evaluate(MINI, graph_file(tmp_path, "logits = MatMul(observation, weight)"), "greedy")
-    assert found.outcomes == expected.outcomes
-
-
-def test_a_graph_that_fails_on_a_real_observation_is_reported_in_plain_words(tmp_path):
-    """It looks up a row of its weights by a number that is 0 for the zeros of the trial at loading."""
-    body = """
-        axes = Constant<value_ints=[1]>()
-        scale = Constant<value_float=100.0>()
-        total = ReduceSum<keepdims=0>(observation, axes)
-        scaled = Mul(total, scale)
-        index = Cast<to=7>(scaled)
-        logits = Gather(weight, index)"""
-    with pytest.raises(coin_envs.AgentError, match=r"agent\.onnx.*a single game, at a Gather node: indices") as caught:
-        coin_envs.evaluate(MINI, graph_file(tmp_path, body), "greedy")
-    assert "ONNXRuntimeError" not in str(caught.value)

@@ -5,7 +5,6 @@ import pickle
 import random
 import subprocess
 import sys
-import warnings
 from pathlib import Path
 
 import gymnasium as gym
@@ -44,7 +43,7 @@ def test_it_plays_the_games_that_its_model_plays_in_pools_and_workers(recurrent)
     model, path = recurrent
     expected = coin_envs.evaluate(ID, model, "random", 40)
     pool = pickle.loads(pickle.dumps(coin_envs.OpponentPool([path])))
-    found = coin_envs.evaluate(ID, pool.members[0].spec, "random", 40)
+    found = coin_envs.evaluate(ID, pool, "random", 40)
     assert (found.outcomes, found.mean_turns, found.illegal_actions) == (expected.outcomes, expected.mean_turns, [0, 0])
 
 
@@ -79,7 +78,8 @@ def test_a_policy_with_a_method_of_its_own_is_saved_with_it(tmp_path):
     observations, masks = np.ones((2, 73), np.float32), np.arange(39) >= np.arange(2)[:, None]
     states = (torch.zeros(1, 2, 6),) * 2
     expected = model.policy.get_distribution(torch.ones(2, 73), states, torch.zeros(2), torch.as_tensor(masks))[0]
-    found = load_agent(save_agent(model, tmp_path / "own.onnx", ID), ID).probabilities(observations, masks)
+    agent = load_agent(save_agent(model, tmp_path / "own.onnx", ID), ID)
+    found = agent.probabilities(observations, masks, memory=np.zeros((2, agent.memory_size)))
     assert np.allclose(found, expected.distribution.probs.detach(), atol=1e-6)
 
 
@@ -131,12 +131,12 @@ class Differs(torch.nn.Linear):
         (torch.nn.Linear(9, 11), r"observations of shape \(32,\).*raised RuntimeError"),
         (torch.nn.Linear(32, 4), r"logits of shape \(1, 11\), not \(1, 4\)"),
         (Branches(32, 11), "no branch on a tensor's values"),
-        (Differs(32, 11), "as ONNX its probabilities differ"),
+        (Differs(32, 11), "as ONNX it plays differently"),
         ("greedy", "not a network"),
     ],
 )
 def test_what_would_not_play_as_it_does_is_not_written(model, cause, tmp_path):
-    with pytest.raises(ValueError, match=f"can't be saved.*{cause}"):
+    with pytest.raises(ValueError, match=cause):
         save_agent(model, tmp_path / "agent.onnx", MINI)
     assert not list(tmp_path.iterdir())
 
@@ -229,7 +229,7 @@ FAULTS = {
     "more than tensors of numbers": adds("SequenceEmpty", [], ["s"]),
     "the limit is 10,000": lambda model: model.graph.node.extend([model.graph.node[-1]] * 10_000),
     "a tensor may hold": lambda model: model.graph.initializer[0].dims.append(2**30),
-    "limit of 2,048 MB for a single game": needs_more_memory,
+    "within 2,048 MB": needs_more_memory,
     "inputs must be observation": lambda model: model.graph.input.append(tensor("obs", "n", 3)),
     "or neither": lambda model: model.graph.output.pop(1),
     "dynamic first dimension": lambda model: model.graph.input[0].CopyFrom(tensor("observation", 1, 32)),
@@ -246,18 +246,17 @@ def test_a_file_outside_the_format_is_refused_with_the_cause(cause, tmp_path):
 
 
 @pytest.mark.parametrize("output", ["product", "next_memory"])
-def test_a_graph_that_mixes_a_batchs_games_loads_with_a_warning(output, tmp_path):
+def test_a_graph_that_mixes_a_batchs_games_is_refused(output, tmp_path):
     def normalised_over(axis):
         model = counting_model()
         (node,) = [node for node in model.graph.node if node.output == [output]]
         node.output[0] = "raw"
-        adds("Softmax", ["raw"], [output], axis=axis)(model)
+        adds("LogSoftmax", ["raw"], [output], axis=axis)(model)
         return written(model, tmp_path)
 
-    with pytest.warns(UserWarning, match=r"agent\.onnx.*over axis 0"):
+    with pytest.raises(ValueError, match=r"agent\.onnx.*over axis 0"):
         gym.make(MINI, opponent=normalised_over(0))
-    with warnings.catch_warnings(action="error"):
-        load_agent(normalised_over(1), MINI)
+    assert load_agent(normalised_over(1), MINI).memory_size == 1
 
 
 def test_a_graph_that_takes_too_long_is_refused(tmp_path, monkeypatch):

@@ -11,9 +11,7 @@ from models import ID, new_model, zipped
 from pettingzoo.utils import BaseWrapper
 from sb3_contrib import RecurrentPPO
 from sb3_contrib.common.wrappers import ActionMasker
-from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3 import PPO
 
 import coin_envs
 from coin_envs import load_agent
@@ -92,7 +90,6 @@ def test_a_model_that_saw_our_observations_through_an_adapter_plays_as_its_zip_d
     model = new_model(env=make_env()).learn(16)
     live, saved = (load_agent(spec, ID) for spec in (model, zipped(model, tmp_path)))
     assert live.digest == saved.digest and live.observation == "present"
-    assert coin_envs.OpponentPool([model]).members[0].spec.observation == "present"
 
 
 def test_an_adapter_that_changes_the_observations_is_still_refused():
@@ -100,18 +97,9 @@ def test_an_adapter_that_changes_the_observations_is_still_refused():
         load_agent(new_model(env=out_of_its_dict(lambda observation: 1 - observation)), ID)
 
 
-OTHER_ENVS = {
-    r"shape \(4,\) and has 2 actions": lambda: new_model(PPO, "CartPole-v1"),
-    r"shape \(6,\) and has 3 actions": lambda: new_model(PPO, VecNormalize(make_vec_env("Acrobot-v1"))).learn(8),
-    r"shape \(2,\) and has 3 actions": lambda: DQN("MlpPolicy", "MountainCar-v0", buffer_size=1),
-    "has 4 actions": lambda: new_model(PPO, "FrozenLake-v1"),
-}
-
-
-@pytest.mark.parametrize("spaces", OTHER_ENVS)
-def test_a_model_of_another_env_is_told_so(spaces, tmp_path):
-    model = OTHER_ENVS[spaces]()
+@pytest.mark.parametrize(("id", "cause"), [("CartPole-v1", "don't lie between 0 and 1"), ("FrozenLake-v1", "Discrete")])
+def test_a_model_of_another_env_is_refused(id, cause, tmp_path):
+    model = new_model(PPO, id)
     for spec in (model, zipped(model, tmp_path)):
-        with pytest.raises(ValueError, match=f"trained on another env.*{spaces}") as caught:
+        with pytest.raises(ValueError, match=cause):
             load_agent(spec, ID)
-        assert "wrap" not in str(caught.value)

@@ -87,12 +87,23 @@ def test_predict_follows_sb3s_state_and_episode_start():
     agent = coin_envs.load_agent(Counting(), MINI)
     step = coin_envs.make_batch(MINI, 3).reset(seed=0)
     masks = np.ones_like(step.action_mask)
-    actions, state = agent.predict(step.observation, action_masks=masks)
+    actions, state = agent.predict(step.observation, None, np.ones(3, bool), action_masks=masks)
     assert actions.tolist() == [0, 0, 0]
     actions, _ = agent.predict(step.observation, state, np.array([False, True, False]), action_masks=masks)
     assert actions.tolist() == [10, 0, 10]
-    with pytest.raises(ValueError, match="state must be"):
+    with pytest.raises(ValueError, match="must be what was last returned"):
         agent.predict(step.observation[:2], state)
+
+
+def test_a_memory_is_never_guessed():
+    agent = coin_envs.load_agent(Counting(), MINI)
+    observation = coin_envs.make_batch(MINI, 1).reset(seed=0).observation[0]
+    with pytest.raises(ValueError, match="has a memory, so predict needs episode_start="):
+        agent.predict(observation)
+    with pytest.raises(ValueError, match=r"pass memory=: zeros of shape \(n, 1\)"):
+        agent.probabilities(observation)
+    state = agent.predict(observation, episode_start=True)[1]
+    assert [agent.probabilities(observation, memory=each).argmax() for each in (np.zeros((1, 1)), state)] == [0, 10]
 
 
 def test_predict_keeps_the_state_for_a_caller_that_drops_it():
@@ -124,7 +135,7 @@ def test_it_gets_the_observation_that_it_names():
     coin_envs.evaluate(MINI, policy, "random", games=2, observation="history")
     assert set(seen) == {coin_envs.describe(MINI, observation="present").observation.shape}
     policy.observation = "planes"
-    with pytest.raises(ValueError, match=r"Uniform.*belief.*'planes'"):
+    with pytest.raises(ValueError, match=r"Uniform.*'planes'.*belief"):
         coin_envs.load_agent(policy, MINI)
 
 

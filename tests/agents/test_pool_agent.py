@@ -10,7 +10,7 @@ import safetensors.numpy
 from evaluation_agents import lowest
 from open_spiel.python.algorithms import exploitability, policy_aggregator
 from sample_games import small_network
-from sample_policies import Counting
+from sample_policies import Counting, Signing
 
 import coin_envs
 from coin_envs import OpponentPool
@@ -201,7 +201,7 @@ def test_a_saved_pool_guides_a_search_gives_hints_and_is_played_on_the_page(id, 
     series = Series(offer.game, offer.opponents[path], first=0, seed=0)
     position = series.position
     hint = series.hint(offer.advisers[path])
-    members = [member.spec for member in pool.members]
+    members = coin_envs.load_agent(pool, id, max_turns=4).members
     inputs = position.observe(0)[None], position.action_mask()[None]
     probabilities = np.average([member.probabilities(*inputs)[0] for member in members], axis=0, weights=[1, 3])
     assert hint["actions"][0]["chance"] == pytest.approx(probabilities.max(), abs=1e-6)
@@ -217,25 +217,17 @@ def test_a_tournament_rates_a_pool_between_its_members():
 
 
 def test_a_copied_game_keeps_the_member_and_a_sampled_one_draws_it_again():
-    asked = set()
-
-    def member(name):
-        def play(observation, mask):
-            asked.add(name)
-            return lowest(observation, mask)
-
-        return play
-
-    with pytest.warns(UserWarning, match="can't freeze"):
-        agent = coin_envs.load_agent(OpponentPool([member("a"), member("b")]), "WhichCoin-v0")
+    asked = Signing.moves
+    asked.clear()
+    agent = coin_envs.load_agent(OpponentPool([Signing("a"), Signing("b")]), "WhichCoin-v0")
     games = coin_envs.make_batch("WhichCoin-v0", 1, opponent=agent)
     step = games.reset(seed=0, options={"first": 1, "dice": [1, 1]})
     drawn = set(asked)
     rows = [0] * 40
     games.copy(rows, 0).step(step.action_mask.argmax(axis=1)[rows])
-    assert asked == drawn and len(drawn) == 1
+    assert set(asked) == drawn and len(drawn) == 1
     games.sample(rows, 0).step(step.action_mask.argmax(axis=1)[rows])
-    assert asked == {"a", "b"}
+    assert set(asked) == {"a", "b"}
 
 
 def test_the_stored_files_play_as_they_did():

@@ -1,9 +1,9 @@
 """Opponent pools, and the wrapper that draws from one."""
 
-import functools
 import pickle
+import pickletools
 import sys
-import warnings
+import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from sample_games import first_legal, last_info, pick, small_network
+from sample_policies import Signing
 
 import coin_envs
 from coin_envs import OpponentPool, SelfPlay
@@ -51,24 +52,15 @@ def test_a_new_member_plays_from_the_next_episode_and_a_dropped_one_finishes_its
     assert set(opponents_met(env, 6)) == {"greedy"}
 
 
-@pytest.mark.filterwarnings("ignore:the pool can't freeze")
 def test_each_env_keeps_its_opponent_for_a_whole_episode():
-    def named(name):
-        def play(observation, mask):
-            moves.append(name)
-            return int(mask.argmax())
-
-        play.name = name
-        return play
-
-    moves, rng = [], np.random.default_rng(0)
-    env = gym.make("TacticalGame-v0", opponent=OpponentPool([named("a"), named("b")]), max_turns=3)
+    rng = np.random.default_rng(0)
+    env = gym.make("TacticalGame-v0", opponent=OpponentPool([Signing("a"), Signing("b")]), max_turns=3)
     for seed in range(8):
-        moves.clear()
+        Signing.moves.clear()
         info = env.reset(seed=seed)[1]
         while "outcome" not in info:
             info = env.step(pick(info["action_mask"], rng))[4]
-        assert set(moves) == {info["opponent"]}
+        assert set(Signing.moves) == {info["opponent"]}
 
 
 def test_set_opponent_takes_effect_at_the_next_episode():
@@ -103,7 +95,7 @@ def test_a_member_is_a_frozen_copy():
 def test_a_member_that_does_not_fit_is_refused_at_once_and_the_pool_stays_whole():
     pool = OpponentPool([first_legal], max_size=1)
     gym.make(ID, opponent=pool)
-    with pytest.raises(ValueError, match=r"TacticalGame-v0.*WhichCoin-v0"):
+    with pytest.raises(ValueError, match=r"WhichCoin-v0.*TacticalGame-v0"):
         pool.add(small_network("TacticalGame-v0"))
     assert pool.names == ["first_legal"]
 
@@ -143,67 +135,41 @@ def test_a_pool_keeps_its_limit_when_threads_add_at_once():
     assert sizes == {4}
 
 
-WEIGHTS = np.ones(39)
-OFFSET = 0
+def test_a_function_is_frozen_with_its_closure_and_its_defaults_and_can_be_pickled():
+    def leaning(observation, mask, bonus=np.zeros(39)):  # noqa: B008
+        return int((mask * (weights + bonus + 0.1)).argmax())
+
+    def outcomes(spec):
+        return coin_envs.evaluate(ID, spec, "random", games=40).outcomes
+
+    weights = np.arange(39) < 16
+    pool = OpponentPool([leaning])
+    before = outcomes(leaning)
+    weights[:] = ~weights
+    leaning.__defaults__[0][16:22] = 1
+    assert outcomes(pool) == outcomes(pickle.loads(pickle.dumps(pool))) == before != outcomes(leaning)
 
 
-def by_global_weights(observation, mask):
-    return max(np.flatnonzero(mask), key=lambda action: WEIGHTS[action])
+def test_freezing_a_function_leaves_the_classes_that_it_uses_alone():
+    class Local:
+        def choose(self, mask):
+            return int(mask.argmax())
+
+    local, method = Local(), Local.choose
+    OpponentPool([lambda observation, mask: local.choose(mask)])
+    assert Local.choose is method
 
 
-def by_a_helper(observation, mask):
-    return by_global_weights(observation, mask)
+def test_a_function_that_cannot_be_copied_is_refused():
+    lock = threading.Lock()
+    with pytest.raises(ValueError, match=r"'<lambda>' can't be copied.*top level of a module"):
+        OpponentPool([lambda observation, mask: lock and 0])
 
 
-class Model:
-    def predict(self, observation, action_masks):
-        return int(action_masks.argmax()), None
-
-
-def agents_that_share_weights():
-    model = Model()
-    predict = model.predict
-
-    class Borrower(coin_envs.Policy):
-        def decide(self, observations, action_masks, memory):
-            return model.predict(observations, action_masks)
-
-    return [
-        (by_global_weights, "WEIGHTS"),
-        (by_a_helper, "WEIGHTS"),
-        (functools.partial(by_a_helper), "WEIGHTS"),
-        (lambda observation, mask: model.predict(observation, mask)[0], "model"),
-        (lambda observation, mask: predict(observation, mask)[0], "predict"),
-        (lambda observation, mask, table={}: table.get(observation.tobytes(), 0), "table"),
-        (Borrower(), "model"),
-    ]
-
-
-@pytest.mark.parametrize(("agent", "variable"), agents_that_share_weights())
-def test_an_agent_whose_weights_cannot_be_copied_joins_with_a_warning(agent, variable):
-    with pytest.warns(UserWarning, match=rf"can't freeze.*'{variable}'.*coin_envs\.Policy") as caught:
-        pool = OpponentPool([agent])
-        pool.add(agent)
-    assert len(pool) == 2
-    assert [warning.filename for warning in caught] == [__file__] * 2
-
-
-def test_an_agent_that_is_copied_whole_or_has_no_weights_joins_in_silence():
-    class Owner(coin_envs.Policy):
-        def __init__(self):
-            self.weights = np.ones(39)
-
-        def decide(self, observations, action_masks, memory):
-            return action_masks * self.weights, memory
-
-    rng, loaded = np.random.default_rng(0), coin_envs.load_agent("champion", ID)
-    agents = [
-        first_legal,
-        lambda observation, mask: rng.choice(np.flatnonzero(mask)) + OFFSET,
-        lambda observation, mask: loaded.predict(observation, action_masks=mask)[0],
-        functools.partial(lambda weights, observation, mask: (weights * mask).argmax(), WEIGHTS),
-        Model(),
-        Owner(),
-    ]
-    with warnings.catch_warnings(action="error"):
-        assert len(OpponentPool(agents)) == len(agents)
+def test_a_pickled_pool_names_no_other_class_of_ours_and_a_later_version_is_refused():
+    pool = OpponentPool(["greedy", "search:2:champion", small_network(ID), OpponentPool([first_legal, "search"])])
+    gym.make(ID, opponent=pool)
+    texts = {text for _, text, _ in pickletools.genops(pickle.dumps(pool)) if isinstance(text, str)}
+    assert {text for text in texts if text.startswith("coin_")} == {OpponentPool.__module__}
+    with pytest.raises(ValueError, match="format version 2, but"):
+        OpponentPool([]).__setstate__(pool.__getstate__() | {"format_version": 2})

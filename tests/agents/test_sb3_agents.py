@@ -128,8 +128,11 @@ WRAPPED = {
 def test_a_live_model_keeps_its_wrappers_and_its_zip_is_refused_with_advice_that_works(kind, tmp_path):
     model, id = new_model(env=WRAPPED[kind]()).learn(16), "TacticalGame6x6-v0" if "planes" in kind else ID
     assert_plays_as(model, model, id)
-    with pytest.raises(ValueError, match=r"model\.zip.*pass the model.*save_agent"):
+    advice = "pass observation='planes'" if kind == "planes flattened" else "pass the model.*save_agent"
+    with pytest.raises(ValueError, match=rf"model\.zip.*{advice}"):
         load_agent(zipped(model, tmp_path), id)
+    if kind == "planes flattened":
+        assert_plays_as(model, load_agent(zipped(model, tmp_path), id, observation="planes"), id)
 
 
 @pytest.mark.parametrize("algorithm", [RecurrentPPO, MaskableRecurrentPPO])
@@ -191,7 +194,7 @@ CHANGES = {
     "mixes the activations": lambda policy: policy.mlp_extractor.policy_net.__setitem__(1, torch.nn.ReLU()),
     "has the layer LayerNorm": lambda policy: policy.mlp_extractor.policy_net.append(torch.nn.LayerNorm(8)),
     "runs code of its own": lambda policy: policy.action_net.register_forward_hook(lambda _, __, out: 2 * out),
-    "probabilities differ": with_a_bias_towards_the_first_action,
+    "action distribution runs code": with_a_bias_towards_the_first_action,
 }
 
 
@@ -280,8 +283,8 @@ def test_our_trainers_model_plays_alike_as_a_zip_and_live(network, tmp_path):
     settings = {"total_steps": 16, "n_envs": 2, "n_steps": 4, "batch_size": 8, "eval_games": 2, "final_games": 2}
     run = train("which-coin-mini", overrides={**settings, "network": network, "layers": [4]}, out=tmp_path / "run")
     path, observation = Path(run.folder, "model.zip"), np.linspace(0, 1, 32)
-    expected = load_agent(path, MINI).probabilities(observation)
-    assert np.array_equal(load_agent(MaskablePPO.load(path), MINI).probabilities(observation), expected)
+    agents = [load_agent(spec, MINI) for spec in (path, MaskablePPO.load(path))]
+    assert np.array_equal(*(agent.probabilities(observation, memory=np.zeros(agent.memory_size)) for agent in agents))
 
 
 @pytest.mark.parametrize("name", ["lr0.001", "weights.onnx", "weights.safetensors", "weights.zip"])
@@ -482,6 +485,21 @@ def test_new_snapshots_reach_spawned_workers():
         assert opponents_met(env) == {"greedy", "step-32", "step-8"}
     finally:
         env.close()
+
+
+def test_a_function_that_calls_a_model_is_frozen_with_it():
+    def outcomes(spec):
+        return coin_envs.evaluate(ID, spec, "random", 40).outcomes
+
+    def likeliest(observation, mask):
+        return model.predict(observation, deterministic=True, action_masks=mask)[0]
+
+    pool = OpponentPool(["greedy"], max_size=1)
+    model = new_model(env=make_vec_env(ID, 2, opponent=pool)).learn(16)
+    pool.add(likeliest)
+    before = outcomes(likeliest)
+    torch.nn.init.normal_(model.policy.action_net.weight, std=5)
+    assert outcomes(pool) == before != outcomes(likeliest)
 
 
 def test_the_callback_says_when_no_env_plays_its_pool():

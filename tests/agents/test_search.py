@@ -176,7 +176,7 @@ def test_a_guided_search_in_a_pool_that_release_1_pickled_still_plays():
     assert {last_info(env, seed)["opponent"] for seed in range(8)} == set(pool.names)
     guide = Path(__file__).parents[1] / "fixtures" / "agent-v1.safetensors"
     found, expected = (
-        coin_envs.load_agent(spec, "WhichCoinMini-v0") for spec in (pool.members[0].spec, f"search:8:{guide}")
+        coin_envs.load_agent(spec, "WhichCoinMini-v0") for spec in (pool.members[0].blueprint, f"search:8:{guide}")
     )
     assert found.digest == expected.digest
 

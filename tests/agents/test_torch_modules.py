@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from torch import nn
 
 import coin_envs
 
@@ -13,9 +14,10 @@ MINI = "WhichCoinMini-v0"
 
 
 def sequential(id=MINI, observation=None):
+    """Its last layer is not one that our MLP has, so torch runs it."""
     game = coin_envs.describe(id, observation=observation)
     inputs = int(np.prod(game.observation.shape))
-    return torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Dropout(), torch.nn.Linear(inputs, game.action_count))
+    return nn.Sequential(nn.Flatten(), nn.Dropout(), nn.Linear(inputs, game.action_count), nn.LogSoftmax(1))
 
 
 @pytest.mark.parametrize("id", coin_envs.IDS)
@@ -49,21 +51,36 @@ def test_its_observation_mode_is_its_own_or_the_one_asked_for():
     assert coin_envs.load_agent(module, MINI, observation="belief").observation == "present"
 
 
-class LastLegal(torch.nn.Module):
-    def forward(self, observation, mask):
-        return int(np.flatnonzero(mask)[-1])
+def test_its_type_decides_how_it_plays_and_not_the_names_of_its_layers_or_methods():
+    class Named(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.act, self.predict = nn.ReLU(), nn.Linear(32, 11)
+
+        def forward(self, observations):
+            return self.predict(self.act(observations))
+
+    class NoForward(nn.Module):
+        def act(self, view):
+            return view.legal_actions()[0]
+
+    module = Named()
+    expected = module(torch.ones(32)).softmax(0).detach()
+    assert np.allclose(coin_envs.load_agent(module, MINI).probabilities(np.ones(32)), expected, atol=1e-6)
+    assert coin_envs.evaluate(MINI, NoForward(), "random", games=10).illegal_actions == [0, 0]
 
 
-class LastLegalByOurNames(LastLegal):
-    def forward(self, observations, action_masks):
-        return super().forward(observations, action_masks)
-
-
-@pytest.mark.parametrize("module", [LastLegal(), LastLegalByOurNames()])
-def test_a_module_that_returns_an_action_still_plays_as_a_function(module):
-    specs = module, lambda observation, mask: module(observation, mask)
-    found, expected = (coin_envs.evaluate(MINI, spec, "random", games=20).outcomes for spec in specs)
-    assert found == expected
+@pytest.mark.parametrize(("activation", "suffix"), [(nn.ReLU, "safetensors"), (nn.Tanh, "onnx")])
+def test_a_plain_sequential_is_one_of_our_mlps_with_no_values(activation, suffix, tmp_path):
+    module = nn.Sequential(nn.Linear(35, 8), activation(), nn.Linear(8, 8), activation(), nn.Linear(8, 11))
+    agent = coin_envs.load_agent(module, MINI)
+    assert (agent.kind, agent.observation) == ("mlp", "present")
+    observation = np.linspace(0, 1, 35, dtype=np.float32)
+    expected = module(torch.tensor(observation)).softmax(0).detach()
+    saved = coin_envs.load_agent(coin_envs.save_agent(module, tmp_path / f"agent.{suffix}", MINI), MINI)
+    for each in (agent, saved):
+        assert np.allclose(each.probabilities(observation), expected, atol=1e-6) and not hasattr(each, "value")
+    assert coin_envs.evaluate(MINI, agent, saved, games=20).illegal_actions == [0, 0]
 
 
 def test_saving_it_again_takes_the_new_weights_without_a_new_trace(tmp_path, monkeypatch):

@@ -1,15 +1,10 @@
 """A game that leaves out its bots or its full state is not passed off as having them."""
 
-import warnings
-
 import card_games
 import gymnasium as gym
-import numpy as np
 import pytest
-from tiny_runs import TINY
 
 import coin_envs
-import coin_training
 from coin_envs.games import toolkit as kit
 from coin_envs.play.menu import Menu
 
@@ -45,12 +40,13 @@ def registered(own_registry):
     [
         lambda: coin_envs.evaluate(ID, "random", "greedy", games=2),
         lambda: coin_envs.tournament(ID, ["random", "cautious"], games=2),
-        lambda: coin_envs.compare(ID, ["random"], ["random"], games=2),
+        lambda: coin_envs.load_agent("search:2:greedy", ID),
+        lambda: gym.make(ID, opponent=coin_envs.OpponentPool(["greedy"])),
     ],
-    ids=["evaluate", "tournament", "compare"],
+    ids=["evaluate", "tournament", "search", "pool"],
 )
-def test_a_bot_that_the_game_lacks_says_that_it_plays_at_random(use):
-    with pytest.warns(UserWarning, match=r"Cards-v0 defines no (greedy|cautious) bot.*plays at random"):
+def test_a_bot_that_the_game_lacks_is_refused(use):
+    with pytest.raises(ValueError, match=r"Cards-v0 defines no (greedy|cautious) bot"):
         use()
 
 
@@ -60,23 +56,16 @@ def test_the_default_opponent_is_random_under_that_name():
     assert env.step(0)[4]["opponent"] == "random"
 
 
-def test_a_run_says_so_before_it_trains(tmp_path):
-    (tmp_path / "cards.toml").write_text(f'id = "{ID}"\n')
-    with warnings.catch_warnings(), pytest.raises(UserWarning, match="defines no greedy bot"):
-        warnings.filterwarnings("error", "Cards-v0")
-        coin_training.train(tmp_path / "cards.toml", tmp_path / "run", 0, TINY)
+def test_so_is_a_pools_default_member():
+    env = gym.make(ID, max_turns=2, first=0, opponent=coin_envs.OpponentPool())
+    env.reset(seed=0)
+    assert env.step(0)[4]["opponent"] == "random"
 
 
 def test_the_page_prefers_random_to_a_bot_that_the_game_lacks():
     offer = Menu(ID).offers[ID]
     assert (offer.default_opponent, offer.default_adviser) == ("random", "random")
-    assert "defines no such bot" in offer.descriptions()["greedy"]
-
-
-@pytest.mark.filterwarnings("ignore:Cards-v0 defines no")
-def test_the_probabilities_of_such_a_bot_are_uniform():
-    bot = coin_envs.load_agent("greedy", ID)
-    assert bot.probabilities(np.zeros(5), [1, 1]).tolist() == [0.5, 0.5]
+    assert "greedy" not in offer.opponents
 
 
 def test_a_state_that_would_be_only_seat_0s_view_is_refused():

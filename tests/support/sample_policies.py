@@ -1,4 +1,4 @@
-"""A user's policy whose memory shows in its play."""
+"""Users' agents whose workings show in their play."""
 
 import numpy as np
 
@@ -13,3 +13,16 @@ class Counting(coin_envs.Policy):
     def decide(self, observations, action_masks, memory):
         wanted = memory.astype(int) % action_masks.sum(axis=1, keepdims=True) + 1
         return (action_masks & (action_masks.cumsum(axis=1) == wanted)).astype(np.float32), memory + 1
+
+
+class Signing:
+    """Adds its name to `moves` at each decision. A pool's copies share that list, since it belongs to the class."""
+
+    moves = []  # noqa: RUF012
+
+    def __init__(self, name):
+        self.name = name
+
+    def __call__(self, observation, mask):
+        self.moves.append(self.name)
+        return int(mask.argmax())

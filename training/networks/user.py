@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 
+import coin_envs
 from coin_envs.agents.interop.torch_modules import UserModule
-from coin_envs.agents.interop.torch_network import module_agent
+from coin_envs.agents.interop.torch_network import module_blueprint
 from coin_envs.core.jit.compiling import Array
 from coin_envs.utils import checks
 
@@ -136,7 +137,7 @@ class UserPolicy(OwnLayersPolicy):
             raise ValueError(f"{self.user_code} gave NaN or infinite values")
 
     def agent(self, name: str) -> Any:
-        agent = module_agent(self.decision.module, **self.game)
+        agent = coin_envs.load_agent(module_blueprint(self.decision.module), **self.game)
         agent.name = name
         return agent
 

@@ -1,25 +1,21 @@
 """Tries out a user's network before a run writes or trains anything."""
 
-import copy
 import tempfile
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import torch
 
 import coin_envs
 from coin_envs.utils import checks, formats
 
-from ..settings.agents import load_opponent, save_agent
+from ..settings.agents import save_agent
 from ..settings.config import with_overrides
 from ..settings.schema import Config
 from ..settings.user_objects import UserObject
 from .building import new_policy, seeded_torch
 from .user import new_module
-
-_TRIAL_GAMES = 64
-_TOLERANCE = 1e-3
 
 
 def in_networks_mode(config: Config, user_keys: Collection[str]) -> Config:
@@ -40,7 +36,7 @@ def in_networks_mode(config: Config, user_keys: Collection[str]) -> Config:
 
 
 def check_user_network(config: Config, init: Any) -> None:
-    """Raise ValueError unless the user's network runs, can be copied and saved, and can take over from `init`."""
+    """Raise ValueError unless the user's network plays rightly, can be saved, and can take over from `init`."""
     if not isinstance(config.network, UserObject):
         return
     checks.import_extra("onnxscript", "onnx")
@@ -49,22 +45,16 @@ def check_user_network(config: Config, init: Any) -> None:
         policy = new_policy(config.model_copy(update={"device": "cpu"}), init, config.seed)
         if config.leak_cost and policy.memory_size:
             raise ValueError(f"leak_cost needs a network without memory, and {policy.user_code} has one: set it to 0")
-        copy.deepcopy(policy)
-        agent = load_opponent(config, policy.agent(str(policy.user_code)[: checks.MAX_NAME_LENGTH]))
-        if init is not None and not _play_alike(config, agent, init):
+        if init is None:
+            # A layer that starts as zeros would hide the faults of the layers before it.
+            for parameter in policy.parameters():
+                if not parameter.any():
+                    torch.nn.init.normal_(parameter, std=0.1)
+        agent = policy.agent(str(policy.user_code)[: checks.MAX_NAME_LENGTH])
+        # ONNX omits unused weights, so equal names don't prove equal networks.
+        if init is not None and not agent.plays_as(init):
             raise ValueError(
                 f"init must come from the same network, and with the weights of {init.name!r}, {policy.user_code}"
                 " doesn't play as that agent does"
             )
         save_agent(config, agent, Path(folder, "trial"))
-
-
-def _play_alike(config: Config, agent: Any, init: Any) -> bool:
-    """Compare two agents' first decisions. ONNX omits unused weights, so equal names don't prove equal networks."""
-    if init.observation != config.observation or init.memory_size != agent.memory_size:
-        return False
-    step = coin_envs.make_batch(num_games=_TRIAL_GAMES, **config.game_keywords()).reset(seed=0)
-    sampling = copy.copy(init)
-    sampling.deterministic = False
-    found, expected = (np.hstack(each.decide(step.observation, step.action_mask, None)) for each in (agent, sampling))
-    return np.allclose(found, expected, _TOLERANCE, _TOLERANCE)

@@ -32,13 +32,7 @@ class _SequenceSampling(RolloutBuffer):
         self._lstm_states: list[torch.Tensor] = []
 
     def add(self, *transition: Any, lstm_states: RNNStates, **keywords: Any) -> None:  # type: ignore[override]
-        """Store one step of every env.
-
-        Args:
-            *transition: As for SB3's `RolloutBuffer.add`.
-            lstm_states: The states before the step.
-            **keywords: The `action_masks` that the maskable buffer takes.
-        """
+        """Store one step of every env."""
         super().add(*transition, **keywords)
         episode_continues = self.to_torch(1 - self.episode_starts[self.pos - 1])
         self._lstm_states.append(torch.stack([*lstm_states.pi, *lstm_states.vf]) * episode_continues[:, None])

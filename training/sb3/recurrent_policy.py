@@ -15,8 +15,6 @@ from sb3_contrib.common.recurrent.policies import (
 from sb3_contrib.common.recurrent.type_aliases import RNNStates
 from torch.nn.utils.rnn import PackedSequence
 
-from coin_envs.utils.state_keeper import StateKeeper
-
 from .recurrent_buffer import Sequences
 
 
@@ -27,18 +25,13 @@ class _Packed(NamedTuple):
 
 
 class MaskableLstmPolicy(RecurrentActorCriticPolicy):
-    """RecurrentPPO's `MlpLstmPolicy`, whose methods also take `action_masks`. Subclass it for a policy of your own.
-
-    Args:
-        *arguments: As for sb3-contrib's `RecurrentActorCriticPolicy`.
-        **keywords: That class's keywords, such as `lstm_hidden_size`, `net_arch` and `features_extractor_class`.
-    """
+    """RecurrentPPO's `MlpLstmPolicy`, whose methods also take `action_masks`. Subclass it for a policy of your own."""
 
     _action_masks: Any = None
+    _kept_state: Any = None
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        self._state_keeper = StateKeeper()
         self.action_dist = make_masked_proba_distribution(self.action_space)
 
     def forward(  # type: ignore[override]
@@ -49,35 +42,14 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
         deterministic: bool = False,
         action_masks: Any = None,
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, RNNStates]:
-        """Take one step of the actor and the critic.
-
-        Args:
-            obs: One observation for each env.
-            lstm_states: The actor's and the critic's states.
-            episode_starts: 1 where an episode starts, which clears the states.
-            deterministic: Take the likeliest legal action.
-            action_masks: True for each legal action; None allows all.
-
-        Returns:
-            The actions, the values, the actions' log probabilities and the next states.
-        """
+        """Take one step of the actor and the critic."""
         with self._masking(action_masks):
             return super().forward(obs, lstm_states, episode_starts, deterministic)
 
     def get_distribution(  # type: ignore[override]
         self, obs: torch.Tensor, lstm_states: Any, episode_starts: torch.Tensor, action_masks: Any = None
     ) -> tuple[Any, Any]:
-        """Take one step of the actor.
-
-        Args:
-            obs: One observation for each env.
-            lstm_states: The actor's hidden and cell states.
-            episode_starts: 1 where an episode starts, which clears the states.
-            action_masks: True for each legal action; None allows all.
-
-        Returns:
-            The distribution over actions, and the next states.
-        """
+        """Take one step of the actor."""
         with self._masking(action_masks):
             return super().get_distribution(obs, lstm_states, episode_starts)
 
@@ -93,10 +65,8 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
 
         Args:
             obs: Our buffer's `Sequences`, which include their LSTM states; or padded sequences, as in RecurrentPPO.
-            actions: The action of each step.
             lstm_states: For padded sequences, the states that they start from.
             episode_starts: For padded sequences, 1 where an episode starts.
-            action_masks: True for each legal action; None allows all.
 
         Returns:
             Each step's value, its action's log probability, and its entropy.
@@ -120,21 +90,13 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
 
         sb3-contrib's maskable `evaluate_policy` never passes the returned state to the next call. So for a caller
         that gives `episode_start` but always `state=None`, the policy remembers the state itself.
-
-        Args:
-            observation: One observation, or one for each env.
-            state: What the last call returned; None at first.
-            episode_start: True for each env whose episode starts here.
-            deterministic: Take the likeliest legal action.
-            action_masks: True for each legal action; None allows all.
-
-        Returns:
-            The actions, and the state for the next call.
         """
-        state = self._state_keeper.recall(state, episode_start)
+        is_dropped = state is None and episode_start is not None
+        if is_dropped and not np.all(episode_start):
+            state = self._kept_state
         with self._masking(action_masks):
             actions, state = super().predict(observation, state, episode_start, deterministic)
-        self._state_keeper.keep(state, np.size(episode_start))
+        self._kept_state = state if is_dropped else None
         return actions, state
 
     @contextlib.contextmanager

@@ -31,11 +31,8 @@ class MaskableRecurrentPPO(MaskablePPO):
 
     Args:
         policy: "MlpLstmPolicy", "CnnLstmPolicy", "MultiInputLstmPolicy", or a subclass of `MaskableLstmPolicy`.
-        env: The env or `VecEnv` to learn from.
-        learning_rate: A number, or a function of the progress that remains.
         n_steps: Steps of each env in a rollout. Backpropagation through time stops at the rollout's start.
         batch_size: Steps in a minibatch, which is made of whole sequences; None for the whole rollout.
-        *arguments: MaskablePPO's further arguments.
         **keywords: MaskablePPO's keywords. `policy_kwargs` are RecurrentPPO's, such as `lstm_hidden_size`.
     """
 
@@ -84,18 +81,7 @@ class MaskableRecurrentPPO(MaskablePPO):
     def collect_rollouts(
         self, env: VecEnv, callback: BaseCallback, rollout_buffer: Any, n_rollout_steps: int, use_masking: bool = True
     ) -> bool:
-        """Fill the buffer by playing the current policy. Callbacks get the local names that SB3's own loops have.
-
-        Args:
-            env: The training env.
-            callback: Called at each step, and as the rollout starts and ends.
-            rollout_buffer: The buffer to fill.
-            n_rollout_steps: Steps to take in each env.
-            use_masking: False allows every action.
-
-        Returns:
-            False if a callback stopped the training.
-        """
+        """Fill the buffer by playing the current policy. Callbacks get the local names that SB3's own loops have."""
         if use_masking and not is_masking_supported(env):
             raise ValueError("the env has no action_masks(): give it that method, or pass use_masking=False to learn")
         self.policy.set_training_mode(False)
@@ -157,20 +143,7 @@ class MaskableRecurrentPPO(MaskablePPO):
         use_masking: bool = True,
         progress_bar: bool = False,
     ) -> Self:
-        """Train, as MaskablePPO's `learn` does.
-
-        Args:
-            total_timesteps: Steps to train for, over all envs.
-            callback: One SB3 callback, or a list.
-            log_interval: Rollouts between logs.
-            tb_log_name: The run's name in TensorBoard.
-            reset_num_timesteps: False goes on counting from the last call.
-            use_masking: False allows every action.
-            progress_bar: Show a progress bar.
-
-        Returns:
-            This model.
-        """
+        """Train, as MaskablePPO's `learn` does."""
         return super().learn(
             total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, use_masking, progress_bar
         )

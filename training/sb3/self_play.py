@@ -12,12 +12,8 @@ _MAX_INTERVAL = 10**12
 class SelfPlayCallback(BaseCallback):
     """Adds a snapshot of the model to a pool every so many steps, and keeps worker processes' copies up to date.
 
-    A model that can't be copied as an opponent is refused before it trains.
-
-    Args:
-        pool: The pool that the training envs play.
-        every: Steps between snapshots, counted over all envs, and across calls of `learn`.
-        verbose: SB3's verbosity.
+    `every` counts the steps of all envs, across calls of `learn`. A model that can't be copied as an opponent is
+    refused before it trains.
     """
 
     def __init__(self, pool: OpponentPool, every: int = 20_000, verbose: int = 0) -> None:

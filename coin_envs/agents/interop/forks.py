@@ -10,26 +10,28 @@ parallel operation. The remedy depends on which OpenMP torch was built with.
 """
 
 import ctypes
+import functools
 import os
 import sys
 
 _OMP_PAUSE_SOFT = 1
 
 
+@functools.cache
 def make_forks_safe_for_torch() -> None:
-    """Prepare torch's OpenMP threads at every fork of this process. This doesn't import torch."""
+    """Prepare torch's OpenMP threads at every later fork of this process, which must have imported torch."""
     if sys.platform == "linux":
         os.register_at_fork(before=_end_openmp_threads, after_in_child=_avoid_lost_llvm_threads)
 
 
 def _end_openmp_threads() -> None:
-    # torch loads OpenMP into the process's global symbols. A process without torch usually has no such symbol.
+    # torch loads OpenMP into the process's global symbols.
     pause = getattr(ctypes.CDLL(None), "omp_pause_resource_all", None)
-    if pause is not None and "torch" in sys.modules:
+    if pause is not None:
         pause(_OMP_PAUSE_SOFT)
 
 
 def _avoid_lost_llvm_threads() -> None:
     is_llvm = hasattr(ctypes.CDLL(None), "kmp_get_blocktime")  # GNU's OpenMP has no such function.
-    if is_llvm and "KMP_INIT_AT_FORK" in os.environ and (torch := sys.modules.get("torch")):
-        torch.set_num_threads(1)
+    if is_llvm and "KMP_INIT_AT_FORK" in os.environ:
+        sys.modules["torch"].set_num_threads(1)

@@ -5,6 +5,7 @@ It imports neither library, so any module may import it.
 
 import contextlib
 import copy
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -12,12 +13,27 @@ CHOICE_METHODS = ("predict", "_predict", "obs_to_tensor")
 """The methods through which an SB3 policy turns an observation into an action."""
 DISTRIBUTION_METHODS = ("get_distribution", "extract_features", "_get_action_dist_from_latent", "predict_values")
 """The methods through which an SB3 actor-critic computes its logits and values."""
-LSTM_METHOD = "_process_sequence"
-"""The method through which a recurrent SB3 policy runs an LSTM."""
 
 _COMPILED_MODULE = "_orig_mod"
 # These attributes of an SB3 model are large or impossible to pickle, and playing doesn't need them.
 _TRAINING_ATTRIBUTES = ("env", "rollout_buffer", "replay_buffer", "_logger", "_vec_normalize_env")
+
+
+def is_sb3(spec: Any) -> bool:
+    """Whether this is a Stable-Baselines3 model or policy, or `torch.compile`'s wrapper around one."""
+    base = sys.modules.get("stable_baselines3.common.base_class")
+    kinds = () if base is None else (base.BaseAlgorithm, base.BasePolicy)
+    return isinstance(uncompiled(spec) if _is_module(spec) else spec, kinds)
+
+
+def is_network_module(spec: Any) -> bool:
+    """Whether this is a torch module that has a `forward`. One without can only be an agent by another interface."""
+    return _is_module(spec) and type(uncompiled(spec)).forward is not sys.modules["torch"].nn.Module.forward
+
+
+def _is_module(spec: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(spec, torch.nn.Module)
 
 
 def uncompiled(module: Any) -> Any:
@@ -57,10 +73,7 @@ def replace_run_lstm(policy: Any, replacement: Callable[..., Any]) -> None:
 
 
 def last_observations(attributes: Mapping[str, Any]) -> tuple[Any, bool]:
-    """Find the observations that an SB3 model last saw in training.
-
-    Args:
-        attributes: `vars(model)`, or the same attributes from the `data` of a zip.
+    """Find the observations that an SB3 model last saw in training, in `vars(model)` or the `data` of a zip.
 
     Returns:
         The observations or None, and whether the model also kept them as they were before VecNormalize.

@@ -1,24 +1,34 @@
-"""Traces one decision of a torch network into an ONNX graph."""
+"""Traces one decision of a torch network into an ONNX graph.
 
+A trace takes seconds, and a training run saves its network at every snapshot. So a user's module is traced with its
+weights left open, under the names that they have in the module, and each later save only fills them in.
+"""
+
+import collections
 import contextlib
 import logging
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
+import onnx
 import torch
 
 from ...utils import checks
 from ..agent import one_line
 from ..networks.mlp import Mlp
 from .library_internals import without_validation
-from .onnx_network import ACTION_MASK, LOGITS, MEMORY, NEXT_MEMORY, OBSERVATION, VALUE
+from .onnx_network import ACTION_MASK, LOGITS, MEMORY, MODULE_PREFIX, NEXT_MEMORY, OBSERVATION, VALUE
 from .torch_modules import DecisionModule, Normalise, Perceptron, Reshape, Staged, UserModule
 from .torch_network import TorchNetwork, frozen_module
 
 _OPSET = 20
 # The example batch must be larger than 1, or the exporter treats its size as fixed.
 _TRACED_ROWS = 7
+_MAX_TRACES = 8
+
+_traces: collections.deque[tuple[object, bytes]] = collections.deque(maxlen=_MAX_TRACES)
+"""The latest graphs of users' modules, the newest first, each with the architecture that it was traced from."""
 
 
 class _Signature(torch.nn.Module):
@@ -41,15 +51,13 @@ def mlp_in_torch(mlp: Mlp, shape: tuple[int, ...]) -> TorchNetwork:
     return TorchNetwork(Staged(stages, Perceptron(mlp)), shape, mlp.action_count)
 
 
-def export(network: TorchNetwork) -> Any:
+def export(network: TorchNetwork, reuse_trace: bool) -> Any:
     """Trace a network into an `onnx.ModelProto` with the names of `docs/formats.md`. It has no metadata yet."""
     checks.import_extra("onnxscript", "onnx")
     try:
         with _tracing():
             if isinstance(network.module, UserModule):
-                from .torch_graphs import graph_of  # That module needs the extra `onnx`.
-
-                return _tidied(graph_of(network, lambda: _trace(network, optimize=False)))
+                return _tidied(_graph_of_module(network, reuse_trace))
             return _tidied(_trace(network, optimize=True).model_proto)
     except Exception as error:
         cause = error.__cause__ or error
@@ -57,6 +65,40 @@ def export(network: TorchNetwork) -> Any:
             f"torch can't export it ({type(cause).__name__}: {one_line(cause)}). Its forward must be made of torch"
             " operations, for any number of games, with no branch on a tensor's values"
         ) from error
+
+
+def _graph_of_module(network: TorchNetwork, reuse_trace: bool) -> Any:
+    weights = {MODULE_PREFIX + name: array for name, array in network.module_weights.items()}
+    architecture = _architecture_of(network)
+    data = next((data for known, data in list(_traces) if reuse_trace and known == architecture), None)
+    if data is None:
+        program = _trace(network, optimize=False)
+        graph = program.model.graph
+        # The optimiser folds constants into each other. It leaves the weights alone once they are inputs.
+        for name in [name for name in graph.initializers if name in weights]:
+            value = graph.initializers.pop(name)
+            value.const_value = None
+            graph.inputs.append(value)
+        program.optimize()
+        data = program.model_proto.SerializeToString()
+        _traces.appendleft((architecture, data))
+    model = onnx.ModelProto.FromString(data)
+    for each in [each for each in model.graph.input if each.name in weights]:
+        model.graph.input.remove(each)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weights[each.name], each.name))
+    return model
+
+
+def _architecture_of(network: TorchNetwork) -> object:
+    """Describe all that a trace depends on, as far as the module's attributes show it."""
+    parts = tuple(
+        (name, type(part), tuple(item for item in vars(part).items() if isinstance(item[1], int | float | str)))
+        for name, part in network.module.named_modules()
+    )
+    weights = tuple((name, array.shape, array.dtype) for name, array in network.module_weights.items())
+    # Two names may stand for one weight, which the graph then holds under just one of them.
+    distinct_weights = tuple(name for name, _ in network.module.named_parameters())
+    return network.shape, network.action_count, parts, weights, distinct_weights
 
 
 def _trace(network: TorchNetwork, optimize: bool) -> Any:

@@ -1,33 +1,26 @@
 """Our ONNX format: one time step of any network, with our metadata in the same file. See `docs/formats.md`."""
 
-import contextlib
 import math
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from ...core.game import Game
 from ...core.status import MAX_ACTIONS
 from ...utils import checks, formats
-from ...utils.agent_paths import ONNX_SUFFIX
 from ...version import __version__
-from ..agent import Origin, one_line
-from ..consistency import fault_in_calls
-from ..networks.agent import NetworkAgent
+from ..agent import one_line
+from ..blueprint import Blueprint, Origin
 from ..networks.file_format import METADATA_KEY, Name
 from ..policy import MAX_MEMORY_SIZE
-from .onnx_network import ACTION_MASK, LOGITS, MEMORY, NEXT_MEMORY, OBSERVATION, VALUE, Graph, OnnxNetwork
+from .onnx_network import ACTION_MASK, LOGITS, MEMORY, NEXT_MEMORY, OBSERVATION, VALUE
 
 FORMAT_VERSION = 1
-SUFFIX = ONNX_SUFFIX
 MAX_NODES = 10_000
 MAX_TENSOR_NUMBERS = 2**26
 MAX_OBSERVATION_NUMBERS = 2**20
 
-_TRIAL_ROWS = 4
 _STANDARD_DOMAINS = ("", "ai.onnx")
 _RANDOM_OPERATORS = ("Bernoulli", "Dropout", "Multinomial", "Random")
 _NOT_FOR_NUMBERS = ("ImageDecoder", "Optional", "Regex", "Sequence", "String", "TfIdf")
@@ -45,16 +38,7 @@ class _Metadata(BaseModel):
 
 
 def with_metadata(model: Any, game: Game, deterministic: bool) -> bytes:
-    """Return the file for an `onnx.ModelProto` that plays this game in its observation mode.
-
-    Args:
-        model: The graph. Its metadata is replaced.
-        game: The id, rule options and observation mode to name.
-        deterministic: Whether the agent always takes its likeliest action.
-
-    Returns:
-        The file's bytes.
-    """
+    """Return the file for an `onnx.ModelProto` that plays this game in its observation mode."""
     metadata = _Metadata(
         format_version=FORMAT_VERSION,
         package_version=__version__,
@@ -68,16 +52,8 @@ def with_metadata(model: Any, game: Game, deterministic: bool) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def parse_onnx(data: bytes, name: str) -> NetworkAgent:
-    """Check an ONNX file, and only then hand its graph to onnxruntime.
-
-    Args:
-        data: The file's bytes.
-        name: The agent's name.
-
-    Returns:
-        The agent, not yet bound to a game.
-    """
+def read_onnx(data: bytes, name: str) -> Blueprint:
+    """Check an ONNX file. Only a graph that has passed these checks is handed to onnxruntime."""
     onnx = checks.import_extra("onnx", "onnx")
     try:
         model = onnx.ModelProto.FromString(data)
@@ -97,24 +73,8 @@ def parse_onnx(data: bytes, name: str) -> NetworkAgent:
     bare = onnx.ModelProto(ir_version=model.ir_version, opset_import=opsets, graph=model.graph)
     bare.DiscardUnknownFields()
     origin = Origin(metadata.id, metadata.options, metadata.observation)
-    network = OnnxNetwork(Graph(bare.SerializeToString()), action_count, memory_size)
-    agent = NetworkAgent(name, network, shape, origin)
-    with network.time_limit():
-        agent.try_out()
-    _warn_if_it_mixes_games(agent, network)
-    agent.deterministic = metadata.deterministic
-    return agent
-
-
-def _warn_if_it_mixes_games(agent: NetworkAgent, network: OnnxNetwork) -> None:
-    """Try the graph on made-up observations, alone and together. One wrong axis makes its play depend on the batch."""
-    observations = np.random.default_rng(0).integers(2, size=(_TRIAL_ROWS, *agent.shape)).astype(np.float32)
-    masks = np.ones((_TRIAL_ROWS, network.action_count), bool)
-    memory = np.zeros((_TRIAL_ROWS, network.memory_size), np.float32)
-    # A sound graph may fail on observations that no game gives, so an error here is no reason to refuse the file.
-    with contextlib.suppress(ValueError), network.time_limit():
-        if fault := fault_in_calls(agent, [(observations, masks, memory)]):
-            warnings.warn(fault, stacklevel=1)
+    content = {"graph": bare.SerializeToString(), "actions": action_count, "memory_size": memory_size}
+    return Blueprint("onnx", content, name, origin.observation, True, shape, origin, metadata.deterministic)
 
 
 def _check_operators(onnx: Any, model: Any) -> None:

@@ -1,16 +1,15 @@
 """A network that onnxruntime runs."""
 
-import contextlib
 import functools
 import hashlib
-import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ...core.jit.compiling import Array
+from ...core.memory import games_at_once
 from ...utils import checks, files
 from ..agent import one_line
 from ..networks.network import CACHE_SIZED_BATCH, Network, Outputs
@@ -18,6 +17,7 @@ from ..networks.network import CACHE_SIZED_BATCH, Network, Outputs
 MAX_WORKING_BYTES = 2048 * files.MEGABYTE
 """The most memory that the tensors of all ONNX agents in one process may take."""
 MAX_TRIAL_SECONDS = 10
+_TIMED_GAMES = 4
 
 # These are the names of a graph's inputs, and then of its outputs.
 OBSERVATION = "observation"
@@ -41,11 +41,7 @@ def _runtime() -> Any:
 
 
 class Graph:
-    """A serialised ONNX model that has passed `onnx_file`'s checks, and its session. Copies of an agent share it.
-
-    Args:
-        data: The model's bytes.
-    """
+    """A serialised ONNX model that has passed `onnx_file`'s checks, and its session. Copies of an agent share it."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data
@@ -73,23 +69,16 @@ class Graph:
 
 
 class OnnxNetwork(Network):
-    """Runs a graph that has the inputs and outputs of `docs/formats.md`.
+    """Runs a graph that has the inputs and outputs of `docs/formats.md`, and takes observations of this shape."""
 
-    Args:
-        graph: The checked graph.
-        action_count: The number of its logits.
-        memory_size: The width of its input `memory`, or 0 if it has none.
-    """
-
-    why_no_kind = "it is an ONNX graph"
-    max_batch_size: int = CACHE_SIZED_BATCH
-
-    def __init__(self, graph: Graph, action_count: int, memory_size: int) -> None:
+    def __init__(self, graph: Graph, action_count: int, memory_size: int, shape: tuple[int, ...]) -> None:
         self.graph = graph
+        self.shape = shape
         self.has_values = VALUE in graph.outputs
+        self.max_batch_size = games_at_once(CACHE_SIZED_BATCH, memory_size)
         self._action_count = action_count
         self._memory_size = memory_size
-        self._run_options: Any = None
+        self._run_within_the_time_limit()
 
     @property
     def action_count(self) -> int:
@@ -113,59 +102,29 @@ class OnnxNetwork(Network):
         }
 
     def forward(self, observations: Array, masks: Array, memory: Array, with_values: bool) -> Outputs:
-        available = {OBSERVATION: observations, ACTION_MASK: masks, MEMORY: memory}
-        arrays = self._run_in_pieces({name: available[name] for name in self.graph.inputs}, len(masks))
-        outputs = dict(zip(self.graph.outputs, arrays, strict=True))
+        outputs = self._run(observations.reshape(-1, *self.shape), masks, memory)
         values = outputs.get(VALUE)
         if values is not None and values.shape == (len(masks), 1):
             values = values[:, 0]
         return Outputs(outputs[LOGITS], values, outputs.get(NEXT_MEMORY, memory))
 
-    def _run_in_pieces(self, inputs: dict[str, Array], count: int) -> list[Array]:
-        """Run the graph on `count` games. If it fails, as it does beyond its working memory, try smaller pieces."""
-        size = min(count, self.max_batch_size)
-        while True:
-            try:
-                pieces = [self._run(inputs, slice(start, start + size)) for start in range(0, count, size)]
-            except Exception as error:  # onnxruntime's errors have no common base class.
-                if size == 1:
-                    raise ValueError(_explained(error)) from error
-                size //= 2
-            else:
-                break
-        if len(pieces) == 1:
-            return pieces[0]
-        self.max_batch_size = size
-        return [np.concatenate(parts) for parts in zip(*pieces, strict=True)]
+    def _run(self, observations: Array, masks: Array, memory: Array, options: Any = None) -> dict[str, Array]:
+        available = {OBSERVATION: observations, ACTION_MASK: masks, MEMORY: memory}
+        feed = {name: available[name] for name in self.graph.inputs}
+        return dict(zip(self.graph.outputs, self.graph.session.run(self.graph.outputs, feed, options), strict=True))
 
-    def _run(self, inputs: dict[str, Array], rows: slice) -> list[Array]:
-        feed = {name: array[rows] for name, array in inputs.items()}
-        return list(self.graph.session.run(self.graph.outputs, feed, self._run_options))
-
-    @contextlib.contextmanager
-    def time_limit(self) -> Iterator[None]:
-        """Abort `forward` with a ValueError once the block has run for `MAX_TRIAL_SECONDS`. Use it only on loading."""
+    def _run_within_the_time_limit(self) -> None:
+        observations = np.zeros((_TIMED_GAMES, *self.shape), np.float32)
+        masks = np.ones((_TIMED_GAMES, self.action_count), bool)
         options = _runtime().RunOptions()
         timer = threading.Timer(MAX_TRIAL_SECONDS, setattr, (options, "terminate", True))
-        self._run_options = options
         timer.start()
         try:
-            yield
-        except ValueError:
+            self._run(observations, masks, np.zeros((_TIMED_GAMES, self.memory_size), np.float32), options)
+        except Exception as error:  # onnxruntime's errors have no common base class.
             if options.terminate:
                 raise ValueError(f"its first few decisions took more than the limit of {MAX_TRIAL_SECONDS} s") from None
-            raise
+            limit = MAX_WORKING_BYTES // files.MEGABYTE
+            raise ValueError(f"onnxruntime can't run it, within {limit:,} MB ({one_line(error)})") from None
         finally:
             timer.cancel()
-            self._run_options = None
-
-
-def _explained(error: Exception) -> str:
-    """Say why a graph failed on a single game, without the codes and C++ signatures in onnxruntime's message."""
-    text = " ".join(str(error).split())
-    if "Available memory" in text:
-        return f"its graph needs more than the limit of {MAX_WORKING_BYTES // files.MEGABYTE:,} MB for a single game"
-    node = re.search(r"while running (\w+) node", text)
-    place = f", at a {node[1]} node" if node else ""
-    reason = text.rpartition("Status Message: ")[2].rpartition(" was false. ")[2]
-    return f"its graph fails on the inputs of a single game{place}: {reason}"

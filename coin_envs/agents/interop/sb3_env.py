@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,10 +11,12 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFram
 
 from ...core.jit.compiling import Array
 from .library_internals import last_observations
-from .torch_modules import Normalise, Reshape, StackFrames, Stage
 
 _ADVICE = "make that change in a features extractor instead, or in a coin_envs.Policy that wraps the model"
 _TRIALS = 8
+
+Wrapper = tuple[Any, ...]
+"""What a wrapper does to observations: a key of `torch_modules.STAGES`, and then the arguments of that class."""
 
 
 class Inputs(NamedTuple):
@@ -25,18 +26,14 @@ class Inputs(NamedTuple):
     """The shape of an observation before any wrapper."""
     mode: str | None
     """The observation mode, if the model still has its env."""
-    stages: list[Stage]
+    wrappers: list[Wrapper]
     """What the wrappers do, the innermost first."""
 
 
 def inputs_of(model: Any) -> Inputs:
     """Follow the wrappers of a model's env, and refuse one that we can't apply to an opponent's observations.
 
-    Args:
-        model: An SB3 model, or a policy, which has no env.
-
-    Returns:
-        How it gets its inputs. Any normalisation statistics are copied, so further training doesn't change them.
+    Any normalisation statistics are copied, so further training doesn't change them. A policy has no env.
     """
     space = model.observation_space
     # The layers end at a user's adapter around something with no space of its own, such as a PettingZoo env.
@@ -48,17 +45,17 @@ def inputs_of(model: Any) -> Inputs:
         )
     if not isinstance(space, gym.spaces.Box):
         raise ValueError(f"its observation space is a {type(space).__name__}, and ours are one Box; {_ADVICE}")
-    stages = [stage for inner, env in zip(envs[1:], envs, strict=False) for stage in _stages(env, inner)][::-1]
+    wrappers = [each for inner, env in zip(envs[1:], envs, strict=False) for each in _effects(env, inner)][::-1]
     innermost = _without_mask(envs[-1].observation_space) if envs else space
     if not (isinstance(innermost, gym.spaces.Box) and _in_range(innermost.low) and _in_range(innermost.high)):
         raise ValueError(
             f"its observations, of shape {space.shape}, don't lie between 0 and 1 as ours do. If it was trained on one"
             " of our envs, pass env= to the model's load, with the wrappers of its training and no SubprocVecEnv"
         )
-    if not any(isinstance(stage, Normalise) for stage in stages):
+    if not any(name == "normalise" for name, *_ in wrappers):
         _refuse_lost_normalising(model, envs)
-    mode = _ask_workers(envs[-1]) if envs and isinstance(envs[-1], SubprocVecEnv) else mode_of(model)
-    return Inputs(tuple(innermost.shape), mode, stages)
+    mode = _ask_workers(envs[-1]) if envs and isinstance(envs[-1], SubprocVecEnv) else _mode_of(model)
+    return Inputs(tuple(innermost.shape), mode, wrappers)
 
 
 def _in_range(observations: Array) -> bool:
@@ -85,8 +82,8 @@ def _layers(model: Any) -> Iterator[Any]:
         env = env.envs[0] if isinstance(env, DummyVecEnv) else vars(env).get("venv", vars(env).get("env"))
 
 
-def _stages(env: Any, inner: Any) -> list[Stage]:
-    """Return the stages that repeat what one wrapper does, or raise ValueError if we can't repeat it."""
+def _effects(env: Any, inner: Any) -> list[Wrapper]:
+    """Return what one wrapper does to observations, if anything, or raise ValueError if we can't repeat it."""
     name = type(env).__name__
     before = _without_mask(inner.observation_space)
     after = env.observation_space
@@ -95,21 +92,21 @@ def _stages(env: Any, inner: Any) -> list[Stage]:
     if (isinstance(env, VecNormalize) and env.norm_obs) or isinstance(env, gym.wrappers.NormalizeObservation):
         settings = vars(env)
         statistics = settings["obs_rms"]
-        clip = settings.get("clip_obs", math.inf)
-        return [Normalise(statistics.mean, 1 / np.sqrt(statistics.var + settings["epsilon"]), clip)]
+        clip = min(settings.get("clip_obs", np.inf), float(np.finfo(np.float32).max))
+        return [("normalise", statistics.mean.copy(), 1 / np.sqrt(statistics.var + settings["epsilon"]), clip)]
     if isinstance(env, gym.wrappers.FrameStackObservation):
         padding = None if env.padding_type == "reset" else env.padding_value
-        stack = StackFrames(before.shape, env.stack_size, None, padding)
-        return [stack if env.stack_size > 1 else Reshape(after.shape)]
+        stack: Wrapper = "stack", before.shape, env.stack_size, None, padding
+        return [stack if env.stack_size > 1 else ("reshape", after.shape)]
     if isinstance(env, VecFrameStack):
         stacking = env.stacked_obs
-        stack = StackFrames(before.shape, stacking.n_stack, stacking.stack_dimension, np.zeros(before.shape))
+        stack = "stack", before.shape, stacking.n_stack, stacking.stack_dimension, np.zeros(before.shape)
         return [stack] if stacking.n_stack > 1 else []
     if isinstance(env, gym.ActionWrapper) and any(env.action(each) != each for each in range(inner.action_space.n)):
         raise ValueError(f"its wrapper {name} changes the actions; wrap the model in a coin_envs.Policy that does too")
     if not (_keeps_observations(env, before) if isinstance(env, gym.ObservationWrapper) else before == after):
         raise ValueError(f"its wrapper {name} changes the observations; {_ADVICE}")
-    return [] if before.shape == after.shape else [Reshape(after.shape)]
+    return [] if before.shape == after.shape else [("reshape", after.shape)]
 
 
 def _keeps_observations(wrapper: Any, space: gym.spaces.Box) -> bool:
@@ -142,7 +139,7 @@ def _refuse_lost_normalising(model: Any, envs: list[Any]) -> None:
         )
 
 
-def mode_of(model: Any) -> str | None:
+def _mode_of(model: Any) -> str | None:
     """Return the observation mode of the env inside a model's wrappers, or None if there is no such env of ours."""
     envs = list(_layers(model))
     return getattr(envs[-1], "observation_mode", None) if envs else None

@@ -16,11 +16,9 @@ from ...core.jit.compiling import Array
 from ...utils import checks, files, formats
 from ...utils.agent_paths import ZIP_MEMBER
 from ...utils.files import MAX_AGENT_BYTES
-from ..networks.agent import NetworkAgent
-from ..networks.kinds import parse_agent_file
-from ..policy import MAX_MEMORY_SIZE
+from ..blueprint import Blueprint, network_blueprint
+from ..networks.file_format import read_network
 from .library_internals import last_observations, stored_shape, uncompiled_key
-from .sb3_spaces import refuse_other_env
 from .sb3_weights import PASS_THE_MODEL, TRAINER_PACKAGE, PolicyWeights
 
 SAFE_TORCH = (2, 10)
@@ -38,19 +36,11 @@ _TOO_LARGE = f"unpacked, it is larger than the limit of {MAX_AGENT_BYTES // file
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, RuntimeError, OSError)
 
 
-def parse_zip(data: bytes, name: str) -> NetworkAgent:
-    """Read a zip that a model's `save` wrote.
-
-    Args:
-        data: The file's bytes.
-        name: The agent's name.
-
-    Returns:
-        The agent, not yet bound to a game.
-    """
+def read_zip(data: bytes, name: str) -> Blueprint:
+    """Read a zip that a model's `save` wrote."""
     members = _unzip(data, ZIP_MEMBER) or _unzip(data, "data", "policy.pth")
     if ZIP_MEMBER in members:
-        return parse_agent_file(members[ZIP_MEMBER], name)
+        return read_network(members[ZIP_MEMBER], name)
     if len(members) < 2:
         raise ValueError(
             "not a Stable-Baselines3 zip: it has no data and policy.pth. For a torch module, write an .onnx file with"
@@ -65,7 +55,7 @@ def parse_zip(data: bytes, name: str) -> NetworkAgent:
         return _recurrent(weights, activation, shape, name)
     network = weights.take_mlp(activation)
     _refuse_unused(weights)
-    return NetworkAgent(name, network, shape)
+    return network_blueprint(name, network.architecture, network.tensors, shape)
 
 
 def _refuse_unused(weights: PolicyWeights) -> None:
@@ -119,16 +109,9 @@ def _read_fields(fields: dict[str, Any]) -> tuple[str, tuple[int, ...]]:
     space = fields["observation_space"]
     if (kind := _class_name(fields["action_space"])) != "Discrete":
         raise ValueError(f"its action space is a {kind}, and ours are Discrete")
-    shape = stored_shape(space) if _class_name(space) == "Box" else None
-    try:
-        if shape is None:
-            raise ValueError(
-                f"its observation space is a {_class_name(space)}, and ours is a Box; wrap it in a coin_envs.Policy"
-            )
-        return _stock_activation(fields), shape
-    except ValueError:
-        refuse_other_env(shape, int(fields["action_space"]["n"]))
-        raise
+    if (kind := _class_name(space)) != "Box":
+        raise ValueError(f"its observation space is a {kind}, and ours is a Box; wrap it in a coin_envs.Policy")
+    return _stock_activation(fields), stored_shape(space)
 
 
 def _class_name(field: dict[str, Any]) -> str:
@@ -186,13 +169,8 @@ def _pickled_floats(field: Any) -> Array | None:
         return None
 
 
-def _recurrent(weights: PolicyWeights, activation: str, shape: tuple[int, ...], name: str) -> NetworkAgent:
-    """Rebuild a stock MlpLstmPolicy from its weights."""
-    import torch
-
-    from .torch_modules import StockLstm, dense_layers
-    from .torch_network import TorchNetwork
-
+def _recurrent(weights: PolicyWeights, activation: str, shape: tuple[int, ...], name: str) -> Blueprint:
+    """Read a stock MlpLstmPolicy, as the arguments of `torch_modules.StockLstm`."""
     digest = hashlib.sha256(activation.encode())
     for key, array in sorted(weights.unused.items()):
         if array.dtype.kind != "f" or array.ndim not in (1, 2) or not np.isfinite(array).all():
@@ -202,11 +180,9 @@ def _recurrent(weights: PolicyWeights, activation: str, shape: tuple[int, ...], 
     critic = weights.take_lstm("lstm_critic")
     if actor[0][0].shape[1:] != (np.prod(shape, dtype=object),) or min(shape, default=0) < 1:
         raise ValueError(f"its LSTM's weights don't fit its observations' shape {checks.shown(shape)}")
-    critic_layers = weights.take_dense("critic")  # A critic that has no LSTM and shares none has a linear layer.
-    policy, value = weights.take_branches()
+    critic_input = weights.take_dense("critic")  # A critic that has no LSTM and shares none has a linear layer.
+    dense = dict(zip(("critic_input", "policy", "value"), (critic_input, *weights.take_branches()), strict=True))
     _refuse_unused(weights)
-    policy_head = dense_layers(policy, activation)
-    value_head = torch.nn.Sequential(dense_layers(critic_layers, activation), dense_layers(value, activation))
-    module = StockLstm(actor, critic, not critic_layers, policy_head, value_head)
-    checks.whole_number("the size of its memory", module.memory_size, 1, MAX_MEMORY_SIZE)
-    return TorchNetwork(module, shape, len(policy[-1].bias), digest.hexdigest()).agent(name)
+    layers = {name: list(map(tuple, branch)) for name, branch in dense.items()}
+    content = {"layers": {**layers, "actor": actor, "critic": critic, "activation": activation}}
+    return Blueprint("sb3 lstm", content | {"digest": digest.hexdigest()}, name, shape=shape)

@@ -1,6 +1,6 @@
 """Torch modules that give every kind of torch network the one signature that we run and export.
 
-Pickled pools hold these modules, and exported files name their weights by attribute, so attribute names are fixed.
+Exported files name their weights by attribute, and `compat.py` reads old pickles' attributes.
 """
 
 import inspect
@@ -11,11 +11,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ...compat import old_names_in
 from ...core.jit.compiling import Array
 from ...utils import checks
-from ..networks.mlp import Dense, Mlp
+from ..networks.mlp import Mlp
 from ..policy import MAX_MEMORY_SIZE
 from .library_internals import replace_run_lstm, run_lstm, uncompiled
+
+__getattr__ = old_names_in(__name__)
 
 ACTIVATIONS: dict[str, type[nn.Module]] = {
     "relu": nn.ReLU,
@@ -27,6 +30,8 @@ ACTIVATIONS: dict[str, type[nn.Module]] = {
     "identity": nn.Identity,
 }
 
+Layers = Sequence[tuple[Array, Array]]
+"""The weight and the bias of each dense layer."""
 Decision = tuple[Tensor, Tensor, Tensor | None]
 """Logits, the next memory, and the values if they were asked for."""
 
@@ -99,6 +104,10 @@ class StackFrames(Stage):
         return frames if self.axis is None else torch.cat(frames.unbind(1), self.axis), memory
 
 
+STAGES: dict[str, type[Stage]] = {"reshape": Reshape, "normalise": Normalise, "stack": StackFrames}
+"""The class for each kind of `sb3_env.Wrapper`."""
+
+
 class Staged(DecisionModule):
     """Applies stages, the innermost wrapper's first, and then a module. Its memory is all of theirs, joined."""
 
@@ -139,47 +148,19 @@ class ActorCritic(DecisionModule):
             replace_run_lstm(self.policy, _one_step)
 
     def forward(self, observations: Tensor, masks: Tensor, memory: Tensor, with_values: bool) -> Decision:
-        if not self.memory_size:
-            values = self.policy.predict_values(observations).flatten() if with_values else None
-            return self.logits(observations, masks), memory, values
-        states = _unpacked(memory, self.layers, self.width)
-        starts = torch.zeros_like(memory[:, 0])
-        logits, next_states = self.recurrent_logits(observations, masks, states, starts)
-        values = self.policy.predict_values(observations, states[-2:], starts).flatten() if with_values else None
-        return logits, _packed(next_states), values
-
-    def logits(self, observations: Tensor, masks: Tensor) -> Any:
-        keywords = {"action_masks": masks} if self.takes_masks else {}
-        return self.policy.get_distribution(observations, **keywords).distribution.logits
-
-    def recurrent_logits(self, observations: Tensor, masks: Tensor, states: Sequence[Tensor], starts: Tensor) -> Any:
-        """Return the logits, and the next states of the actor's LSTM followed by those of the critic's, if any."""
         policy = self.policy
         keywords = {"action_masks": masks} if self.takes_masks else {}
+        if not self.memory_size:
+            values = policy.predict_values(observations).flatten() if with_values else None
+            return policy.get_distribution(observations, **keywords).distribution.logits, memory, values
+        states = _unpacked(memory, self.layers, self.width)
+        starts = torch.zeros_like(memory[:, 0])
         distribution, next_states = policy.get_distribution(observations, states[:2], starts, **keywords)
         if policy.lstm_critic is not None:
             features = policy.vf_features_extractor(observations)
             next_states = *next_states, *run_lstm(policy, policy.lstm_critic, features, states[2:], starts)[1]
-        return distribution.distribution.logits, next_states
-
-
-class StockActorCritic(ActorCritic):
-    """A faster `ActorCritic` for a policy that overrides none of SB3's methods. It builds no distribution objects."""
-
-    def logits(self, observations: Tensor, masks: Tensor) -> Any:
-        return self._head(self.policy.pi_features_extractor(observations))
-
-    def recurrent_logits(self, observations: Tensor, masks: Tensor, states: Sequence[Tensor], starts: Tensor) -> Any:
-        policy = self.policy
-        features = policy.pi_features_extractor(observations)
-        latent, next_states = _lstm_layers(features, states[:2], policy.lstm_actor.all_weights)
-        if policy.lstm_critic is not None:
-            features = features if policy.share_features_extractor else policy.vf_features_extractor(observations)
-            next_states = *next_states, *_lstm_layers(features, states[2:], policy.lstm_critic.all_weights)[1]
-        return self._head(latent), next_states
-
-    def _head(self, features: Tensor) -> Any:
-        return self.policy.action_net(self.policy.mlp_extractor.forward_actor(features))
+        values = policy.predict_values(observations, states[-2:], starts).flatten() if with_values else None
+        return distribution.distribution.logits, _packed(next_states), values
 
 
 class Perceptron(DecisionModule):
@@ -190,6 +171,7 @@ class Perceptron(DecisionModule):
         self.trunk = dense_layers(network.trunk, network.activation, ends_in_head=False)
         self.policy = dense_layers(network.policy, network.activation)
         self.value = dense_layers(network.value, network.activation)
+        self.has_values = network.has_values
 
     def forward(self, observations: Tensor, masks: Tensor, memory: Tensor, with_values: bool) -> Decision:
         features = self.trunk(observations.flatten(1))
@@ -199,22 +181,29 @@ class Perceptron(DecisionModule):
 class StockLstm(DecisionModule):
     """sb3-contrib's MlpLstmPolicy from its weights alone, with its memory laid out as in `ActorCritic`.
 
-    `actor` and `critic` list each LSTM layer's weights. A critic without an LSTM reads the actor's output if `shares`
-    is set, and otherwise the observation.
+    `actor` and `critic` list each LSTM layer's weights. A critic without an LSTM passes the observation through the
+    layer `critic_input`, or reads the actor's output if there is none.
     """
 
     def __init__(
-        self, actor: list[list[Array]], critic: list[list[Array]], shares: bool, policy: nn.Module, value: nn.Module
+        self,
+        actor: list[list[Array]],
+        critic: list[list[Array]],
+        critic_input: Layers,
+        policy: Layers,
+        value: Layers,
+        activation: str,
     ) -> None:
         super().__init__()
         self.actor, self.critic = (
             nn.ModuleList(nn.ParameterList(map(_fixed, layer)) for layer in layers) for layers in (actor, critic)
         )
-        self.shares = shares
-        self.policy = policy
-        self.value = value
+        self.shares = not critic_input
+        self.policy = dense_layers(policy, activation)
+        self.value = nn.Sequential(dense_layers(critic_input, activation), dense_layers(value, activation))
         self.width = len(actor[0][0]) // 4
-        self.memory_size = 2 * (len(actor) + len(critic)) * self.width
+        size = 2 * (len(actor) + len(critic)) * self.width
+        self.memory_size = checks.whole_number("the size of its memory", size, 1, MAX_MEMORY_SIZE)
 
     def forward(self, observations: Tensor, masks: Tensor, memory: Tensor, with_values: bool) -> Decision:
         features = observations.flatten(1)
@@ -228,7 +217,7 @@ class StockLstm(DecisionModule):
 
 
 class UserModule(DecisionModule):
-    """A user's own module, with the signature that `save_agent` documents."""
+    """A user's own module, with the signature that `docs/networks.md` gives."""
 
     def __init__(self, module: nn.Module, observations: Tensor, masks: Tensor) -> None:
         super().__init__()
@@ -255,17 +244,8 @@ class UserModule(DecisionModule):
         return logits, memory, values[0].flatten() if values else None
 
 
-def dense_layers(layers: Sequence[Dense], activation: str, ends_in_head: bool = True) -> nn.Sequential:
-    """Build torch modules for dense layers.
-
-    Args:
-        layers: The weights, which are copied.
-        activation: A key of ACTIVATIONS.
-        ends_in_head: Whether the last layer is an output layer, which has no activation.
-
-    Returns:
-        The layers and their activations, in order.
-    """
+def dense_layers(layers: Layers, activation: str, ends_in_head: bool = True) -> nn.Sequential:
+    """Build torch modules for copies of dense layers. A head is a last layer that has no activation."""
     modules: list[nn.Module] = []
     for weight, bias in layers:
         # Initialising weights on a real device would advance torch's global generator.

@@ -2,44 +2,37 @@
 
 import copy
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import torch
 
 from ...core.game import Game
 from ...core.jit.compiling import Array
-from ...registry import make_game
-from ...utils import formats
-from ..agent import Origin, one_line
-from ..networks.agent import NetworkAgent
-from ..networks.mlp import Mlp
+from ..agent import one_line
+from ..blueprint import Blueprint, network_blueprint
+from ..networks.mlp import Dense, Mlp
 from ..networks.network import CACHE_SIZED_BATCH, Network, Outputs
-from ..policy import Policy, UserPolicyAgent, copy_of, name_of
-from .agreement import disagreement
-from .library_internals import uncompiled
-from .torch_modules import DecisionModule, Reshape, Staged, UserModule
+from ..policy import blueprint_of_code
+from .library_internals import has_hooks, uncompiled
+from .torch_modules import ACTIVATIONS, STAGES, ActorCritic, DecisionModule, Staged, StockLstm, UserModule
 
 # An SB3 policy keeps its last distribution in an attribute, so two threads must not run one at the same time.
 _ONE_AT_A_TIME = threading.Lock()
+# These attributes of an activation module don't change what it computes.
+_IGNORED_SETTINGS = ("training", "inplace")
 
 
 class TorchNetwork(Network):
-    """Runs a `DecisionModule` on the CPU.
+    """Runs a `DecisionModule` on the CPU. The module must not be trained any further.
 
     Args:
-        module: The module, which must not be trained any further.
-        shape: The shape of one observation.
-        action_count: The number of its logits.
+        shape: The shape in which the module takes one observation.
         digest: A hash of its weights, or None if it runs a user's code, which a hash of the weights wouldn't cover.
-
-    Attributes:
-        mlp: An MLP with the same layers, if the module has only such layers. `bind` returns it in place of this
-            network if it gives the same probabilities, since it is much faster.
     """
 
     max_batch_size = CACHE_SIZED_BATCH
-    flattens_planes = True
 
     def __init__(
         self, module: DecisionModule, shape: tuple[int, ...], action_count: int, digest: str | None = None
@@ -47,7 +40,6 @@ class TorchNetwork(Network):
         self.module = module.eval()
         self.shape = shape
         self.has_values = module.has_values
-        self.mlp: Mlp | None = None
         self._action_count = action_count
         self._digest = digest
 
@@ -68,74 +60,90 @@ class TorchNetwork(Network):
         weights = self.module.weights() if isinstance(self.module, UserModule) else {}
         return {name: tensor.numpy() for name, tensor in weights.items()}
 
-    def agent(self, name: str) -> NetworkAgent:
-        """Return an unbound agent for this network, after checking that the network runs."""
-        agent = NetworkAgent(name, self, self.shape)
-        agent.try_out()
-        return agent
-
     def forward(self, observations: Array, masks: Array, memory: Array, with_values: bool) -> Outputs:
         # The masks and the memory are copied, because a user's module may change its inputs in place.
-        inputs = torch.from_numpy(observations), torch.from_numpy(masks.copy()), torch.from_numpy(memory.copy())
+        inputs = map(torch.from_numpy, (observations.reshape(-1, *self.shape), masks.copy(), memory.copy()))
         with _ONE_AT_A_TIME, torch.no_grad():
             logits, next_memory, values = self.module(*inputs, with_values)
         return Outputs(logits.float().numpy(), None if values is None else values.numpy(), next_memory.numpy())
 
-    def bind(self, game: Game, origin: Origin | None) -> Network:
-        network = copy.copy(self)
-        if self.shape != game.layout.shape:
-            network.module = Staged([Reshape(self.shape)], self.module)
-            network.shape = game.layout.shape
-        if self.mlp is None:
-            return network
-        original = NetworkAgent("the model", network, network.shape).bound_to(game)
-        converted = NetworkAgent("its MLP", self.mlp, network.shape).bound_to(game)
-        difference = disagreement(original, converted, game)
-        if difference is None:
-            return self.mlp
-        network.mlp = None
-        network.why_no_kind = f"it computes more than its layers: from those of a plain MLP, {difference}"
-        return network
+
+def torch_network(blueprint: Blueprint, game: Game) -> TorchNetwork:
+    """Build the network for a blueprint of the kind `module`, `sb3` or `sb3 lstm`."""
+    content = blueprint.content
+    shape = blueprint.shape or game.layout.shape
+    if blueprint.kind == "sb3 lstm":
+        lstm = StockLstm(**content["layers"])
+        return TorchNetwork(lstm, shape, len(content["layers"]["policy"][-1][1]), content["digest"])
+    if blueprint.kind == "sb3":
+        stages = [STAGES[name](*arguments) for name, *arguments in content["wrappers"]]
+        policy = content["policy"]
+        return TorchNetwork(Staged(stages, ActorCritic(policy)), shape, int(policy.action_space.n))
+    try:
+        module = UserModule(content, torch.zeros(3, *shape), torch.ones(3, game.action_count, dtype=torch.bool))
+    except Exception as error:
+        raise ValueError(
+            f"on 3 observations of shape {shape} (observation={game.observation!r}) it raised"
+            f" {type(error).__name__}: {one_line(error)}. forward(observations) must give logits; or, with the"
+            " attribute memory_size, forward(observations, memory) must give logits and memory"
+        ) from error
+    return TorchNetwork(module, shape, game.action_count)
 
 
-def module_agent(module: torch.nn.Module, id: str, observation: str | None, **rule_options: Any) -> NetworkAgent:
-    """Make an agent from a frozen copy of a user's module, whose `forward` is one of those in `docs/networks.md`.
-
-    Args:
-        module: The module, which is left as it is.
-        id: The env id.
-        observation: The observation mode, unless the module has an attribute `observation`.
-        **rule_options: The game's rule options.
-
-    Returns:
-        The agent, not yet bound to a game.
-    """
-    name = name_of(uncompiled(module))
-    frozen = copy_of(name, module, frozen_module)
-    game = make_game(id, getattr(frozen, "observation", None) or observation, **rule_options)
-    agent = frozen_module_agent(frozen, name, game)
-    if isinstance(frozen, Policy):
-        as_policy = UserPolicyAgent(frozen).bound_to(game)
-        if difference := disagreement(as_policy, agent.bind(game), game):
-            raise ValueError(f"{name}: only forward() is exported, and it disagrees with decide(): {difference}")
-    return agent
+def read_module(module: torch.nn.Module) -> Blueprint:
+    """Copy a user's module. A plain `Sequential` of linear layers becomes one of our MLPs, which needs no torch."""
+    blueprint = module_blueprint(module)
+    try:
+        mlp = _as_mlp(blueprint.content)
+    except ValueError:
+        return blueprint
+    converted = network_blueprint(blueprint.name, mlp.architecture, mlp.tensors, (mlp.input_size,))
+    return replace(converted, observation=blueprint.observation, names_observation=blueprint.names_observation)
 
 
-def frozen_module_agent(frozen: torch.nn.Module, name: str, game: Game) -> NetworkAgent:
-    """Make an unbound agent that runs a result of `frozen_module` on this game's observations."""
-    with formats.errors_naming(name):
-        try:
-            observations = torch.zeros(3, *game.layout.shape)
-            wrapped = UserModule(frozen, observations, torch.ones(3, game.action_count, dtype=torch.bool))
-        except Exception as error:
-            raise ValueError(
-                f"on 3 observations of shape {game.layout.shape} (observation={game.observation!r}) it raised"
-                f" {type(error).__name__}: {one_line(error)}. forward(observations) must give logits; or, with the"
-                " attribute memory_size, forward(observations, memory) must give logits and memory"
-            ) from error
-    agent = TorchNetwork(wrapped, game.layout.shape, game.action_count).agent(name)
-    agent.observation = game.observation
-    return agent
+def module_blueprint(module: torch.nn.Module) -> Blueprint:
+    """Copy a module that torch is to run, by one of the `forward` methods in `docs/networks.md`."""
+    return blueprint_of_code("module", frozen_module(module))
+
+
+def _as_mlp(module: torch.nn.Module) -> Mlp:
+    if type(module) is not torch.nn.Sequential or any(map(has_hooks, module.modules())):
+        raise ValueError("it runs code of its own")
+    layers = list(module)
+    if layers and type(layers[0]) is torch.nn.Flatten and _settings(layers[0]) == _settings(torch.nn.Flatten()):
+        del layers[0]
+    activations = activations_in(layers)
+    if len(activations) > 1:
+        raise ValueError("it mixes activations")
+    linear = [layer for layer in layers if type(layer) is torch.nn.Linear]
+    dense = [Dense(layer.weight.float().numpy(), layer.bias.float().numpy()) for layer in linear]
+    return Mlp.of(dense[:-1], dense[-1:], [], min(activations, default="relu"))
+
+
+def activations_in(layers: Iterable[torch.nn.Module]) -> set[str]:
+    """Check that linear layers alternate with activations that our MLP has, and return the activations' names."""
+    layers = [layer for layer in layers if type(layer) is not torch.nn.Dropout]
+    activations = set()
+    for number, layer in enumerate(layers):
+        if number % 2 and (name := _activation_name(layer)):
+            activations.add(name)
+        elif number % 2 or type(layer) is not torch.nn.Linear or layer.bias is None:
+            raise ValueError(f"it has the layer {' '.join(str(layer).split())}")
+    if not len(layers) % 2:
+        raise ValueError("its last layer is an activation")
+    return activations
+
+
+def _activation_name(layer: torch.nn.Module) -> str | None:
+    """Return our name for an activation module that has its default settings, or None for any other module."""
+    for name, kind in ACTIVATIONS.items():
+        if type(layer) is kind and _settings(layer) == _settings(kind()):
+            return name
+    return None
+
+
+def _settings(layer: torch.nn.Module) -> dict[str, Any]:
+    return {key: value for key, value in vars(layer).items() if key[0] != "_" and key not in _IGNORED_SETTINGS}
 
 
 def frozen_module(module: torch.nn.Module) -> Any:
@@ -152,7 +160,10 @@ def frozen_module(module: torch.nn.Module) -> Any:
                 replacements[id(value)] = None
             elif isinstance(value, torch.Tensor) and not value.is_leaf:
                 replacements[id(value)] = value.detach().clone()
-    frozen = copy.deepcopy(module, replacements)
+    try:
+        frozen = copy.deepcopy(module, replacements)
+    except Exception as error:
+        raise ValueError(f"{type(module).__name__} can't be copied ({error})") from None
     for part in list(frozen.modules()):
         for name, child in list(part.named_children()):
             setattr(part, name, uncompiled(child))

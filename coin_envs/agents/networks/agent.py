@@ -1,7 +1,7 @@
 """The one agent class for every kind of network."""
 
-import warnings
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,41 +11,93 @@ from ...core import forward
 from ...core.batch_record import UNLIMITED
 from ...core.game import Game
 from ...core.game_batch import GameBatch
-from ...core.jit.compiling import Array, specialise
+from ...core.jit.compiling import Array
 from ...core.status import MAX_ACTIONS
-from ...utils import files, formats
-from ..agent import AgentError, Origin, digest_of, one_line
+from ...registry import make_game
+from ...utils import checks, files, formats
+from .. import trial
+from ..agent import AgentError, digest_of, one_line
+from ..blueprint import Blueprint, Origin, network_blueprint
 from ..policy import PolicyAgent
+from .kinds import KINDS, build_network
 from .mlp import Mlp
 from .network import Network, Outputs
+
+_SUM_TOLERANCE = 1e-2  # Probabilities in half precision sum to 1 only roughly.
 
 
 class NetworkAgent(PolicyAgent):
     """Plays a `Network`: it masks the logits, takes their softmax, and samples or takes the likeliest action.
 
-    Args:
-        name: The agent's name.
-        network: The network.
-        shape: The shape of one observation.
-        origin: What the network was trained on, if its file says so.
+    A network that is not of one of our own kinds is tried out first, and refused if it can't be played rightly.
     """
 
-    shape: tuple[int, ...]
-
-    def __init__(self, name: str, network: Network, shape: tuple[int, ...], origin: Origin | None = None) -> None:
-        super().__init__(name)
-        if isinstance(network, Mlp):
-            network.check_shape(shape)
-        self.network = network
-        self.shape = shape
-        self.origin = origin
-        self.observation = origin.observation if origin else None
-        self.names_observation = origin is not None
+    def __init__(self, blueprint: Blueprint, game: Game) -> None:
+        super().__init__(blueprint, game)
+        if not blueprint.fits(self.game):
+            raise ValueError(self._misfit())
+        with formats.errors_naming(self.name):
+            self.network = network = build_network(blueprint, self.game)
+            if self.origin is not None:
+                network.check_trained_options(self.origin.options)
+            if network.action_count not in (None, game.action_count):
+                raise ValueError(f"it has {network.action_count} actions, but {game.id} has {game.action_count}")
+        self._is_repeatable = True
+        if network.kind is None:
+            self._try_out()
+        else:
+            # The network has made its own copy of the weights, and one is enough.
+            self._blueprint = replace(blueprint, content=blueprint.content | {"tensors": network.tensors})
 
     @classmethod
     def trained_on(cls, game: Game, network: Network, name: str) -> Self:
-        """Return an agent for a network that was trained on this game, bound to the game."""
-        return cls(name, network, game.layout.shape, Origin.of(game)).bind(game)
+        """Return an agent for a network of one of our own kinds, which was trained on this game."""
+        shape = game.layout.shape
+        return cls(network_blueprint(name, network.architecture, network.tensors, shape, Origin.of(game)), game)
+
+    def _misfit(self) -> str:
+        game = self.game
+        shape = self._blueprint.shape
+        if self.origin is not None:
+            advice = f"; it was trained on {self.origin.id} with {self.origin.options}"
+        elif modes := [repr(mode) for mode in game.modes if self._blueprint.fits(game.with_observation(mode))]:
+            advice = f"; pass observation={' or '.join(modes)} to load_agent"
+        else:
+            advice = (
+                ". If a wrapper stacked or reshaped its observations, pass the model with its wrapped env, or save that"
+                " model with coin_training.save_agent"
+            )
+        return (
+            f"{self.name} takes observations of shape {shape}, but {game.id} with observation={game.observation!r} has"
+            f" shape {game.layout.shape}{advice}"
+        )
+
+    def _try_out(self) -> None:
+        openings, sample = trial.sample_decisions(self.game, self.answer, self.memory_size)
+        # A network that squeezes its arrays gives the wrong shapes only for a single game.
+        self.answer(*(array[:1].copy() for array in sample))
+        observations, masks, memory = openings
+        outputs = self._forward(observations.copy(), masks, memory, with_values=False).logits
+        if (outputs >= 0).all() and np.allclose(outputs.sum(axis=1), 1, atol=_SUM_TOLERANCE):
+            raise AgentError(f"{self.name} gives probabilities, and must give logits: leave out its final softmax")
+        fault = trial.inconsistency(self.answer, openings, sample)
+        if fault == trial.MIXES_GAMES:
+            raise AgentError(f"{self.name} {fault}")
+        self._is_repeatable = fault is None
+
+    def require_probabilities(self) -> None:
+        if not self._is_repeatable:
+            raise AgentError(
+                f"the action probabilities of {self.name!r} are unknown, because it {trial.NOT_REPEATABLE}"
+            )
+
+    def answer(self, observations: Array, masks: Array, memory: Array) -> tuple[Array, ...]:
+        values = [self._value(observations.copy(), masks, memory)] if self.has_values else []
+        return *super().answer(observations, masks, memory), *values
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.game.layout.shape
 
     @property
     def kind(self) -> str | None:
@@ -72,70 +124,20 @@ class NetworkAgent(PolicyAgent):
     def digest(self) -> str | None:
         """The network's hash, combined with any setting that makes the same weights play differently."""
         settings = ["deterministic"] if self.deterministic else []
-        if self.is_bound:
-            # The size of the input normally implies the observation mode. Where modes share a size, it implies the
-            # first of them, so any later one goes into the hash.
-            game = self.game
-            earlier_modes = game.modes[: game.modes.index(game.observation)]
-            if any(game.layout_of(mode).size == game.observation_size for mode in earlier_modes):
-                settings.append(game.observation)
+        # The size of the input normally implies the observation mode. Where modes share a size, it implies the first
+        # of them, so any later one goes into the hash.
+        game = self.game
+        earlier_modes = game.modes[: game.modes.index(game.observation)]
+        if any(game.layout_of(mode).size == game.observation_size for mode in earlier_modes):
+            settings.append(game.observation)
         weights = self.network.digest
         return digest_of(weights, *settings) if weights and settings else weights
-
-    def bind(self, game: Game) -> Self:
-        game = self.game_in_own_mode(game)
-        agent = self.bound_to(game)
-        if self.network.flattens_planes and self.observation in game.modes and self.shape == (game.observation_size,):
-            agent.shape = game.layout.shape
-        agent._check_spaces()
-        with formats.errors_naming(self.name):
-            agent.network = self.network.bind(game, self.origin)
-        origin = self.origin
-        if origin and not self.is_bound_to(game):
-            # An ONNX file may leave out rule options, which are then taken to be the game's.
-            options = {**game.options, **origin.options}
-            if (origin.id, options) != (game.id, game.options):
-                warnings.warn(
-                    f"{self.name} was trained on {origin.id} with {origin.options}, and now plays {game.id} with"
-                    f" {game.options}",
-                    stacklevel=2,
-                )
-        return agent
-
-    def _check_spaces(self) -> None:
-        game = self.game
-        origin = self.origin
-        with formats.errors_naming(self.name):
-            action_count = self.network.action_count
-        if action_count is None:
-            action_count = game.action_count
-        if (self.shape, action_count) != (game.layout.shape, game.action_count):
-            source = f", trained on {origin.id} with observation={origin.observation!r}," if origin else ""
-            advice = self._advice_on_shape() if origin is None and action_count == game.action_count else ""
-            raise ValueError(
-                f"{self.name}{source} takes observations of shape {self.shape} and has {action_count} actions,"
-                f" but {game.id} with observation={game.observation!r} has shape {game.layout.shape} and"
-                f" {game.action_count} actions{advice}"
-            )
-        if origin and origin.observation != game.observation:
-            raise ValueError(
-                f"{self.name} was trained on {origin.id} with observation={origin.observation!r}, but {game.id} has"
-                f" only {', '.join(game.modes)}"
-            )
-
-    def _advice_on_shape(self) -> str:
-        if modes := [repr(mode) for mode in self.game.modes if self.game.layout_of(mode).shape == self.shape]:
-            return f"; pass observation={' or '.join(modes)} to load_agent"
-        return (
-            ". If a wrapper stacked or reshaped its observations, pass the model with its wrapped env, or save that"
-            " model with coin_training.save_agent"
-        )
 
     def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
         if isinstance(self.network, Mlp):
             # An MLP runs inside the compiled game loop, with the same softmax as in `decide`.
-            loop = specialise("network_loop", self.game.functions)
-            loop.play(*games.arrays(self.game), rows, seat, limit, *self.network.arrays(self.deterministic))
+            arrays = self.network.arrays(self.deterministic)
+            self.game.loop.play_network(*games.arrays(self.game), rows, seat, limit, *arrays)
         else:
             super().play(games, rows, seat, limit)
 
@@ -163,13 +165,6 @@ class NetworkAgent(PolicyAgent):
         if not np.isfinite(values).all() and not isinstance(self.network, Mlp):
             raise AgentError(f"agent {self.name!r} gave NaN or infinite values")
         return values
-
-    def try_out(self) -> None:
-        """Run the network on zeros, so that one from another library that can't run is refused before any game."""
-        for count in (1, 3):
-            observations = np.zeros((count, *self.shape), np.float32)
-            masks = np.ones((count, self.network.action_count or 0), bool)
-            self._forward(observations, masks, np.zeros((count, self.memory_size), np.float32), self.has_values)
 
     def _checked_inputs(self, observations: Any, masks: Any, memory: Any) -> tuple[Array, Array, Array]:
         """Convert a caller's arrays to what `Network.forward` takes. Compiled code checks no bounds, so this must."""
@@ -209,11 +204,7 @@ class NetworkAgent(PolicyAgent):
         return outputs
 
     def to_bytes(self) -> bytes:
-        """Encode the agent in our safetensors format.
-
-        Returns:
-            The content of its file, which names the id, rule options and observation mode that it is bound to.
-        """
+        """Encode the agent in our safetensors format, with the id, rule options and observation mode that it plays."""
         from .file_format import encode  # This imports pydantic, which is slow and which playing doesn't need.
 
         if self.kind is None:
@@ -224,12 +215,31 @@ class NetworkAgent(PolicyAgent):
         return encode(self.network, self.game, self.deterministic)
 
     def save(self, path: files.StrPath) -> Path:
-        """Write the agent in our safetensors format, atomically.
-
-        Args:
-            path: The file to write, usually with the suffix `.safetensors`.
-
-        Returns:
-            The path that was written.
-        """
+        """Write the agent in our safetensors format, atomically, and return the path."""
         return files.write_atomically(path, self.to_bytes())
+
+
+def network_agent(
+    id: str,
+    kind: str,
+    tensors: Mapping[str, Any],
+    name: str = "network",
+    observation: str | None = None,
+    *,
+    activation: str = "relu",
+    **rule_options: Any,
+) -> NetworkAgent:
+    """Make an agent from weights that you have trained. It plays without torch, and can be saved.
+
+    `docs/formats.md` lists the kinds, and the names of their tensors, which are copied. Only an `mlp` has a
+    choice of `activation`.
+    """
+    game = make_game(id, observation, **rule_options)
+    name = checks.agent_name(name)
+    if not isinstance(tensors, Mapping):
+        raise ValueError(f"tensors must be a dict of arrays, not {checks.shown(tensors)}")
+    arrays = {str(key): checks.array(f"the tensor {key}", tensor) for key, tensor in tensors.items()}
+    if checks.one_of("kind", kind, KINDS) != Mlp.kind and activation != "relu":
+        raise ValueError(f"only an mlp has a choice of activation, and this is of the kind {kind}")
+    architecture = {"kind": kind, "activation": activation}
+    return NetworkAgent(network_blueprint(name, architecture, arrays, game.layout.shape, Origin.of(game)), game)

@@ -1,12 +1,12 @@
 """The `bayes` network, whose memory is a public belief, and the best response to one. See `docs/bayes.md`."""
 
 import functools
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from ...core.game import Game
 from ...core.jit.compiling import Array
 from ...registry import make_game
-from ..agent import Origin
 from .network import LayerNetwork, Outputs
 
 if TYPE_CHECKING:
@@ -36,19 +36,19 @@ class BayesNetwork(LayerNetwork):
     responds = False
     """Whether the seat plays a best response to the policy network, by asking the value network about each action."""
 
+    def __init__(self, tensors: Mapping[str, Array], game: Game) -> None:
+        super().__init__(tensors, game)
+        beliefs = _beliefs_of(game)
+        if game.observation != beliefs.observation:
+            raise ValueError(f"the bayes network takes observation={beliefs.observation!r}")
+        self._compiled = beliefs.networks(self.tensors)
+
     @property
     def memory_size(self) -> int:
         return _beliefs_of(self.game).memory_size
 
-    def bind(self, game: Game, origin: Origin | None) -> Self:
-        beliefs = _beliefs_of(game)
-        if game.observation != beliefs.observation:
-            raise ValueError(f"the bayes network takes observation={beliefs.observation!r}")
-        if origin is not None:
-            beliefs.check_options(origin.options)
-        network = super().bind(game, origin)
-        network._compiled = beliefs.networks(self.tensors)
-        return network
+    def check_trained_options(self, options: Mapping[str, Any]) -> None:
+        _beliefs_of(self.game).check_options(options)
 
     @functools.cached_property
     def _compiled(self) -> "BeliefNetworks":

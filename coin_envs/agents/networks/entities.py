@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -13,19 +13,13 @@ from ...core.game import Game
 from ...core.jit.compiling import Array
 from ...core.jit.matrices import COLUMN_MULTIPLE
 from ...registry import make_game
-from ..agent import Origin
 from .network import CACHE_SIZED_BATCH, LayerNetwork, Outputs
 
 
 def entity_features(id: str, **rule_options: Any) -> EntityFeatures:
     """Get the input features of the `entities` network, to use in a network of your own.
 
-    Args:
-        id: An id whose game defines such features.
-        **rule_options: The game's rule options.
-
-    Returns:
-        An object that turns observations and masks into features for each piece, the board, and each legal action.
+    The result turns observations and masks into features for each piece, the board, and each legal action.
     """
     return _features_of(make_game(id, **rule_options))
 
@@ -42,7 +36,8 @@ class EntityNetwork(LayerNetwork):
     kind = "entities"
     max_batch_size = CACHE_SIZED_BATCH
 
-    def bind(self, game: Game, origin: Origin | None) -> Self:
+    def __init__(self, tensors: Mapping[str, Array], game: Game) -> None:
+        super().__init__(tensors, game)
         features = _features_of(game)
         if game.observation != features.observation:
             raise ValueError(f"the entities network takes observation={features.observation!r}")
@@ -61,7 +56,6 @@ class EntityNetwork(LayerNetwork):
             },
             without_bias=("own", "enemy", "mix"),
         )
-        return super().bind(game, origin)
 
     def forward(self, observations: Array, masks: Array, memory: Array, with_values: bool) -> Outputs:
         features = _features_of(self.game)(observations.reshape(len(masks), -1), masks)
@@ -73,11 +67,7 @@ class EntityNetwork(LayerNetwork):
 
 
 class PackedLayers:
-    """A copy of the network's weights, laid out for the compiled forward pass in `core/entity_forward.py`.
-
-    Args:
-        tensors: The weights and biases, under their names in an agent file.
-    """
+    """A copy of the network's weights, laid out for the compiled forward pass in `core/entity_forward.py`."""
 
     def __init__(self, tensors: Mapping[str, Array]) -> None:
         width = len(tensors["own.weight"])

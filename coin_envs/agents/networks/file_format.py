@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any
 
 import safetensors.numpy
@@ -10,11 +11,14 @@ from safetensors import SafetensorError
 
 from ...core.game import Game
 from ...core.jit.compiling import Array
-from ...utils import formats
+from ...utils import checks, formats
 from ...version import __version__
+from ..blueprint import Blueprint, Origin, network_blueprint
+from .kinds import KINDS
+from .mlp import BRANCHES, Mlp
 from .network import Network
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 """The newest version. A file gets the version that introduced its kind of agent, so older releases can read it."""
 
 METADATA_KEY = "coin_envs"
@@ -89,3 +93,22 @@ def decode(data: bytes) -> tuple[dict[str, Array], Metadata]:
             f"not a coin-envs agent: it has no metadata key {METADATA_KEY}; write it with coin_training.save_agent"
         )
     return tensors, formats.parse(Metadata, formats.load_json(text), FORMAT_VERSION, "a coin-envs agent")
+
+
+def read_network(data: bytes, name: str) -> Blueprint:
+    """Read a file that must hold one network, and not a pool."""
+    return stored_network(*decode(data), name)
+
+
+def stored_network(tensors: Mapping[str, Array], metadata: Metadata, name: str) -> Blueprint:
+    architecture = metadata.architecture
+    if checks.one_of("architecture.kind", architecture.get("kind"), KINDS) == Mlp.kind:
+        with formats.errors_naming("architecture"):
+            stated = formats.validate(MlpArchitecture, architecture)
+        found = Mlp.from_tensors(tensors, stated.activation, stated.clip).architecture
+        for branch in BRANCHES:
+            if found[branch] != architecture[branch]:
+                raise ValueError(f"its {branch} tensors don't have the widths {architecture[branch]} that it states")
+    origin = Origin(metadata.id, metadata.options, metadata.observation)
+    blueprint = network_blueprint(name, architecture, tensors, tuple(metadata.observation_shape), origin)
+    return replace(blueprint, deterministic=metadata.deterministic)

@@ -1,83 +1,40 @@
-"""The kinds of network that our file format holds, and agents made from their tensors."""
+"""The kinds of network, and how each is built from a blueprint."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
-
-from ...core.jit.compiling import Array
-from ...registry import make_game
-from ...utils import checks, formats
-from ..agent import Origin
-from . import file_format
-from .agent import NetworkAgent
+from ...core.game import Game
+from ..blueprint import Blueprint
 from .bayes import BayesNetwork, BayesResponseNetwork
 from .entities import EntityNetwork
 from .lstm import LstmNetwork
-from .mlp import BRANCHES, Mlp
-from .network import Network
+from .mlp import Mlp
+from .network import LayerNetwork, Network
 from .table import TableNetwork
 
-KINDS: dict[str, Callable[[Mapping[str, Array]], Network]] = {
-    "mlp": Mlp.from_tensors,
+_LAYER_NETWORKS: dict[str, type[LayerNetwork]] = {
     "entities": EntityNetwork,
     "lstm": LstmNetwork,
     "bayes": BayesNetwork,
     "bayes_response": BayesResponseNetwork,
     "table": TableNetwork,
 }
-"""How to build each kind of network from its tensors, by its `Network.kind`."""
+KINDS = ("mlp", *_LAYER_NETWORKS)
+"""The kinds of network that our file format holds."""
 
 
-def network_agent(
-    id: str,
-    kind: str,
-    tensors: Mapping[str, Any],
-    name: str = "network",
-    observation: str | None = None,
-    **rule_options: Any,
-) -> NetworkAgent:
-    """Make an agent from weights that you have trained. It plays without torch, and can be saved.
+def build_network(blueprint: Blueprint, game: Game) -> Network:
+    """Build the network for a game whose observations it fits. torch and onnxruntime are imported only if needed."""
+    content = blueprint.content
+    if blueprint.kind == "onnx":
+        from ..interop.onnx_network import Graph, OnnxNetwork
 
-    Args:
-        id: The env id.
-        kind: The architecture, one of those in `docs/formats.md`. An `mlp` uses ReLU.
-        tensors: Arrays by the names that `docs/formats.md` gives. They are copied.
-        name: The agent's name in results.
-        observation: The observation mode that the network takes.
-        **rule_options: The game's rule options.
+        return OnnxNetwork(Graph(content["graph"]), content["actions"], content["memory_size"], blueprint.shape or ())
+    if blueprint.kind != "network":
+        from ..interop.torch_network import torch_network
 
-    Returns:
-        The agent. Its `save(path)` writes its file.
-    """
-    game = make_game(id, observation, **rule_options)
-    name = checks.agent_name(name)
-    if not isinstance(tensors, Mapping):
-        raise ValueError(f"tensors must be a dict of arrays, not {checks.shown(tensors)}")
-    arrays = {str(key): checks.array(f"the tensor {key}", tensor) for key, tensor in tensors.items()}
-    return NetworkAgent.trained_on(game, KINDS[checks.one_of("kind", kind, tuple(KINDS))](arrays), name)
-
-
-def parse_agent_file(data: bytes, name: str) -> NetworkAgent:
-    """Return the network in a file of our safetensors format as an agent, not yet bound to a game."""
-    return stored_agent(*file_format.decode(data), name)
-
-
-def stored_agent(tensors: Mapping[str, Array], metadata: file_format.Metadata, name: str) -> NetworkAgent:
-    """Return the agent for a network's decoded file."""
-    kind = checks.one_of("architecture.kind", metadata.architecture.get("kind"), tuple(KINDS))
-    network = _stored_mlp(tensors, metadata.architecture) if kind == Mlp.kind else KINDS[kind](tensors)
-    origin = Origin(metadata.id, metadata.options, metadata.observation)
-    agent = NetworkAgent(name, network, tuple(metadata.observation_shape), origin)
-    agent.deterministic = metadata.deterministic
-    return agent
-
-
-def _stored_mlp(tensors: Mapping[str, Array], architecture: dict[str, Any]) -> Mlp:
-    """Build an MLP with the activation and normaliser that its metadata gives, and check its stated widths."""
-    with formats.errors_naming("architecture"):
-        stated = formats.validate(file_format.MlpArchitecture, architecture)
-    network = Mlp.from_tensors(tensors, stated.activation, stated.clip)
-    for branch in BRANCHES:
-        widths = architecture[branch]
-        if network.architecture[branch] != widths:
-            raise ValueError(f"its {branch} tensors don't have the widths {widths} that its metadata gives")
-    return network
+        return torch_network(blueprint, game)
+    architecture = content["architecture"]
+    if architecture["kind"] != Mlp.kind:
+        return _LAYER_NETWORKS[architecture["kind"]](content["tensors"], game)
+    mlp = Mlp.from_tensors(content["tensors"], architecture.get("activation", "relu"), architecture.get("clip"))
+    if mlp.input_size != game.observation_size:
+        raise ValueError(f"its {mlp.input_size} inputs don't fit its observation_shape {list(game.layout.shape)}")
+    return mlp

@@ -1,12 +1,11 @@
 """The `lstm` network: an encoder, an LSTM whose state is the memory, and a decoder. See `docs/formats.md`."""
 
-from typing import Self
+from collections.abc import Mapping
 
 import numpy as np
 
 from ...core.game import Game
 from ...core.jit.compiling import Array
-from ..agent import Origin
 from .network import LayerNetwork, Outputs
 
 _GATES = 4
@@ -17,15 +16,8 @@ class LstmNetwork(LayerNetwork):
 
     kind = "lstm"
 
-    @property
-    def action_count(self) -> int:
-        return self.width_of("head") - 1  # The head's last output is the value.
-
-    @property
-    def memory_size(self) -> int:
-        return 2 * self.width_of("gates") // _GATES
-
-    def bind(self, game: Game, origin: Origin | None) -> Self:
+    def __init__(self, tensors: Mapping[str, Array], game: Game) -> None:
+        super().__init__(tensors, game)
         width = self.width_of("encoder")
         state_size = self.memory_size // 2
         self.check_layers(
@@ -37,7 +29,10 @@ class LstmNetwork(LayerNetwork):
                 "head": (game.action_count + 1, width),
             }
         )
-        return super().bind(game, origin)
+
+    @property
+    def memory_size(self) -> int:
+        return 2 * self.width_of("gates") // _GATES
 
     def forward(self, observations: Array, masks: Array, memory: Array, with_values: bool) -> Outputs:
         observations = observations.reshape(len(masks), -1)

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -43,7 +42,10 @@ class _Packed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mlp(Network):
-    """Make one with `Mlp.of`, which checks the layers. The policy's and the value's last layers have no activation."""
+    """Make one with `Mlp.of`, which checks the layers. The policy's and the value's last layers have no activation.
+
+    A network with no value layers gives no values.
+    """
 
     trunk: tuple[Dense, ...]
     policy: tuple[Dense, ...]
@@ -52,7 +54,14 @@ class Mlp(Network):
     normaliser: Normaliser | None
 
     kind = "mlp"
-    format_version = 1
+
+    @property
+    def has_values(self) -> bool:  # type: ignore[override]
+        return bool(self.value)
+
+    @property
+    def format_version(self) -> int:  # type: ignore[override]
+        return 1 if self.value else 5
 
     @classmethod
     def of(
@@ -65,15 +74,15 @@ class Mlp(Network):
     ) -> Self:
         """Copy the arrays, and check that the layers fit together."""
         checks.one_of("the activation", activation, forward.ACTIVATIONS)
-        if not policy or not value or len(trunk) + len(policy) + len(value) > forward.MAX_LAYERS:
-            raise ValueError(f"a network needs policy and value layers, and at most {forward.MAX_LAYERS} layers in all")
+        if not policy or len(trunk) + len(policy) + len(value) > forward.MAX_LAYERS:
+            raise ValueError(f"a network needs policy layers, and at most {forward.MAX_LAYERS} layers in all")
         trunk = _copy_layers("trunk", trunk)
         policy = _copy_layers("policy", policy)
         value = _copy_layers("value", value)
         input_size = (*trunk, *policy)[0].weight.shape[1]
         _check_chain((*trunk, *policy), input_size)
         _check_chain((*trunk, *value), input_size)
-        if len(value[-1].bias) != 1:
+        if value and len(value[-1].bias) != 1:
             raise ValueError(f"the value must be one number, not {len(value[-1].bias)}")
         if normaliser is not None:
             mean = checked_copy("the mean", normaliser.mean, 1)
@@ -139,11 +148,6 @@ class Mlp(Network):
     def digest(self) -> str:
         plan, parameters, _ = self._packed
         return hashlib.sha256(repr(plan["layers"].tolist()).encode() + parameters.tobytes()).hexdigest()
-
-    def check_shape(self, observation_shape: tuple[int, ...]) -> None:
-        """Raise ValueError unless an observation of this shape has one number for each input."""
-        if math.prod(observation_shape) != self.input_size:
-            raise ValueError(f"its {self.input_size} inputs don't fit its observation_shape {list(observation_shape)}")
 
     def forward(self, observations: Array, masks: Array, memory: Array, with_values: bool) -> Outputs:
         logits = np.empty((len(observations), self.action_count), np.float32)

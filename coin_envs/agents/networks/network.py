@@ -3,7 +3,6 @@
 To add a kind of network, subclass `LayerNetwork` and list the class in `kinds.py`.
 """
 
-import copy
 import functools
 import hashlib
 from abc import ABC, abstractmethod
@@ -14,7 +13,6 @@ import numpy as np
 
 from ...core.game import Game
 from ...core.jit.compiling import Array
-from ..agent import Origin
 
 CACHE_SIZED_BATCH = 256
 """A `max_batch_size` at which a network's intermediate arrays stay in the CPU's cache."""
@@ -41,13 +39,9 @@ class Network(ABC):
     """The architecture's name in our safetensors format, or None if that format can't hold this network."""
     format_version = 2
     """The version of that format which introduced the kind. Files state it, so that older releases can read them."""
-    why_no_kind = "it is not a multilayer perceptron"
-    """If `kind` is None, the reason, as a clause for an error message."""
     has_values = True
     max_batch_size: int | None = None
     """The most games in one call of `forward`, or None for no limit."""
-    flattens_planes = False
-    """Whether `bind` can adapt a network that was trained on flattened observations to their original shape."""
 
     @abstractmethod
     def forward(self, observations: Array, masks: Array, memory: Array, with_values: bool) -> Outputs:
@@ -60,16 +54,9 @@ class Network(ABC):
             with_values: Whether the caller needs the values.
         """
 
-    def bind(self, game: Game, origin: Origin | None) -> "Network":
-        """Return the network to play a game with, or raise ValueError if the weights don't suit that game.
-
-        The agent has already checked the observations' shape and the number of actions.
-
-        Args:
-            game: The rules, in the agent's observation mode.
-            origin: What the weights were trained on, if that is known.
-        """
-        return self
+    def check_trained_options(self, options: Mapping[str, Any]) -> None:
+        """Raise ValueError if weights that were trained with these rule options are of no use in this game."""
+        return
 
     @property
     def action_count(self) -> int | None:
@@ -107,23 +94,15 @@ class Network(ABC):
 class LayerNetwork(Network):
     """A network that its tensors define entirely. A layer `L` is the matrix `L.weight` and the vector `L.bias`.
 
-    Args:
-        tensors: The weights, which are copied. A subclass checks their names and shapes in `bind`.
+    The tensors are copied. A subclass's constructor checks their names and shapes against the game.
     """
 
-    game: Game
-    """The rules that the network plays. `bind` sets it."""
-
-    def __init__(self, tensors: Mapping[str, Array]) -> None:
+    def __init__(self, tensors: Mapping[str, Array], game: Game) -> None:
+        self.game = game
         self._tensors = {
             name: checked_copy(f"the tensor {name}", tensor, 1 if name.endswith(".bias") else 2)
             for name, tensor in tensors.items()
         }
-
-    def bind(self, game: Game, origin: Origin | None) -> Self:
-        network = copy.copy(self)
-        network.game = game
-        return network
 
     @property
     def tensors(self) -> Mapping[str, Array]:

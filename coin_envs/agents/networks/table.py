@@ -1,13 +1,12 @@
 """The kind `table`: a policy that lists its answer to every observation, as the solution of a small game does."""
 
 import functools
-from typing import Self
+from collections.abc import Mapping
 
 import numpy as np
 
 from ...core.game import Game
 from ...core.jit.compiling import Array
-from ..agent import Origin
 from .network import LayerNetwork, Outputs
 
 _MIN_PROBABILITY = 1e-30  # Logits must be finite.
@@ -19,12 +18,12 @@ class TableNetwork(LayerNetwork):
     kind = "table"
     format_version = 4
 
-    def bind(self, game: Game, origin: Origin | None) -> Self:
+    def __init__(self, tensors: Mapping[str, Array], game: Game) -> None:
+        super().__init__(tensors, game)
         rows = len(self.tensors.get("observations", ()))
         actions = game.action_count
         widths = {"observations": game.observation_size, "action_masks": actions, "probabilities": actions, "values": 1}
         self.check_shapes({name: (rows, width) for name, width in widths.items()})
-        return super().bind(game, origin)
 
     @functools.cached_property
     def _rows(self) -> dict[bytes, int]:

@@ -8,6 +8,7 @@ and allows that the model may be wrong. `ExactBelief` follows every world from t
 import numpy as np
 
 from ...core.batch_record import UNLIMITED
+from ...core.full_state import lacks_full_state
 from ...core.game import Game
 from ...core.game_batch import GameBatch
 from ...core.jit.compiling import Array
@@ -66,14 +67,11 @@ def sample_beliefs(
     """Draw worlds from what the seat to act knows, and weigh each by the likelihood of the opponent's play in it.
 
     Args:
-        model: The agent that the opponent is assumed to play like, bound to a game that `can_sample_beliefs`.
+        model: The agent that the opponent is assumed to play like, in a game that `can_sample_beliefs`.
         games: The true games. Their secrets are not read.
         rows: Which of those games. The same seat must be to act in all.
         rngs: A generator for each row.
         draws: How many worlds to draw for each row.
-
-    Returns:
-        A belief for each row.
     """
     draws = min(draws, _MAX_SAMPLED_WORLDS)
     seeds = np.concatenate([rng.integers(2**64, size=draws, dtype=np.uint64) for rng in rngs])
@@ -94,14 +92,10 @@ def draw_worlds(agent: Agent, games: GameBatch, rows: Array, seeds: Array, recal
     steps, the agent is given the memory that it would have had in the opponent's seat.
 
     Args:
-        agent: An agent that gives probabilities, bound to the game.
         games: The true games, with the agent's memory for the seat to act.
         rows: Which of those games. A row may repeat. The same seat must be to act in all.
         seeds: A seed for each row.
         recall: The opponent's memory is built from at most this many of the latest turns.
-
-    Returns:
-        The worlds.
     """
     worlds = games.copy(rows, seeds, resample=True)
     if agent.memory_size and can_sample_beliefs(agent.game):
@@ -142,7 +136,7 @@ class ExactBelief(Belief):
     It is told only the public steps and the seat's own observations, so it can't depend on a secret.
 
     Args:
-        agent: The seat's opponent, bound to a game that has `secrets`.
+        agent: The seat's opponent, in a game that has `secrets`.
         seat: The seat that holds the belief.
         rng: The generator for merging worlds when there are more than `MAX_EXACT_WORLDS`.
 
@@ -195,7 +189,12 @@ class ExactBelief(Belief):
 
     def _merge(self) -> None:
         """Merge the worlds that reached the same position by different hidden steps into one, drawn by weight."""
-        positions = np.unique(self.worlds.full_states(self.worlds.rows), axis=0, return_inverse=True)[1].ravel()
+        worlds = self.worlds
+        if lacks_full_state(worlds.game):
+            states = np.frombuffer(worlds.records["state"].tobytes(), np.uint8).reshape(len(worlds.rows), -1)
+        else:
+            states = worlds.full_states(worlds.rows)  # A state record may also hold the steps that led to it.
+        positions = np.unique(states, axis=0, return_inverse=True)[1].ravel()
         # After a sort by exponential noise over weight, each position's first world is a draw in proportion to weight.
         order = np.argsort(np.log(self.rng.exponential(size=len(positions))) - np.log(self.weights))
         self._keep(order[np.unique(positions[order], return_index=True)[1]], np.bincount(positions, self.weights))

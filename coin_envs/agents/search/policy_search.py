@@ -6,6 +6,7 @@ et al., "Policy improvement by planning with Gumbel" (ICLR 2022). Plain roll-out
 
 import functools
 import math
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from ...core.jit.compiling import Array
 from ...core.memory import games_at_once
 from ...version import __version__
 from ..agent import Agent, digest_of
-from ..consistency import warn_unless_consistent
+from ..blueprint import Blueprint
 from .beliefs import SampledBelief, can_sample_beliefs, draw_worlds, sample_beliefs
 from .halving import CLEAR_LEAD, Round, sequential_halving
 from .rollouts import balanced_dice, play_weighted, roll_out
@@ -45,49 +46,32 @@ _MIN_PROBABILITY = 1e-30
 class PolicySearchAgent(Agent):
     """Compares its guide's likeliest actions by roll-outs, in worlds that fit what its seat knows.
 
-    Args:
-        name: The agent's name.
-        budget: About the most roll-outs for one decision.
-        guide: An agent that gives probabilities. It proposes the actions, and plays both seats in the roll-outs.
+    The guide proposes the actions, and plays both seats in the roll-outs. `budget` is about the most roll-outs for one
+    decision.
     """
 
-    def __init__(self, name: str, budget: int, guide: Agent) -> None:
-        super().__init__(name)
-        self.budget = budget
+    def __init__(self, blueprint: Blueprint, guide: Agent) -> None:
+        guide.require_probabilities()
+        super().__init__(replace(guide.blueprint, name=blueprint.name, rollouts=blueprint.rollouts), guide.game)
+        self.budget = blueprint.rollouts
         self.guide = guide
 
-    def bind(self, game: Game) -> Self:
-        guide = self.guide.bind(game)
-        guide.deterministic = False  # A deterministic guide would propose only one action.
-        if not self.is_bound_to(game):
-            warn_unless_consistent(guide, f"the roll-outs of {self.name}")
-        agent = self.bound_to(guide.game)
-        agent.guide = guide
-        return agent
+    def for_game(self, game: Game) -> Self:
+        return type(self)(self.blueprint, self.guide.for_game(game))
 
-    def with_observation(self, mode: str) -> Self:
-        agent = super().with_observation(mode)
-        agent.guide = self.guide.with_observation(mode)
-        return agent
-
-    def frozen(self) -> Self:
-        agent = super().frozen()
-        agent.guide = self.guide.frozen()
-        return agent
+    @property
+    def trained_with(self) -> dict[str, Any]:
+        return self.guide.trained_with
 
     @property
     def memory_size(self) -> int:
         return self.guide.memory_size
 
     @property
-    def user_code(self) -> Any:
-        return self.guide.user_code
-
-    @property
     def digest(self) -> str | None:
         # These two phrases are part of published hashes, so they must not change.
-        method = "reading and roll-outs" if self.is_bound and can_sample_beliefs(self.game) else "roll-outs"
-        if self.memory_size and self.is_bound and can_sample_beliefs(self.game):
+        method = "reading and roll-outs" if can_sample_beliefs(self.game) else "roll-outs"
+        if self.memory_size and can_sample_beliefs(self.game):
             method += " with the opponent's memory"
         return self.guide.digest and digest_of(method, __version__, self.budget, self.guide.digest)
 

@@ -31,7 +31,6 @@ def roll_out(
     """Play an action in a copy of each game, and let the agent play both seats from there.
 
     Args:
-        agent: An agent that gives probabilities, bound to the game.
         sources: The games to copy, with the agent's memory. They are not changed.
         rows: Which of those games to copy. A row may repeat. The same seat must be to act in all.
         actions: A legal action for each row.
@@ -68,9 +67,6 @@ def play_out(
     """Let the agent play both seats of every game in a batch, in place.
 
     Args:
-        agent: An agent that gives probabilities, bound to the game.
-        games: The games.
-        seat: The seat whose returns to give.
         horizon: Stop after the other seat has had this many turns, and take the agent's value there as the return. With
             0, stop at the seat's next decision, even within a turn. An agent without values plays to the end.
         sharpness: The power to which the agent's probabilities are raised, which is an inverse temperature.
@@ -115,11 +111,6 @@ def play_weighted(agent: Agent, games: GameBatch, rows: Array, seat: int, weight
 
 def balanced_dice(rng: np.random.Generator, draws: int, faces: int) -> Array:
     """Draw the first rolls of some roll-outs so that each roll shows every face equally often: a Latin hypercube.
-
-    Args:
-        rng: The generator.
-        draws: The number of roll-outs.
-        faces: The number of the die's faces.
 
     Returns:
         Outcomes from 0 to `faces - 1`, with a row for each roll-out. Each row taken alone is a fair series of rolls.

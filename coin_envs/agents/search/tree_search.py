@@ -1,6 +1,6 @@
 """`search` and `search:N`: the agent around the compiled tree search of `core/search.py`."""
 
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ...core.game_batch import GameBatch
 from ...core.jit.compiling import Array, specialise
 from ...version import __version__
 from ..agent import Agent, digest_of
+from ..blueprint import Blueprint
 
 DEFAULT_BUDGET = 400
 MAX_BUDGET = 1_000_000
@@ -19,19 +20,11 @@ _SIMULATIONS_AT_ONCE = 4000
 
 
 class TreeSearchAgent(Agent):
-    """A tree search that is guided by `greedy`.
+    """A tree search that is guided by `greedy`, with `budget` simulations for each decision."""
 
-    Args:
-        name: The agent's name.
-        budget: The simulations for each decision.
-    """
-
-    def __init__(self, name: str, budget: int = DEFAULT_BUDGET) -> None:
-        super().__init__(name)
-        self.budget = budget
-
-    def bind(self, game: Game) -> Self:
-        return self.bound_to(game.with_observation(None))
+    def __init__(self, blueprint: Blueprint, game: Game) -> None:
+        super().__init__(replace(blueprint, observation=game.modes[0]), game)
+        self.budget: int = blueprint.content
 
     @property
     def digest(self) -> str:

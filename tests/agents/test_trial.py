@@ -1,11 +1,11 @@
-"""A policy whose answers depend on more than its observations and memory is noticed wherever that would mislead."""
-
-import warnings
+"""A policy or network whose answers depend on more than its inputs is refused wherever that would mislead."""
 
 import numpy as np
 import pyspiel
 import pytest
+import torch
 from sample_policies import Counting
+from tiny_runs import train
 
 import coin_envs
 from coin_envs import AgentError, OpponentPool
@@ -96,13 +96,6 @@ def test_exploitability_is_refused_with_the_cause(faulty, cause, method):
             coin_envs.exploitability(MINI, spec, method=method, games=2, **SHORT)
 
 
-def test_the_exact_solver_checks_every_information_state():
-    rare = SometimesRandom()
-    rare.rate = 3e-4
-    with pytest.raises(AgentError, match="SometimesRandom"):
-        coin_envs.exploitability(MINI, rare)
-
-
 def test_a_comparison_and_an_openspiel_policy_are_refused():
     with pytest.raises(AgentError, match=OWN_STATE):
         coin_envs.compare(MINI, StyleInMemory(), "greedy", metric="exploitability", **SHORT)
@@ -111,16 +104,66 @@ def test_a_comparison_and_an_openspiel_policy_are_refused():
 
 
 @pytest.mark.parametrize("id", coin_envs.IDS)
-def test_a_search_warns_of_its_guide_only_if_it_is_inconsistent(id):
-    with pytest.warns(UserWarning, match=f"roll-outs of search:4:.*{OWN_STATE}"):
+def test_a_search_refuses_its_guide_only_if_it_is_inconsistent(id):
+    with pytest.raises(AgentError, match=f"search:4:.*{OWN_STATE}"):
         coin_envs.load_agent(f"search:4:python:{__name__}:CountsItsCalls", id)
-    with warnings.catch_warnings(action="error"):
-        coin_envs.load_agent("search:4:python:sample_policies:Counting", id)
+    assert coin_envs.load_agent("search:4:python:sample_policies:Counting", id).memory_size == 1
 
 
-def test_the_page_warns_of_an_inconsistent_adviser():
-    with pytest.warns(UserWarning, match=f"hints and reviews from CentresTheBatch.*{OTHER_ROWS}"):
+def test_the_page_takes_an_inconsistent_policy_as_an_opponent_but_not_as_an_adviser():
+    with pytest.raises(AgentError, match=f"CentresTheBatch.*{OTHER_ROWS}"):
         Menu(MINI, adviser=CentresTheBatch())
+    offer = Menu(MINI, [CentresTheBatch()]).offers[MINI]
+    assert "CentresTheBatch" in offer.opponents.keys() - offer.advisers.keys()
+
+
+class Changed(torch.nn.Linear):
+    def __init__(self, change):
+        super().__init__(32, 12)
+        self.change = change
+
+    def forward(self, observations):
+        outputs = super().forward(observations)
+        return self.change(outputs[:, 1:], outputs[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda logits, values: (logits.softmax(1), values), "gives probabilities, and must give logits"),
+        (lambda logits, values: (logits - logits.mean(0), values), OTHER_ROWS),
+        (lambda logits, values: (logits, values / values.std().nan_to_num(1)), OTHER_ROWS),
+        (lambda logits, values: (logits.squeeze(), values), r"logits of shape \(1, 11\), not \(11,\)"),
+    ],
+)
+def test_a_network_that_would_be_misread_is_refused_when_it_is_loaded(change, cause):
+    with pytest.raises(AgentError, match=f"Changed.*{cause}"):
+        coin_envs.load_agent(Changed(change), MINI)
+
+
+def test_a_network_that_gives_log_probabilities_plays_by_them():
+    module = Changed(lambda logits, values: logits.log_softmax(1))
+    expected = module(torch.ones(1, 32)).exp().detach()[0]
+    assert np.allclose(coin_envs.load_agent(module, MINI).probabilities(np.ones(32)), expected, atol=1e-6)
+
+
+def test_a_noisy_network_plays_but_has_no_exploitability():
+    noisy = Changed(lambda logits, values: logits + torch.randn_like(logits))
+    assert coin_envs.evaluate(MINI, noisy, "random", 10).illegal_actions == [0, 0]
+    with pytest.raises(AgentError, match=OWN_STATE):
+        coin_envs.exploitability(MINI, noisy, **SHORT)
+
+
+def test_a_network_that_mixes_games_behind_a_head_of_zeros_is_refused_before_training(tmp_path):
+    def network(observation_space, action_space):
+        module = Changed(lambda logits, values: (logits - logits.mean(0), values))
+        for parameter in module.parameters():
+            torch.nn.init.zeros_(parameter)
+        return module
+
+    with pytest.raises(ValueError, match=OTHER_ROWS):
+        train(tmp_path / "run", "which-coin-mini", network=network)
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_advised_pool_plays_as_the_refused_policy_does_and_has_an_exploitability():
