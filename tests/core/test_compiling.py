@@ -287,14 +287,18 @@ def test_a_games_author_can_print_from_a_callee(cache, capsys):
 
 
 def test_a_later_start_imports_neither_numbas_implementations_nor_pydantic():
-    """Importing those two would double the time of a start from a warm cache."""
+    """Importing those two would double the time of a start from a warm cache. Compiling imports the first, too."""
     program = """
 import sys, gymnasium, coin_envs
+from coin_envs.games.toolkit import compiled
+import numpy as np
 gymnasium.make("WhichCoin-v0").reset()
-print(sorted({"numba.np.linalg", "pydantic"} & set(sys.modules)))
+print("pydantic" in sys.modules)
+gymnasium.make("WhichCoin-v0", opponent="bayes", first=1).reset()
+print(len(compiled(lambda array: array[1:])(np.zeros(3))), "numba.np.linalg" in sys.modules)
 """
     runs = [subprocess.run([sys.executable, "-c", program], capture_output=True, text=True) for _ in range(2)]
-    assert runs[1].stdout == "[]\n"
+    assert runs[1].stdout == "False\n2 False\n"
 
 
 def test_with_the_compiler_turned_off_a_command_says_so():

@@ -58,7 +58,7 @@ class BayesNetwork(LayerNetwork):
         return Outputs(*self._compiled.decide(observations, memory, self.responds))
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the compiled form out of a pickle, since a later release may lay it out differently."""
+        """Leave the compiled form out of a pickle, since its key in the policy cache is unique only in this process."""
         return {name: value for name, value in vars(self).items() if name != "_compiled"}
 
 

@@ -25,7 +25,9 @@ WORDS = len(_ORDERS) // _WORD_BITS
 def _placements() -> Array:
     """Return, for each slot and value, the set of the orders that have that value in that slot."""
     is_member = _ORDERS.T[:, None] == np.arange(MAX_COINS)[:, None]
-    return np.asarray(is_member.reshape(MAX_COINS, MAX_COINS, WORDS, _WORD_BITS) @ (1 << np.arange(_WORD_BITS)))
+    words = is_member.reshape(MAX_COINS, MAX_COINS, WORDS, _WORD_BITS) @ (1 << np.arange(_WORD_BITS))
+    # Numba refers to an array that isn't contiguous by its address, and such code can't be cached.
+    return np.ascontiguousarray(words)
 
 
 def _exchanges() -> Array:
