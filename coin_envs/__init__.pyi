@@ -19,6 +19,7 @@ from .envs.description import describe as describe
 from .envs.self_play import SelfPlay as SelfPlay
 from .envs.text import text_env as text_env
 from .evaluation.comparisons import compare as compare
+from .evaluation.datasets import collect as collect
 from .evaluation.exploitability.equilibria import equilibrium as equilibrium
 from .evaluation.exploitability.methods import exploitability as exploitability
 from .evaluation.matches import evaluate as evaluate

@@ -3,21 +3,17 @@
 import ast
 import contextlib
 import io
-import json
 import os
 import re
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
 
 from ..utils import checks
-from ..utils.display import Summary, print_summary
 from ..utils.escaping import printable as printable
-from ..utils.progress import Bar, can_draw
 
 
 def count(text: str | int) -> int:
@@ -97,33 +93,6 @@ def _keep_backslashes(string: re.Match[str]) -> str:
     if literal[0] in "rR" or "\\" not in _PATH_ESCAPE.sub("", literal):
         return literal
     return literal.replace("\\", "\\\\")
-
-
-@contextlib.contextmanager
-def progress_bar(unit: str) -> Iterator[Callable[[int, int], None] | None]:
-    """Yield a function `(done, total)` that draws a bar until the block ends, or None if none can be drawn."""
-    with contextlib.closing(Bar(unit, leave=False)) as bar:
-        yield bar.show if can_draw() else None
-
-
-def save_and_show(result: Any, out: Path | None, as_json: bool, summary: Summary) -> None:
-    """Save a result, and then print it. The result is printed even if saving fails.
-
-    Args:
-        result: An object with a `to_dict()` method and, if `out` is given, a `save(folder)` method.
-        out: The folder to save in, or None.
-        as_json: Whether to print one JSON object instead of the summary.
-        summary: The result as readable lines and tables.
-    """
-    try:
-        written = [] if out is None else result.save(out)
-    finally:
-        if as_json:
-            print(json.dumps(result.to_dict()))
-        else:
-            print_summary(summary)
-    if written:
-        print(f"Wrote to {printable(out)}: {', '.join(path.name for path in written)}", file=sys.stderr)
 
 
 def run(app: typer.Typer) -> None:

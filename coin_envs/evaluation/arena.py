@@ -1,9 +1,7 @@
-"""What matches, tournaments and comparisons share: checked options, bound agents, and their split into jobs."""
+"""What matches, tournaments and comparisons share: checked options, and the split of their games into jobs."""
 
 import itertools
 import math
-import warnings
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,7 +11,6 @@ from ..agents.agent import Agent
 from ..agents.loading import agent_for
 from ..core.batch_record import ILLEGAL_MODES
 from ..core.jit.compiling import Array
-from ..core.status import FORFEIT
 from ..registry import game_class, make_game
 from ..utils import checks
 from ..utils.jobs import MAX_JOBS, run_jobs
@@ -31,12 +28,7 @@ Progress = Callable[[int, int], None]
 
 
 class Arena:
-    """One id, with the options of its games.
-
-    Args:
-        id: The env id.
-        options: Rule options, `first`, `illegal` and `observation`.
-    """
+    """One id, with the options of its games: rule options, `first`, `illegal` and `observation`."""
 
     def __init__(self, id: str, options: Mapping[str, Any]) -> None:
         rule_options = known_options(id, options)
@@ -50,15 +42,6 @@ class Arena:
         return {**self.game.options, "first": self.first, "illegal": self.illegal}
 
     def agent(self, spec: Any, deterministic: bool) -> Agent:
-        """Load an agent for these games.
-
-        Args:
-            spec: Any agent spec.
-            deterministic: Whether a network takes its likeliest action.
-
-        Returns:
-            The agent, bound to the game.
-        """
         return agent_for(spec, self.game, in_game_mode=True, deterministic=deterministic)
 
     def play(
@@ -70,20 +53,9 @@ class Arena:
         progress: Progress | None,
         recorder: Recorder | None = None,
     ) -> list[Played]:
-        """Play matches, and warn of any agent that forfeited games.
+        """Play a match for each meeting, with a pair of games for each of its seeds. A recorder takes one match only.
 
         A pair of games depends on its seed alone, so any split into jobs gives the same results.
-
-        Args:
-            meetings: The two agents of each match.
-            seeds: For each match, the seed of each of its pairs of games.
-            jobs: Worker processes.
-            scheduler: The address of a Dask cluster, or None.
-            progress: Called as games finish, or None.
-            recorder: Writes a single match's records, or None.
-
-        Returns:
-            The games of each match.
         """
         if progress is not None and not callable(progress):
             raise ValueError(f"progress must be a function (done, total), not {checks.shown(progress)}")
@@ -113,9 +85,7 @@ class Arena:
             if progress is not None:
                 progress(done, total)
         ends = itertools.accumulate(counts, initial=0)
-        matches = [Played.joined(parts[start:end]) for start, end in itertools.pairwise(ends)]
-        _warn_of_forfeits(meetings, matches)
-        return matches
+        return [Played.joined(parts[start:end]) for start, end in itertools.pairwise(ends)]
 
     def _play_piece(
         self, a: Agent, b: Agent, seeds: Array, collector: Collector | None
@@ -123,45 +93,14 @@ class Arena:
         return play_pairs(self.game, a, b, seeds, self.first, ILLEGAL_MODES.index(self.illegal), collector), collector
 
 
-def _warn_of_forfeits(meetings: Sequence[tuple[Agent, Agent]], matches: Sequence[Played]) -> None:
-    forfeits: Counter[Agent] = Counter()
-    games: Counter[Agent] = Counter()
-    for agents, match in zip(meetings, matches, strict=True):
-        for agent, loss in zip(agents, (-1, 1), strict=True):
-            forfeits[agent] += int(((match.reasons == FORFEIT) & (match.outcomes == loss)).sum())
-            games[agent] += match.outcomes.size
-    for agent, count in (+forfeits).items():
-        warnings.warn(
-            f"{agent.name!r} forfeited {count:,} of its {games[agent]:,} games by illegal actions. Have it keep to the"
-            " legal ones, or pass illegal='random' (--set illegal=random) to play a random legal action in their place",
-            stacklevel=4,
-        )
-
-
 def known_options(id: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Refuse any option that the id's matches don't take.
-
-    Args:
-        id: The env id.
-        options: The options as given.
-
-    Returns:
-        A copy of them.
-    """
+    """Refuse any option that the id's matches don't take, and return a copy of the options."""
     checks.option_names(id, options, (*game_class(id).defaults, "first", "illegal", "observation"))
     return dict(options)
 
 
 def pairs_for(games: Any, repeats: int = 1) -> int:
-    """Check a number of games, and convert it to a number of pairs.
-
-    Args:
-        games: The number asked for.
-        repeats: How many times that many will be played. All together must fit in MAX_GAMES.
-
-    Returns:
-        The number of pairs of games, rounded up.
-    """
+    """Convert a number of games to pairs, rounding up. So many games, `repeats` times over, must fit in the limit."""
     pairs = math.ceil(checks.whole_number("games", games, 1, MAX_GAMES) / 2)
     if 2 * pairs * repeats > MAX_GAMES:
         raise ValueError(f"that makes {2 * pairs * repeats:,} games in all, past the limit of {MAX_GAMES:,}")

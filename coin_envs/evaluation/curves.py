@@ -11,7 +11,7 @@ import numpy as np
 
 from ..agents.loading import agent_for
 from ..core.game import Game
-from ..utils.run_folder import RunFolder, RunSummary
+from ..utils.run_folder import RunFolder
 from ..utils.seed_statistics import mean_interval
 from .exploitability.exact import solve
 
@@ -27,67 +27,64 @@ class Curve:
     options: dict[str, Any]
     opponent: str
     steps: list[int]
+    """In a recipe with stages, these include the steps of the earlier stages."""
     scores: list[float]
+    widths: list[float]
+    """The width of each score's 95% interval."""
 
 
-def read_curve(folder: Path, options: dict[str, Any]) -> Curve | None:
-    """Read a run's learning curve, and warn if the run has not finished.
+def steps_trained(folder: RunFolder) -> int:
+    """Count the steps that a run has learned from, those of its earlier stages included."""
+    summary = folder.read_summary()
+    # A run that was killed has snapshots from after its summary was last written.
+    own_steps = max([summary.steps if summary else 0, *folder.snapshot_files()])
+    return _steps_before(folder) + own_steps
 
-    Args:
-        folder: The run folder.
-        options: The rule options that it was trained with.
 
-    Returns:
-        The curve, or None if the folder has none.
-    """
-    summary = _read_summary(folder)
-    if summary is None:
+def _steps_before(folder: RunFolder) -> int:
+    previous = folder.previous_stage()
+    return steps_trained(previous) if previous.path.is_dir() else 0
+
+
+def read_curve(folder: RunFolder, options: dict[str, Any]) -> Curve | None:
+    """Read the learning curve, if it has one, of a run that was trained with these rule options."""
+    summary = folder.read_summary()
+    if summary is None or not summary.curve:
         return None
-    scores = dict(sorted((point.steps, point.score) for point in summary.curve or ()))
-    return Curve(summary.id, options, summary.opponent, list(scores), list(scores.values())) if scores else None
+    start = _steps_before(folder)
+    points = sorted(summary.curve, key=lambda point: point.steps)
+    steps = [start + point.steps for point in points]
+    widths = [point.high - point.low for point in points]
+    return Curve(summary.id, options, summary.opponent, steps, [point.score for point in points], widths)
 
 
-def exploitability_curve(folder: Path, game: Game, deterministic: bool = False) -> Curve | None:
-    """Get the exact exploitability of each of a run's snapshots, and warn if the run has not finished.
+def exploitability_curve(path: Path, game: Game, deterministic: bool = False) -> Curve | None:
+    """Get the exact exploitability of each of a run's snapshots, or None if it has neither figures nor snapshots.
 
     The figures that the run recorded are used if they are for the same game and the same way of playing. Any other
     snapshot is measured here.
-
-    Args:
-        folder: The run folder.
-        game: The rules in which to measure.
-        deterministic: Whether networks take their likeliest action.
-
-    Returns:
-        The curve, or None if the folder has neither figures nor snapshots.
     """
-    summary = _read_summary(folder)
+    folder = RunFolder(path)
+    summary = folder.read_summary()
     found: dict[int, float] = {}
-    # The caller has loaded the run's best agent, and so has been warned once if the run was trained on other rules.
+    # The caller has loaded the run's agent, and so has been warned once if the run was trained on other rules.
     with warnings.catch_warnings(action="ignore"):
-        origin = agent_for(folder, game).origin
+        origin = agent_for(path, game).origin
         if summary and not deterministic and origin and (origin.id, origin.options) == (game.id, game.options):
             points = summary.curve or ()
             found = {point.steps: point.exploitability for point in points if point.exploitability is not None}
-        for steps, path in RunFolder(folder).snapshot_files().items():
+        for steps, snapshot in folder.snapshot_files().items():
             if steps not in found:
-                found[steps] = solve(agent_for(path, game, deterministic=deterministic)).exploitability
-    found = dict(sorted(found.items()))
-    return Curve(game.id, game.options, BEST_RESPONSE, list(found), list(found.values())) if found else None
-
-
-def _read_summary(folder: Path) -> RunSummary | None:
-    summary = RunFolder(folder).read_summary()
-    if summary is not None and not summary.finished:
-        warnings.warn(f"{folder} has not finished training, so it is scored by its best agent so far", stacklevel=3)
-    return summary
+                found[steps] = solve(agent_for(snapshot, game, deterministic=deterministic)).exploitability
+    if not found:
+        return None
+    start = _steps_before(folder)
+    found = {start + steps: found[steps] for steps in sorted(found)}
+    return Curve(game.id, game.options, BEST_RESPONSE, list(found), list(found.values()), [0.0] * len(found))
 
 
 def mean_curves(curves: Sequence[Curve]) -> list[dict[str, Any]]:
     """Average a method's curves, keeping apart those with different games or opponents.
-
-    Args:
-        curves: One for each run.
 
     Returns:
         For each game and opponent: its `id`, `options` and `opponent`, the number of `runs`, and `points` with `steps`,
@@ -105,9 +102,10 @@ def _mean_curve(curves: list[Curve]) -> dict[str, Any]:
     end = min(curve.steps[-1] for curve in curves)
     steps = sorted({step for curve in curves for step in curve.steps if start <= step <= end})
     scores = np.array([np.interp(steps, curve.steps, curve.scores) for curve in curves])
+    widths = np.array([np.interp(steps, curve.steps, curve.widths) for curve in curves])
     points = [
-        dict(zip(("steps", "score", "low", "high"), (step, *mean_interval(column)), strict=True))
-        for step, column in zip(steps, scores.T.tolist(), strict=True)
+        dict(zip(("steps", "score", "low", "high"), (step, *mean_interval(*sample)), strict=True))
+        for step, *sample in zip(steps, scores.T.tolist(), widths.T.tolist(), strict=True)
     ]
     first = curves[0]
     return {"id": first.id, "options": first.options, "opponent": first.opponent, "runs": len(curves), "points": points}

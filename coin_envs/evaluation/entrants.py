@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from ..utils import checks
 from ..utils.agent_paths import SUFFIX
 from ..utils.files import user_path
 from ..utils.limits import MAX_AGENTS
-from ..utils.run_folder import RunFolder
 from .arena import Arena
+
+if TYPE_CHECKING:
+    from ..utils.run_folder import RunFolder
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,7 @@ class Entry:
 
 
 def list_entries(agents: Any, snapshots: bool, max_snapshots: int) -> list[Entry]:
-    """List a tournament's entrants. A folder of seeds stands for all its runs.
-
-    Args:
-        agents: A list of specs, or a dict of them by name.
-        snapshots: Whether each run stands for its snapshots.
-        max_snapshots: The most snapshots of one run.
-
-    Returns:
-        The entries, in the order given.
-    """
+    """List a tournament's entrants, from a list of specs or a dict of them by name."""
     if isinstance(agents, Mapping):
         entries = [Entry(spec, checks.agent_name(name)) for name, spec in agents.items()]
     else:
@@ -54,61 +47,61 @@ def list_entries(agents: Any, snapshots: bool, max_snapshots: int) -> list[Entry
     return entries
 
 
-def folder_of(spec: Any) -> Path | None:
-    """Find the folder that a spec names.
-
-    Args:
-        spec: Any agent spec.
-
-    Returns:
-        The folder, or None if the spec is anything else.
-    """
+def folder_of(spec: Any) -> "RunFolder | None":
+    """Return the folder that an agent spec names, or None if it is anything else."""
     if not isinstance(spec, str | os.PathLike) or (isinstance(spec, str) and spec.lower() in ("", *BUILT_IN)):
         return None
-    folder = user_path(spec)
-    return folder if os.path.isdir(folder) else None  # noqa: PTH112 (Path.is_dir raises for a long name.)
+    if not os.path.isdir(user_path(spec)):  # noqa: PTH112 (Path.is_dir raises for a long name.)
+        return None
+    from ..utils.run_folder import (
+        RunFolder,
+    )  # It imports pydantic, which is slow and which a match of bots doesn't need.
+
+    return RunFolder(spec)
+
+
+def is_finished(spec: Any) -> bool | None:
+    """Tell whether a run has finished training. For any other spec, return None."""
+    folder = folder_of(spec)
+    summary = None if folder is None else folder.read_summary()
+    return None if summary is None else summary.finished
 
 
 def runs_of(entry: Entry) -> list[Entry]:
-    """Expand a folder of seeds.
+    """Expand a folder of runs into an entry for each. Any other entry stands for itself.
 
-    Args:
-        entry: Any entry.
-
-    Returns:
-        An entry for each run if it is a folder of seeds, and otherwise just that entry.
+    The runs that a `seeds.json` lists come first, and must exist. Any others in the folder follow.
     """
     folder = folder_of(entry.spec)
-    if folder is None or not RunFolder(folder).seed_list.exists():
+    if folder is None or _is_run(folder):
         return [entry]
-    paths = [run.path for run in RunFolder(folder).read_seed_runs()]
-    return [Entry(path, f"{entry.name or Path(entry.spec)}/{path.name}") for path in paths]
+    paths = [run.path for run in folder.read_seed_runs()] if folder.seed_list.exists() else []
+    # Ordering by length first puts seed-2 before seed-10.
+    for path in sorted(set(folder.path.iterdir()) - set(paths), key=lambda path: (len(path.name), path.name)):
+        if (inner := folder_of(path)) and (_is_run(inner) or inner.seed_list.exists()):
+            paths.append(path)
+    entries = [Entry(path, f"{entry.name or Path(entry.spec)}/{path.name}") for path in paths]
+    return [run for inner_entry in entries for run in runs_of(inner_entry)] or [entry]
+
+
+def _is_run(folder: "RunFolder") -> bool:
+    return folder.best.exists() or folder.summary.exists()
 
 
 def _snapshots_of(entry: Entry, most: int) -> list[Entry]:
     folder = folder_of(entry.spec)
     if folder is None:
         return [entry]
-    run_folder = RunFolder(folder)
-    found = list(run_folder.snapshot_files().items())
+    found = list(folder.snapshot_files().items())
     if not found:
-        raise ValueError(f"{folder}: it has no {run_folder.snapshots.name}/STEP{SUFFIX} files")
+        raise ValueError(f"{folder.path}: it has no {folder.snapshots.name}/STEP{SUFFIX} files")
     kept = np.linspace(0, len(found) - 1, min(most, len(found))).round().astype(int)
     run = entry.name or str(Path(entry.spec))
     return [Entry(path, f"{run}@{step}", run, step) for step, path in (found[index] for index in kept)]
 
 
 def load_entries(entries: list[Entry], arena: Arena, deterministic: bool) -> list[Agent]:
-    """Load the entrants.
-
-    Args:
-        entries: The entrants' specs and names.
-        arena: The game that they will play.
-        deterministic: Whether networks take their likeliest action.
-
-    Returns:
-        Agents with distinct names: a second `greedy` becomes `greedy #2`.
-    """
+    """Load the entrants, and give them distinct names: a second `greedy` becomes `greedy #2`."""
     agents = [arena.agent(entry.spec, deterministic) for entry in entries]
     wanted = [entry.name or agent.name for entry, agent in zip(entries, agents, strict=True)]
     taken = set(wanted)

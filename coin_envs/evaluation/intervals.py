@@ -12,16 +12,9 @@ _PSEUDO_SCORES = (0.0, 1.0)
 
 
 def score_interval(scores: Array, level: float = LEVEL) -> tuple[float, float]:
-    """Work out an interval for the mean of independent scores.
+    """Return the low and high ends of an interval for the mean of independent scores, each from 0 to 1.
 
     This is the normal interval after adding one score of 0 and one of 1, so equal scores still give it a width.
-
-    Args:
-        scores: Numbers from 0 to 1, such as the scores of pairs of games.
-        level: How often the interval should hold the true mean.
-
-    Returns:
-        Its low and high ends.
     """
     padded = np.concatenate([scores, _PSEUDO_SCORES])
     margin = NormalDist().inv_cdf((1 + level) / 2) * float(padded.std(ddof=1)) / math.sqrt(len(padded))
@@ -31,12 +24,5 @@ def score_interval(scores: Array, level: float = LEVEL) -> tuple[float, float]:
 
 
 def pair_scores(outcomes: Array) -> Array:
-    """Score pairs of games.
-
-    Args:
-        outcomes: +1, -1 or 0 for each game, with a pair's two games along the last axis.
-
-    Returns:
-        Each pair's score, from 0 to 1.
-    """
+    """Score pairs of games from 0 to 1, given outcomes of +1, -1 or 0 with a pair's games along the last axis."""
     return np.asarray((outcomes.mean(axis=-1) + 1) / 2)

@@ -7,14 +7,15 @@ import numpy as np
 
 from ..core.jit.compiling import Array
 from ..utils import checks
-from ..utils.display import summary_html
+from ..utils.display import Summary, Table, summary_html
 from ..utils.files import StrPath
 from ..utils.limits import DEFAULT_GAMES, MAX_BEST_OF
-from . import summaries
 from .arena import Arena, Progress, pairs_for
 from .pairs import pair_seeds
 from .recording import Recorder
 from .results import NOT_IN_JSON, Result, agent_fields, score_fields, tally
+
+_PLAY = {True: "samples", False: "takes its likeliest action", None: "chooses by its own code"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +32,8 @@ class MatchResult(Result):
         high: Its high end.
         score_first: The score in the games that the agent started.
         score_second: The score in the others.
-        first_mover_score: The score of whoever started.
+        first_mover_score: The score of whichever of these two agents started, with `first_mover_low` and
+            `first_mover_high` as its 95% interval. It describes their play as much as the rules.
         mean_turns: The mean length of a game.
         endings: The wins, losses and unfinished games for each way that a game can end.
         illegal_actions: How many each agent played.
@@ -50,14 +52,42 @@ class MatchResult(Result):
     score_first: float
     score_second: float
     first_mover_score: float
+    first_mover_low: float
+    first_mover_high: float
     mean_turns: float
     endings: dict[str, dict[str, int]]
     illegal_actions: list[int]
     outcomes: list[int] = field(repr=False, metadata=NOT_IN_JSON)
     records: list[str] = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
+    def summary(self) -> Summary:
+        a, b = (agent["name"] for agent in self.agents)
+        unit = "games" if self.best_of == 1 else f"best-of-{self.best_of} series"
+        endings = [
+            (reason, *(f"{count:,}" for count in counts.values()))
+            for reason, counts in self.endings.items()
+            if any(counts.values())
+        ]
+        agents = [
+            (agent["name"], agent["observation"], _PLAY[agent["sampled"]], f"{illegal:,}")
+            for agent, illegal in zip(self.agents, self.illegal_actions, strict=True)
+        ]
+        return [
+            f"{a} scores {self.score:.3f} against {b} (95% interval {self.low:.3f} to {self.high:.3f})",
+            f"{self.games:,} {unit} of {self.id}, seed {self.seed}:"
+            f" {self.wins:,} won, {self.losses:,} lost, {self.unfinished:,} unfinished",
+            f"Going first it scores {self.score_first:.3f}, and going second {self.score_second:.3f}.",
+            f"As these two agents play, a game lasts {self.mean_turns:.1f} turns, and the one that starts it scores"
+            f" {self.first_mover_score:.3f} (95% interval {self.first_mover_low:.3f} to {self.first_mover_high:.3f}).",
+            "",
+            Table([("Games ended by", "Won", "Lost", "Unfinished"), *endings]),
+            "",
+            Table([("Agent", "Observation", "Play", "Illegal actions"), *agents], left=3),
+            *self._closing_notes(),
+        ]
+
     def _repr_html_(self) -> str:
-        return summary_html(summaries.of_match(self))
+        return summary_html(self.summary())
 
 
 def evaluate(
@@ -78,12 +108,8 @@ def evaluate(
 ) -> MatchResult:
     """Score agent `a` against `b`, over pairs of games with the same deal and dice and their seats exchanged.
 
-    It warns if an agent forfeits games by illegal actions.
-
     Args:
-        id: The env id.
         a: The agent to score: any spec that `docs/agents.md` lists.
-        b: Its opponent.
         games: How many to play, rounded up to an even number. With `best_of`, how many series.
         seed: Fixes the games; None for fresh ones. Equal seeds give equal deals, whoever plays.
         best_of: The odd number of games in a series.
@@ -94,9 +120,6 @@ def evaluate(
         scheduler: The address of a Dask cluster to play on instead.
         progress: Called with the number of games played, and the number in all.
         **options: Rule options, `first`, `illegal`, and `observation` for agents that name no mode.
-
-    Returns:
-        The score of `a` with its 95% interval, and how the games went.
     """
     arena = Arena(id, options)
     best_of = checks.whole_number("best_of", best_of, 1, MAX_BEST_OF)
@@ -114,17 +137,20 @@ def evaluate(
     series = _series(played.outcomes, best_of)
     points = (series + 1) / 2
     went_first = played.went_first[::best_of].astype(bool)
+    first_mover = score_fields(np.where(played.went_first, played.outcomes, -played.outcomes))
     return MatchResult(
         id=arena.game.id,
         options=arena.options,
         seed=seed,
-        agents=[agent_fields(agent) for agent in agents],
+        agents=agent_fields(agents, (a, b), [agents], [played]),
         best_of=best_of,
         games=series.size,
         **score_fields(series),
         score_first=float(points[went_first].mean()),
         score_second=float(points[~went_first].mean()),
-        first_mover_score=float((np.where(played.went_first, played.outcomes, -played.outcomes).mean() + 1) / 2),
+        first_mover_score=first_mover["score"],
+        first_mover_low=first_mover["low"],
+        first_mover_high=first_mover["high"],
         mean_turns=float(played.turns.mean()),
         endings={
             reason: tally(played.outcomes[played.reasons == number]) for number, reason in enumerate(arena.game.reasons)

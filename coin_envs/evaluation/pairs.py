@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from ..agents.agent import Agent
-from ..core.batch_record import RAISES
 from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..core.jit.compiling import Array
@@ -20,6 +19,12 @@ _COLUMNS = ("outcomes", "went_first", "turns", "reasons")
 
 GameCallback = Callable[[GameBatch, int, int, int, int], None]
 """Is called with a finished game's batch and row, its pair's index, and the first agent's seat and outcome."""
+
+Turn = Callable[[Agent, GameBatch, Array, int, Array], None]
+"""Is given an agent, a batch, some rows and a seat, and lets the agent make one or more decisions where it is to act.
+
+The last argument holds each row's index among the match's games, in which games 2i and 2i + 1 are a pair.
+"""
 
 
 @dataclass(frozen=True)
@@ -40,14 +45,6 @@ class Played:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """Join the pieces of a match.
-
-        Args:
-            parts: The pieces, in order.
-
-        Returns:
-            The whole match.
-        """
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
         return cls(**columns, illegal_actions=np.sum([part.illegal_actions for part in parts], axis=0))
 
@@ -58,16 +55,12 @@ class Played:
 
 
 def pair_seeds(seed: int, pairs: int) -> Array:
-    """Draw a seed for each pair of games. A longer match begins with the same seeds as a shorter one.
-
-    Args:
-        seed: The match's seed.
-        pairs: How many to draw.
-
-    Returns:
-        The seeds, as uint64.
-    """
+    """Draw a seed for each pair of games. A longer match begins with the same seeds as a shorter one."""
     return np.random.default_rng(seed).integers(2**64, size=pairs, dtype=np.uint64)
+
+
+def _whole_turn(agent: Agent, games: GameBatch, rows: Array, seat: int, _indices: Array) -> None:
+    agent.play(games, rows, seat)
 
 
 def play_pairs(
@@ -75,24 +68,12 @@ def play_pairs(
     a: Agent,
     b: Agent,
     seeds: Array,
-    first: int | None = None,
-    illegal: int = RAISES,
+    first: int | None,
+    illegal: int,
     on_game: GameCallback | None = None,
+    turn: Turn = _whole_turn,
 ) -> Played:
-    """Play a pair of games for each seed.
-
-    Args:
-        game: The rules.
-        a: The first agent, bound to the game.
-        b: The second.
-        seeds: One for each pair.
-        first: The seat that starts every game, or None for a fair roll.
-        illegal: What an illegal action does, as an index into `ILLEGAL_MODES`.
-        on_game: Called for each finished game.
-
-    Returns:
-        How the games went.
-    """
+    """Play a pair of games for each seed. `illegal` is an index into `ILLEGAL_MODES`."""
     columns = {name: np.empty((len(seeds), 2), np.int32) for name in _COLUMNS}
     at_once = games_at_once(GAMES_AT_ONCE, a.memory_size + b.memory_size)
     games = GameBatch(game, min(len(seeds), at_once), first, logs=on_game is not None or a.reads_log or b.reads_log)
@@ -107,7 +88,7 @@ def play_pairs(
             # The second game gets other random choices. Otherwise an agent that met itself would repeat the first.
             games.records["choices"]["key"] ^= np.uint64(seat)
             games.illegal_counts = [0, 0]
-            _play_out(games, rows, agents)
+            _play_out(games, rows, agents, turn, 2 * (start + rows) + seat)
             illegal_actions += games.illegal_counts[seat], games.illegal_counts[1 - seat]
             status = games.status
             winner = status["winner"][rows]
@@ -121,8 +102,8 @@ def play_pairs(
     return Played(**columns, illegal_actions=illegal_actions)
 
 
-def _play_out(games: GameBatch, rows: Array, agents: tuple[Agent, Agent]) -> None:
+def _play_out(games: GameBatch, rows: Array, agents: tuple[Agent, Agent], turn: Turn, indices: Array) -> None:
     while len(rows):
         for seat, agent in enumerate(agents):
-            agent.play(games, rows, seat)
+            turn(agent, games, rows, seat, indices)
         rows = rows[games.status["actor"][rows] >= 0]

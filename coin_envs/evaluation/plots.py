@@ -13,6 +13,7 @@ from ..utils.figures import draw_band, log_scale, new_figure, new_panels, with_p
 _NAME_LENGTH = 32
 _MOST_AGENTS_WITH_NUMBERS = 24
 _POINT_KEYS = ("steps", "score", "low", "high")
+_MARKERS = "osD^v"
 _RATING_LABEL = "Rating (Elo scale, mean 0), with 95% interval"
 
 
@@ -26,14 +27,7 @@ def _title(result: dict[str, Any]) -> str:
 
 
 def cross_table(result: dict[str, Any]) -> Figure:
-    """Plot every agent's score against every other.
-
-    Args:
-        result: A tournament's JSON fields.
-
-    Returns:
-        The figure.
-    """
+    """Plot every agent's score against every other."""
     places = {row["name"]: place for place, row in enumerate(result["ratings"])}
     count = len(places)
     scores = np.full((count, count), np.nan)
@@ -60,14 +54,7 @@ def cross_table(result: dict[str, Any]) -> Figure:
 
 
 def ratings(result: dict[str, Any]) -> Figure:
-    """Plot the ratings, with their intervals.
-
-    Args:
-        result: A tournament's JSON fields.
-
-    Returns:
-        The figure.
-    """
+    """Plot the ratings, with their intervals."""
     rows = result["ratings"]
     figure, axes = new_figure(8, 1.4 + 0.3 * len(rows))
     axes.hlines(range(len(rows)), [row["low"] for row in rows], [row["high"] for row in rows])
@@ -79,14 +66,7 @@ def ratings(result: dict[str, Any]) -> Figure:
 
 
 def strength(result: dict[str, Any]) -> Figure:
-    """Plot the ratings of each run's snapshots over their steps, with the other agents as level lines.
-
-    Args:
-        result: A tournament's JSON fields.
-
-    Returns:
-        The figure.
-    """
+    """Plot the ratings of each run's snapshots over their steps, with the other agents as level lines."""
     figure, axes = new_figure(9, 4.5)
     runs = sorted({row["run"] for row in result["ratings"]} - {None})
     for number, run in enumerate(runs):
@@ -106,13 +86,9 @@ def strength(result: dict[str, Any]) -> Figure:
 
 
 def comparison(result: dict[str, Any]) -> Figure:
-    """Plot two methods' learning curves, and their runs' final scores.
+    """Plot the methods' learning curves, and their runs' final scores.
 
-    Args:
-        result: A comparison's JSON fields.
-
-    Returns:
-        The figure. Curves share a panel only if they were measured in the same game against the same opponent.
+    Curves share a panel only if they were measured in the same game against the same opponent.
     """
     methods = result["methods"]
     panels: dict[tuple[str, str], list[tuple[int, dict[str, Any]]]] = {}
@@ -120,11 +96,11 @@ def comparison(result: dict[str, Any]) -> Figure:
         for curve in method["curves"]:
             if curve["points"]:
                 panels.setdefault((_game_words(curve, result), curve["opponent"]), []).append((number, curve))
-    figure, row = new_panels([5.5] * len(panels) + [3 if panels else 6], 4.6)
+    figure, row = new_panels([5.5] * len(panels) + [5.5], max(4.2, 1.4 + 0.6 * len(methods)))
     for axes, ((game, opponent), curves) in zip(row, panels.items(), strict=False):
         for number, curve in curves:
             steps, score, low, high = ([point[key] for point in curve["points"]] for key in _POINT_KEYS)
-            axes.plot(steps, score, "o-", color=f"C{number}", markersize=3)
+            axes.plot(steps, score, **_style(number), markersize=3)
             if curve["runs"] > 1:
                 draw_band(axes, steps, low, high, f"C{number}")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -135,7 +111,6 @@ def comparison(result: dict[str, Any]) -> Figure:
         axes.grid(color="0.9")
     _final_scores(row[-1], result)
     figure.suptitle(f"{result['id']}: means over runs, with 95% intervals")
-    figure.legend(loc="outside lower center", ncols=2 if panels else 1, frameon=False)
     return with_plain_text(figure)
 
 
@@ -156,18 +131,37 @@ def _metric_label(result: dict[str, Any], opponent: str) -> str:
     return f"Score against {shortened(opponent, _NAME_LENGTH)}"
 
 
+def _style(number: int) -> dict[str, Any]:
+    """Give a method its colour. Matplotlib has ten, so each further ten methods get another marker."""
+    return {"color": f"C{number}", "marker": _MARKERS[number // 10 % len(_MARKERS)]}
+
+
 def _final_scores(axes: Axes, result: dict[str, Any]) -> None:
-    for number, (letter, method) in enumerate(zip("AB", result["methods"], strict=True)):
+    """Draw a row for each method, with its name and its colour, so that this panel is the curves' legend too."""
+    methods = result["methods"]
+    for number, method in enumerate(methods):
         scores = [run["score"] for run in method["runs"]]
-        colour = f"C{number}"
-        runs = f"{len(scores)} runs" if len(scores) > 1 else "1 run"
-        # A method that was given as a list of runs has its letter for a name.
-        name = letter if method["name"] == letter else f"{letter}: {shortened(method['name'], _NAME_LENGTH)}"
-        axes.plot(np.linspace(0.12, 0.3, len(scores)) + number, scores, ".", color=colour, alpha=0.6)
-        axes.plot(number, method["score"], "o-", color=colour, label=f"{name} ({runs})")
-        if len(scores) > 1:
-            axes.vlines(number, method["low"], method["high"], color=colour)
-    axes.set_xticks([0, 1], ["A", "B"])
-    axes.set(title="Each run's best agent", ylabel=_metric_label(result, result["against"]), xlim=(-0.5, 1.7))
-    axes.set_xlabel("Exact for each run" if _is_by_exploitability(result) else f"{result['games']:,} games a run")
-    axes.grid(color="0.9", axis="y")
+        axes.plot(scores, np.linspace(0.15, 0.3, len(scores)) + number, ".", color=f"C{number}", alpha=0.6)
+        axes.plot(method["score"], number, **_style(number))
+        if (method["low"], method["high"]) != (0, 1):  # An interval that says nothing would only squeeze the others.
+            axes.hlines(number, method["low"], method["high"], color=f"C{number}")
+    axes.set_yticks(range(len(methods)), [_method_label(method, result) for method in methods])
+    for number, label in enumerate(axes.get_yticklabels()):
+        label.set_color(f"C{number}")
+    detail = "exact" if _is_by_exploitability(result) else f"{result['games']:,} games each"
+    axes.set(title=f"The runs' agents ({detail})", ylim=(len(methods) - 0.4, -0.5))
+    axes.set_xlabel(_metric_label(result, result["against"]))
+    axes.locator_params("x", nbins=6)
+    axes.grid(color="0.9", axis="x")
+
+
+def _method_label(method: dict[str, Any], result: dict[str, Any]) -> str:
+    """Name a method, with its budget and its unfinished runs. A stored comparison of version 1 knows of neither."""
+    names = {run["name"] for run in method["runs"]}
+    lines = [shortened(method["name"], _NAME_LENGTH), f"{len(names)} runs" if len(names) > 1 else "1 run"]
+    if steps := method.get("steps"):
+        rounded = float(f"{steps:.3g}")
+        lines[-1] += f" of {EngFormatter(sep='')(rounded)} steps"
+    if unfinished := sum(agent.get("finished") is False for agent in result["agents"] if agent["name"] in names):
+        lines.append(f"{unfinished} unfinished")
+    return "\n".join(lines)

@@ -29,11 +29,6 @@ def rate(scores: Array, agents: int, seed: int) -> tuple[Array, Array, Array]:
     This is a Bayesian bootstrap: each deal gets a random weight, which is the same in all meetings since they share
     their deals. The prior gets random weights too, so that an agent that won every game still has an interval.
 
-    Args:
-        scores: The table that this module's docstring describes.
-        agents: The number of agents.
-        seed: Fixes the bootstrap.
-
     Returns:
         The ratings on the Elo scale with mean 0, and the low and high ends of their intervals.
     """
@@ -82,10 +77,6 @@ def find_cycles(scores: Array, agents: int) -> list[list[int]]:
     """Find cycles, in which each agent beats the next and the last beats the first.
 
     A win counts only if it is significant after a Bonferroni correction for the number of meetings.
-
-    Args:
-        scores: The table that this module's docstring describes.
-        agents: The number of agents.
 
     Returns:
         The agents' indices along a shortest cycle, for each strongly connected component of the graph of wins.

@@ -14,12 +14,7 @@ _OUTCOME_WORDS = {1: "win", -1: "loss", 0: "unfinished"}
 
 
 class Collector:
-    """Gathers the records of one job's games, as its `GameCallback`.
-
-    Args:
-        names: The names of the first agent and of the second.
-        losses_only: Keep only the games that the first agent lost.
-    """
+    """Gathers the records of one job's games, as its `GameCallback`. `losses_only` means the first agent's."""
 
     def __init__(self, names: tuple[str, str], losses_only: bool) -> None:
         self.names = names
@@ -36,12 +31,7 @@ class Collector:
 
 
 class Recorder:
-    """Writes `match<number>-game<index>-<outcome>.json`, with a number that no earlier match in the folder has.
-
-    Args:
-        folder: Where to write. It is made if need be.
-        losses_only: Keep only the games that the first agent lost.
-    """
+    """Writes `match<number>-game<index>-<outcome>.json`, with a number that no earlier match in the folder has."""
 
     def __init__(self, folder: Any, losses_only: bool) -> None:
         self.folder = files.output_folder("record", folder)
@@ -52,12 +42,7 @@ class Recorder:
         self._prefix = next(self._prefixes)
 
     def save(self, collector: Collector, games_before: int) -> None:
-        """Write one job's records, and add their paths to `paths`.
-
-        Args:
-            collector: The job's games.
-            games_before: How many games of the match came before that job's.
-        """
+        """Write the records of a job that came after `games_before` games, and add their paths to `paths`."""
         for index, outcome, record in sorted(collector.games, key=lambda game: game[0]):
             path = self._claim(f"game{games_before + index:07}-{_OUTCOME_WORDS[outcome]}.json")
             try:

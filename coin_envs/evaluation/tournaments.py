@@ -1,6 +1,7 @@
 """A round robin."""
 
 import itertools
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,17 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..utils import checks
-from ..utils.display import summary_html
-from ..utils.files import StrPath, output_folder
+from ..utils.display import Summary, Table, summary_html
+from ..utils.files import StrPath, output_folder, remove, write_atomically
 from ..utils.limits import DEFAULT_GAMES, DEFAULT_MAX_SNAPSHOTS
-from . import summaries
 from .arena import Arena, Progress, pairs_for
 from .entrants import list_entries, load_entries
 from .intervals import pair_scores
 from .pairs import pair_seeds
 from .ratings import find_cycles, rate
-from .reports import write_reports
-from .results import NOT_IN_JSON, Result, agent_fields, score_fields
+from .results import NOT_IN_JSON, Result, agent_fields, csv_text, estimate_cells, score_fields
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,25 +44,30 @@ class TournamentResult(Result):
     outcomes: dict[tuple[str, str], list[int]] = field(repr=False, metadata=NOT_IN_JSON)
 
     def save(self, folder: StrPath) -> list[Path]:
-        """Write the JSON, CSV files and plots, in place of any earlier tournament's.
+        """Write the JSON, CSV files and plots in place of any earlier tournament's, and return their paths."""
+        from ..utils.figures import save_figure
 
-        Args:
-            folder: The folder to write to. It is made if need be.
-
-        Returns:
-            The paths written.
-        """
-        return write_reports(self.to_dict(), output_folder("out", folder))
+        folder = output_folder("out", folder)
+        paths = [
+            write_atomically(folder / "tournament.json", json.dumps(self.to_dict(), indent=1) + "\n"),
+            write_atomically(folder / "ratings.csv", csv_text(self.ratings)),
+            write_atomically(folder / "matches.csv", csv_text(self.matches)),
+            save_figure(self.plot("cross-table"), folder / "cross-table.png"),
+            save_figure(self.plot("ratings"), folder / "ratings.png"),
+        ]
+        strength = folder / "strength.png"
+        if any(row["run"] is not None for row in self.ratings):
+            paths.append(save_figure(self.plot("strength"), strength))
+        else:
+            remove(strength)  # An earlier tournament in this folder may have left one.
+        return paths
 
     def plot(self, kind: str = "cross-table") -> "Figure":
-        """Draw one of the plots that `save` writes.
+        """Draw one of the plots that `save` writes, in a figure that is not one of pyplot's.
 
         Args:
             kind: "cross-table" for each agent's score against each other, "ratings", or "strength" for the ratings of
                 snapshots over their runs' steps.
-
-        Returns:
-            A Matplotlib figure, which is not one of pyplot's.
         """
         from . import plots
 
@@ -72,8 +76,23 @@ class TournamentResult(Result):
             raise ValueError("the strength plot needs a tournament of run folders, played with snapshots=True")
         return kinds[kind](self.to_dict())
 
+    def summary(self) -> Summary:
+        rows = [
+            (rank, row["name"], *estimate_cells(row, "rating", "+z.0f"), f"{row['score']:.3f}")
+            for rank, row in enumerate(self.ratings, start=1)
+        ]
+        summary: list[str | Table] = [
+            f"{self.id}, {self.games:,} games per match, seed {self.seed}",
+            "",
+            Table([("", "Agent", "Rating", "95% interval", "Score"), *rows], left=2),
+        ]
+        for cycle in self.cycles:
+            chain = " beats ".join([*cycle, cycle[0]])
+            summary += ["", f"These results form a cycle, which ratings can't show: {chain}."]
+        return [*summary, *self._closing_notes()]
+
     def _repr_html_(self) -> str:
-        return summary_html(summaries.of_tournament(self), self.plot())
+        return summary_html(self.summary(), self.plot())
 
 
 def tournament(
@@ -92,21 +111,13 @@ def tournament(
 ) -> TournamentResult:
     """Rate agents by a round robin, in which every two play the match that `evaluate` would.
 
-    Args:
-        id: The env id.
-        agents: A list of agent specs, or a dict of them by name. A folder of seeds stands for all its runs.
-        games: How many in each match, rounded up to an even number.
-        seed: Fixes the games; None for fresh ones.
-        snapshots: Enter each run's snapshots instead of its best agent.
-        max_snapshots: The most snapshots of one run, evenly spread from first to last.
-        deterministic: Whether networks take their likeliest action.
-        jobs: Worker processes. The results are the same for any number.
-        scheduler: The address of a Dask cluster to play on instead.
-        progress: Called with the number of games played, and the number in all.
-        **options: Rule options, `first`, `illegal`, and `observation` for agents that name no mode.
+    The arguments that are not listed here are those of `evaluate`.
 
-    Returns:
-        The ratings on the Elo scale with their 95% intervals, and every match's result.
+    Args:
+        agents: A list of agent specs, or a dict of them by name. A folder of runs stands for all of them.
+        games: How many in each match, rounded up to an even number.
+        snapshots: Enter each run's snapshots instead of its agent.
+        max_snapshots: The most snapshots of one run, evenly spread from first to last.
     """
     arena = Arena(id, options)
     entries = list_entries(agents, snapshots, max_snapshots)
@@ -128,7 +139,7 @@ def tournament(
         id=arena.game.id,
         options=arena.options,
         seed=seed,
-        agents=[agent_fields(player) for player in players],
+        agents=agent_fields(players, [entry.spec for entry in entries], meetings, played),
         games=2 * pairs,
         ratings=[
             {

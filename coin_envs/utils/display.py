@@ -83,4 +83,4 @@ def _table_html(table: Table) -> str:
             side = "left" if column < table.left else "right"
             cells.append(f'<{tag} style="text-align: {side}; {_KEEP_SPACES}">{escaped(cell)}</{tag}>')
         lines.append(f"<tr>{''.join(cells)}</tr>")
-    return f'<table style="margin-left: 0">{"".join(lines)}</table>'
+    return f'<table style="margin: 0 0 1em">{"".join(lines)}</table>'

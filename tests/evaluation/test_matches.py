@@ -5,16 +5,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import run_command
-from evaluation_agents import lowest, never_legal, untrained
+from evaluation_agents import lowest, never_legal, seeds_folder, stored_result, untrained
 
 import coin_envs
 from coin_envs import evaluate
 from coin_envs.records.game_record import GameRecord
+from coin_envs.utils.display import summary_html
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*forfeited")
 
 ID = "WhichCoin-v0"
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "match-v1.json"
 
 
 @pytest.mark.parametrize("id", coin_envs.IDS)
@@ -22,7 +22,7 @@ def test_a_result_adds_up(id):
     result = evaluate(id, "greedy", "random", games=400)
     assert [result.outcomes.count(value) for value in (1, -1, 0)] == [result.wins, result.losses, result.unfinished]
     assert len(result.outcomes) == result.games == 400
-    assert result["score"] == result.to_dict()["score"] == (result.wins + result.unfinished / 2) / 400
+    assert result.score == result.to_dict()["score"] == (result.wins + result.unfinished / 2) / 400
     assert 0.5 < result.low <= result.score <= result.high <= 1
     assert (result.score_first + result.score_second) / 2 == pytest.approx(result.score)
     assert (result.score_first + 1 - result.score_second) / 2 == pytest.approx(result.first_mover_score)
@@ -64,6 +64,40 @@ def test_an_unfinished_game_is_half_a_point():
 def test_going_first_and_second_are_told_apart():
     result = evaluate(ID, never_legal, never_legal, games=20)
     assert (result.score_first, result.score_second, result.first_mover_score) == (0, 1, 0)
+
+
+def test_the_first_movers_score_has_an_interval_and_is_said_to_be_these_agents():
+    result = evaluate(ID, never_legal, never_legal, games=20)
+    assert result.first_mover_low == 0 < result.first_mover_high < 0.3
+    assert result.low < 0.5 < result.high
+    assert "As these two agents play" in result._repr_html_()
+    assert f"starts it scores 0.000 (95% interval 0.000 to {result.first_mover_high:.3f})" in result._repr_html_()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("command", ["evaluate", "tournament", "compare"])
+@pytest.mark.parametrize(
+    ("agent", "field", "value", "words"),
+    [
+        ("runs/seed-1", "finished", False, "has not finished training"),
+        ("python:evaluation_agents:never_legal", "forfeits", "games", "games by illegal actions"),
+        ("champion", "trained_with", {"max_turns": 200}, "max_turns=200"),
+    ],
+)
+def test_a_result_carries_what_spoils_it(tmp_path, monkeypatch, capsys, command, agent, field, value, words):
+    monkeypatch.chdir(tmp_path)
+    options = {"max_turns": 9} if agent == "champion" else {}
+    seeds_folder(Path("runs"), ID, [1], finished=False)
+    specs = [agent, "cautious"]
+    result = getattr(coin_envs, command)(ID, *([specs] if command == "tournament" else specs), games=2, **options)
+    spoilt, sound = result.to_dict()["agents"][:2]
+    assert spoilt[field] == (spoilt["games"] if value == "games" else value) != sound[field]
+    assert summary_html(result.summary()).count(words) == 1
+    settings = [f"--set={name}={number}" for name, number in options.items()]
+    with warnings.catch_warnings(action="always"):
+        assert run_command(command, ID, *specs, "--games=2", *settings) == 0
+    out, err = capsys.readouterr()
+    assert (out.count(words), err) == (1, "")
 
 
 def test_illegal_actions_follow_the_option_and_are_counted():
@@ -182,16 +216,14 @@ def test_bad_arguments_are_named(arguments, cause):
 def test_the_command_prints_the_stored_format(capsys):
     arguments = ["evaluate", "whichcoin-v0", "GREEDY", "Random", "--games", "1e2", "--seed", 3, "--set", "max_turns=9"]
     assert run_command(*arguments, "--json") == 0
-    printed, stored = json.loads(capsys.readouterr().out), json.loads(FIXTURE.read_text())
+    printed = json.loads(capsys.readouterr().out)
     assert printed == evaluate(ID, "greedy", "random", games=100, seed=3, max_turns=9).to_dict()
-    assert printed["agents"][0].keys() == stored["agents"][0].keys()
-    assert printed | {"version": None, "agents": None} == nearly(stored) | {"version": None, "agents": None}
+    assert printed == stored_result("match-v2")
+    earlier = stored_result("match-v1")
+    assert all(printed[name] == earlier[name] for name in earlier.keys() - {"format_version", "agents"})
+    assert printed["agents"][0].keys() >= earlier["agents"][0].keys()
     assert run_command(*arguments) == 0
     assert f"greedy scores {printed['score']:.3f} against random" in capsys.readouterr().out
-
-
-def nearly(fields):
-    return {name: pytest.approx(value) if isinstance(value, float) else value for name, value in fields.items()}
 
 
 def test_the_command_records_losses_in_series(tmp_path, capsys):
@@ -223,9 +255,3 @@ def test_list_names_every_id(capsys):
     assert run_command("list") == 0
     text = capsys.readouterr().out
     assert all(word in text for word in (*coin_envs.IDS, "belief", "max_turns", "champion"))
-
-
-def test_a_result_reads_as_a_dict():
-    result = coin_envs.evaluate("WhichCoin-v0", "greedy", "random", games=2)
-    assert "score" in result and "scores" not in result
-    assert dict(result).items() >= result.to_dict().items()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from commands import run_command
-from evaluation_agents import lowest, never_legal, run_folder, seeds_folder
+from evaluation_agents import lowest, never_legal, rock_paper_scissors, run_folder, seeds_folder, stored_result
 from matplotlib.image import imread
 
 import coin_envs
@@ -25,14 +25,16 @@ def rows_of(path):
 @pytest.mark.parametrize("id", coin_envs.IDS)
 def test_each_match_is_the_one_that_evaluate_plays(id):
     table = tournament(id, ["random", "greedy", "random"], games=100, seed=5, max_turns=4)
-    assert [(match["a"], match["b"]) for match in table["matches"]] == [
+    assert [(match["a"], match["b"]) for match in table.matches] == [
         ("random", "greedy"),
         ("random", "random #2"),
         ("greedy", "random #2"),
     ]
     single = evaluate(id, "greedy", "random", games=100, seed=5, max_turns=4)
     assert table.outcomes["greedy", "random #2"] == single.outcomes
-    assert all(table.matches[2][name] == single[name] for name in ("wins", "unfinished", "score", "low", "high"))
+    assert all(
+        table.matches[2][name] == getattr(single, name) for name in ("wins", "unfinished", "score", "low", "high")
+    )
     assert table.ratings[0]["name"] == "greedy"
     assert table.ratings[0]["score"] == pytest.approx((1 - table.matches[0]["score"] + single.score) / 2)
     assert sum(row["rating"] for row in table.ratings) == pytest.approx(0, abs=1e-6)
@@ -65,20 +67,7 @@ def test_a_folder_of_seeds_enters_all_its_runs(tmp_path, monkeypatch):
 
 
 def test_rock_paper_scissors_is_a_circle():
-    end_turn, movers = 200, []
-
-    def hand(name, beaten_by):
-        def play(observation, mask):
-            if not mask[end_turn]:  # Both place their coins first, and so show their hands
-                movers.append(name)
-                return lowest(observation, mask)
-            is_beaten = next(other for other in reversed(movers) if other != name) == beaten_by
-            return never_legal(observation, mask) if is_beaten else end_turn
-
-        return play
-
-    hands = {"rock": "paper", "paper": "scissors", "scissors": "rock"}
-    table = tournament("TacticalGame6x6-v0", {name: hand(name, hands[name]) for name in hands}, games=20)
+    table = tournament("TacticalGame6x6-v0", rock_paper_scissors(), games=20)
     assert table.cycles == [["rock", "scissors", "paper"]]
     assert [row["rating"] for row in table.ratings] == pytest.approx([0, 0, 0], abs=0.01)
 
@@ -129,10 +118,9 @@ def test_the_command_gives_the_stored_formats(tmp_path, capsys):
     assert (
         run_command("tournament", "whichcoin-v0", "Greedy", "random", "--games", 20, "--json", "--out", tmp_path) == 0
     )
-    printed, stored = json.loads(capsys.readouterr().out), json.loads((FIXTURES / "tournament-v1.json").read_text())
-    assert printed == tournament(ID, ["greedy", "random"], games=20).to_dict()
-    assert printed.keys() == stored.keys() and printed["format_version"] == stored["format_version"]
-    assert printed["matches"] == [pytest.approx(match) for match in stored["matches"]]
+    printed, stored = json.loads(capsys.readouterr().out), stored_result("tournament-v1")
+    assert printed == tournament(ID, ["greedy", "random"], games=20).to_dict() == stored_result("tournament-v2")
+    assert printed.keys() == stored.keys() and printed["matches"] == stored["matches"]
     for name in ("ratings", "matches"):
         assert list(rows_of(tmp_path / f"{name}.csv")[0]) == list(printed[name][0]) == list(stored[name][0])
 
@@ -146,7 +134,7 @@ def test_the_command_gives_the_stored_formats(tmp_path, capsys):
         (["greedy"] * 100, {"games": 10_000}, "past the limit"),
         ({1: "greedy", 2: "random"}, {}, "name must be"),
         (["greedy", "random"], {"snapshots": True}, "none of the agents is a run folder"),
-        (["greedy", FIXTURES], {"snapshots": True}, "no snapshots/STEP"),
+        (["greedy", FIXTURES / "older-sb3"], {"snapshots": True}, "no snapshots/STEP"),
         (["greedy", "random"], {"max_snapshots": 0}, "max_snapshots must be"),
     ],
 )

@@ -79,7 +79,7 @@ def test_a_comparison_shows_its_methods_and_its_plot():
     page = parse(result._repr_html_())
     assert [row[3] for row in rows_of(page)[1:3]] == [f"{method['score']:.3f}" for method in result.methods]
     assert NAME in page[0].text and picture_of(page).width > 300
-    assert [text.get_text() for text in result.plot().legends[0].get_texts()] == ["A (2 runs)", "B (2 runs)"]
+    assert [text.get_text() for text in result.plot().axes[0].get_yticklabels()] == ["A\n2 runs", "B\n2 runs"]
 
 
 def test_both_kinds_of_exploitability_show_their_figures():

@@ -1,8 +1,11 @@
-"""Agents for the tests of matches and tournaments."""
+"""Agents, run folders and stored results for the tests of matches and tournaments."""
 
 import json
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
+import pytest
 
 from coin_envs.agents.networks.agent import NetworkAgent
 from coin_envs.agents.networks.mlp import Dense, Mlp
@@ -26,11 +29,25 @@ def run_folder(path, id, steps):
 def seeds_folder(path, id, seeds, **summary):
     """Write a folder like that of `coin-train run --seeds`. Each run's curve goes from 0.2 to its seed / 100."""
     for seed in seeds:
-        curve = [{"steps": 100, "score": 0.2}, {"steps": 300, "score": seed / 100}]
-        fields = {"format_version": 1, "id": id, "finished": True, "curve": curve} | summary
+        points = ((100, 0.2), (300, seed / 100))
+        curve = [{"steps": steps, "score": score, "low": score, "high": score + 0.01} for steps, score in points]
+        fields = {"format_version": 1, "id": id, "seed": seed, "steps": 300, "finished": True, "curve": curve} | summary
         (run_folder(path / f"seed-{seed}", id, [seed]) / "run.json").write_text(json.dumps(fields))
     (path / "seeds.json").write_text(json.dumps({"format_version": 1, "seeds": list(seeds)}))
     return path
+
+
+def stored_result(name):
+    """Read a result's fixture, so that it equals the same figures with other rounding and from any release."""
+
+    def loosely(value):
+        if isinstance(value, dict):
+            return {key: mock.ANY if key in ("version", "hash") else loosely(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(loosely, value))
+        return pytest.approx(value, abs=1e-5) if isinstance(value, float) else value
+
+    return loosely(json.loads((Path(__file__).parents[1] / "fixtures" / f"{name}.json").read_text()))
 
 
 def lowest(observation, mask):
@@ -39,3 +56,20 @@ def lowest(observation, mask):
 
 def never_legal(observation, mask):
     return int(mask.argmin())
+
+
+def rock_paper_scissors():
+    """Three agents for the Tactical Game, by name. Each forfeits to the one that beats it."""
+    end_turn, movers = 200, []
+
+    def hand(name, beaten_by):
+        def play(observation, mask):
+            if not mask[end_turn]:  # Both place their coins first, and so show their hands.
+                movers.append(name)
+                return lowest(observation, mask)
+            is_beaten = next(other for other in reversed(movers) if other != name) == beaten_by
+            return never_legal(observation, mask) if is_beaten else end_turn
+
+        return play
+
+    return {"rock": hand("rock", "paper"), "paper": hand("paper", "scissors"), "scissors": hand("scissors", "rock")}
