@@ -99,7 +99,7 @@ def test_a_review_uses_a_policys_value(spec):
         analysis = Analysis(record, coin_envs.load_agent(adviser, MINI), 0)
         while not (result := analysis.work())["is_done"]:
             pass
-        return [(point["chance"], point["luck"]) for point in result["points"]]
+        return [(point["revision"], point["luck"]) for point in result["points"]]
 
     own, wrapped, without = map(chances, network_and_wrappers(MINI, spec))
     assert own == wrapped != without

@@ -89,11 +89,12 @@ class MaskableLstmPolicy(RecurrentActorCriticPolicy):
         """Choose a legal action for one observation or a batch.
 
         sb3-contrib's maskable `evaluate_policy` never passes the returned state to the next call. So for a caller
-        that gives `episode_start` but always `state=None`, the policy remembers the state itself.
+        that starts with all of `episode_start` true and always gives `state=None`, the policy remembers the state.
         """
         is_dropped = state is None and episode_start is not None
         if is_dropped and not np.all(episode_start):
             state = self._kept_state
+            is_dropped = state is not None
         with self._masking(action_masks):
             actions, state = super().predict(observation, state, episode_start, deterministic)
         self._kept_state = state if is_dropped else None
