@@ -53,9 +53,8 @@ def folder_of(spec: Any) -> "RunFolder | None":
         return None
     if not os.path.isdir(user_path(spec)):  # noqa: PTH112 (Path.is_dir raises for a long name.)
         return None
-    from ..utils.run_folder import (
-        RunFolder,
-    )  # It imports pydantic, which is slow and which a match of bots doesn't need.
+    # This module imports pydantic, which is slow, and which a match of bots doesn't need.
+    from ..utils.run_folder import RunFolder
 
     return RunFolder(spec)
 
@@ -78,10 +77,9 @@ def runs_of(entry: Entry) -> list[Entry]:
     paths = [run.path for run in folder.read_seed_runs()] if folder.seed_list.exists() else []
     # Ordering by length first puts seed-2 before seed-10.
     for path in sorted(set(folder.path.iterdir()) - set(paths), key=lambda path: (len(path.name), path.name)):
-        if (inner := folder_of(path)) and (_is_run(inner) or inner.seed_list.exists()):
+        if (inner := folder_of(path)) and _is_run(inner):
             paths.append(path)
-    entries = [Entry(path, f"{entry.name or Path(entry.spec)}/{path.name}") for path in paths]
-    return [run for inner_entry in entries for run in runs_of(inner_entry)] or [entry]
+    return [Entry(path, f"{entry.name or Path(entry.spec)}/{path.name}") for path in paths] or [entry]
 
 
 def _is_run(folder: "RunFolder") -> bool:

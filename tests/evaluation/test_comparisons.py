@@ -109,6 +109,8 @@ def test_a_folder_that_the_user_filled_with_runs_is_a_method(folders):
     shutil.copytree("a/seed-67", "b/added")
     runs = [[Path(run["name"]).name for run in method["runs"]] for method in compare(ID, "mine", "b", 2).methods]
     assert runs == [["try-9", "try-10"], ["seed-40", "seed-44", "added"]]
+    with pytest.raises(ValueError, match="not a run folder"):
+        compare(ID, ".", "b")  # It holds methods, which must not be pooled as one.
 
 
 @pytest.mark.parametrize("same", ["config", "agent"])
