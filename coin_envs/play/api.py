@@ -152,18 +152,18 @@ class Api:
         return self._change(key, formats.validate(_NextBody, body).version, None)
 
     def hint(self, key: str, query: Query) -> Json:
-        """Return a hint, as `hints.hint` builds it. The query's `agent` names the adviser; the default is the first."""
+        """Return a hint, as `hints.hint` builds it. The query's `agent` names the adviser."""
         series = self._matches[key]
-        advisers = self._offer(series.game.id).advisers
-        return series.hint(advisers[checks.one_of("the agent", query.get("agent", next(iter(advisers))), advisers)])
+        offer = self._offer(series.game.id)
+        name = checks.one_of("the agent", query.get("agent", offer.default_adviser), offer.advisers)
+        return series.hint(offer.advisers[name])
 
     def record(self, key: str) -> GameRecord:
         """Return the record of a match's latest game, which must be over, for the player to save."""
-        return self._download(self._latest_record(key))
-
-    def review(self, key: str, query: Query) -> Json:
-        """Return a scene of a match's latest game, which must be over. The query is that of `Review.scene`."""
-        return self.review_scene(self.open(self._latest_record(key))["key"], query)
+        series = self._matches[key]
+        if not series.position.done:
+            raise HTTPException(409, "the record shows hidden information, so it must wait for the game's end")
+        return self._download(series.finished[-1])
 
     def open_earlier(self, key: str, body: Any) -> Json:
         """Open a review of any finished game of a match, and return its outline. The body's `game` counts from 0."""
@@ -213,14 +213,6 @@ class Api:
         """Return the record of the game under review, for the player to save."""
         return self._download(self._reviews[key].record)
 
-    def _latest_record(self, key: str) -> GameRecord:
-        series = self._matches[key]
-        if not series.position.done:
-            raise HTTPException(
-                409, "the record shows hidden information, so it is available only after the game's end"
-            )
-        return series.finished[-1]
-
     def _download(self, record: GameRecord) -> GameRecord:
         self._downloaded.add(record)
         return record
@@ -265,6 +257,7 @@ class Api:
                 "best_of": BEST_OF,
                 "outcomes": series.outcomes,
                 "points": series.points,
+                "has_begun": series.has_begun,
                 "is_over": series.match_is_over,
                 "unsaved": sum(record not in self._downloaded for record in series.finished),
             },

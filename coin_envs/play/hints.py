@@ -11,11 +11,9 @@ from ..agents.recall import replay
 from ..core.game_batch import GameBatch
 from ..core.position import Position
 from ..records.game_record import GameRecord
-from ..rendering.advice import Mark, draw_marks
-from ..rendering.shapes import Drawing, to_json
 
-HINTS_MARKED = 3
-# A move with a lower probability than this is not marked, since the adviser gives even a certain loss a little.
+HINTS_SHOWN = 3
+# A move with a lower probability than this is not shown, since the adviser gives even a certain loss a little.
 LEAST_CHANCE = 0.01
 # The bayes agent drops the least likely arrangements of the coins, so it may give 0 to every slot that is still
 # possible. This floor on its probabilities keeps their sum above zero.
@@ -30,19 +28,14 @@ def shown_value(adviser: Agent, games: GameBatch, seat: int) -> float | None:
     return float(adviser.values(games, games.rows, seat)[0].clip(-1, 1)) if adviser.has_values else None
 
 
-def hint(adviser: Agent, record: GameRecord, drawing: Drawing) -> dict[str, Any]:
-    """Ask an agent what it would do. One with a memory remembers the game as if it had been in that seat.
-
-    Args:
-        adviser: An agent that gives probabilities.
-        record: The game so far, with a seat to act.
-        drawing: That seat's picture of the game, on which the marks will lie.
+def hint(adviser: Agent, record: GameRecord) -> dict[str, Any]:
+    """Ask an agent what it would do next. One with a memory remembers the game as if it had been in that seat.
 
     Returns:
         JSON values: the `agent`'s name; the `actions` that it might take, likeliest first, each with its `action`,
-        `label` and `chance` of being chosen; `marks` that show the first few on the board, and how many are `marked`;
-        its `value` from -1 to 1, or None if it has none; the game's own `odds`; and `read_odds`, which has those tables
-        of `odds` that the adviser can sharpen by reading the opponent's choices.
+        `label` and `chance` of being chosen; how many of them are `shown`; its `value` from -1 to 1, or None if it has
+        none; the game's own `odds`; and `read_odds`, which has those tables of `odds` that the adviser can sharpen by
+        reading the opponent's choices.
     """
     position = Position(record.game)
     for _ in replay(adviser, position, record.steps):
@@ -57,16 +50,13 @@ def hint(adviser: Agent, record: GameRecord, drawing: Drawing) -> dict[str, Any]
     probabilities = adviser.action_probabilities(games, games.rows, seat, remember=True)[0]
     odds = text.hints(known, seat)
     ranked = sorted(filter(probabilities.__getitem__, known.legal_actions()), key=lambda action: -probabilities[action])
-    likely = [action for action in ranked[:HINTS_MARKED] if probabilities[action] >= LEAST_CHANCE]
-    marks = [Mark(action, str(rank)) for rank, action in enumerate(likely, 1)]
     return {
         "agent": adviser.name,
         "actions": [
             {"action": action, "label": text.action_here(known, action), "chance": float(probabilities[action])}
             for action in ranked
         ],
-        "marks": to_json(draw_marks(known, seat, marks, drawing)),
-        "marked": len(marks),
+        "shown": len([action for action in ranked[:HINTS_SHOWN] if probabilities[action] >= LEAST_CHANCE]),
         "value": value,
         "odds": odds,
         "read_odds": _read_odds(adviser, games, seat, odds),

@@ -1,14 +1,12 @@
 """Serves a recorded game to the page, scene by scene. A review shows secrets, so a game in play never gets one."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from ..records.game_record import GameRecord
 from ..records.scenes import VIEWS, Scene, Story
 from ..records.wrapper import LEARNER_NAME
-from ..rendering.advice import PLAYED, Mark, draw_marks
-from ..rendering.shapes import Drawing, to_json
+from ..rendering.shapes import Control, Drawing, to_json
 from ..utils import checks, formats
 from .analysis import Analysis
 from .menu import Offer
@@ -45,43 +43,30 @@ class Review:
         }
 
     def scene(self, query: Mapping[str, str]) -> Json:
-        """Show one scene.
+        """Return the picture and the words of one scene, and the log up to it.
 
-        Args:
-            query: `view` is 0, 1 or all. `scene` is a scene's number; or else `step` asks for the last scene up to
-                that step. With `agent`, and `seat` as for `analysis`, that adviser's choice is added.
-
-        Returns:
-            The scene's number, picture and words, and the log up to it. `advice` is None unless the seat is to decide.
+        The query's `view` is 0, 1 or all. Its `scene` is a scene's number; or else its `step` is a number of steps,
+        which is the same moment in every view, and by default the end.
         """
         story = self._story(checks.one_of("view", query.get("view", "all"), VIEWS))
-        longest = max(self.record.game.max_steps, self.record.length)
-        if "scene" in query:
-            number = checks.whole_number("scene", formats.load_json(query["scene"]), 0, len(story.scenes) - 1)
-        else:
-            step = formats.load_json(query["step"]) if "step" in query else longest
-            number = story.scene_at(checks.whole_number("step", step, 0, longest))
-        scene = story.scenes[number]
+        key, scenes = ("scene", story.scenes) if "scene" in query else ("step", story.by_step)
+        index = formats.load_json(query[key]) if key in query else len(scenes) - 1
+        scene = scenes[checks.whole_number(key, index, 0, len(scenes) - 1)]
+        decision = story.decision_at(scene)
         return {
-            "scene": number,
+            "scene": scene.number,
+            "next": story.number_after(scene),
             "scenes": len(story.scenes),
             "step": scene.step,
             "drawing": without_controls(scene.drawing()),
             "words": scene.text(),
             "told": scene.told(),
-            "log": log(story.scenes[: number + 1]),
-            "advice": _advice(self.analysis(query), story, number) if "agent" in query else None,
+            "log": log([*story.scenes[: scene.number], scene]),
+            "decision": decision and {"step": decision.step, "controls": to_json(_controls(decision))},
         }
 
     def analysis(self, query: Mapping[str, str]) -> Analysis:
-        """Start an analysis, or find the one already started.
-
-        Args:
-            query: `agent` names the adviser, the strongest if left out. `seat` is 0, the default, or 1.
-
-        Returns:
-            The analysis.
-        """
+        """Start an analysis of the query's `seat` by its `agent`, or find the one already started."""
         name = checks.one_of("the agent", query.get("agent", self._offer.default_adviser), self._offer.advisers)
         seat = checks.one_of("seat", query.get("seat", "0"), ("0", "1"))
         if (name, seat) not in self._analyses:
@@ -103,29 +88,17 @@ class Review:
         return 1 if self._story("all").position.winner == 0 else 0
 
 
-def _advice(analysis: Analysis, story: Story, number: int) -> Json | None:
-    """Mark the adviser's choice and the played action on a scene, if the analysed seat decides there."""
-    viewer = story.scenes[number].seat
-    decision = next((each for each in analysis.decisions if story.scene_at(each.step) == number), None)
-    if decision is None or viewer not in (None, analysis.seat):
-        return None
-    marks = [Mark(decision.choice, "agreed" if decision.choice == decision.played else "advised")]
-    if decision.played is not None and decision.played != decision.choice:
-        marks.append(Mark(decision.played, "played", PLAYED))
-    drawing = replace(story.scenes[number].drawing(), controls=())
-    shapes = draw_marks(decision.position, viewer, marks, drawing)
-    return {"step": decision.step, **decision.labels(viewer), "marks": to_json(shapes)}
+def _controls(decision: Scene) -> tuple[Control, ...]:
+    """Return the controls of the seat to act, which tell the page where each action lies on the viewer's picture."""
+    picture = decision.position.game.picture
+    # An onlooker's picture has no controls, but a game may supply them with this optional function.
+    if decision.seat is None and hasattr(picture, "controls"):
+        return tuple(picture.controls(decision.position, None))
+    return decision.drawing().controls
 
 
 def about(offer: Offer) -> Json:
-    """Describe a game. The page uses this both for playing and for reviewing.
-
-    Args:
-        offer: The game and its agents.
-
-    Returns:
-        Its id, title and rules, its advisers' names, and the `adviser` to ask first.
-    """
+    """Describe a game and its advisers, both for playing and for reviewing."""
     game = offer.game
     return {
         "id": game.id,
@@ -137,24 +110,10 @@ def about(offer: Offer) -> Json:
 
 
 def without_controls(drawing: Drawing) -> Json:
-    """Prepare a picture that is only to be looked at.
-
-    Args:
-        drawing: The picture.
-
-    Returns:
-        It as JSON values, with an empty list of controls.
-    """
+    """Convert a picture that is only to be looked at to JSON values."""
     return {**to_json(drawing), "controls": []}
 
 
 def log(scenes: Iterable[Scene]) -> list[Json]:
-    """List what happened.
-
-    Args:
-        scenes: Some of a story's scenes.
-
-    Returns:
-        The `type`, `own` and `text` of each of their events.
-    """
+    """List the events of some scenes, with only the fields that the page shows."""
     return [{part: event.get(part) for part in ("type", "own", "text")} for scene in scenes for event in scene.events]

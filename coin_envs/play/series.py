@@ -22,7 +22,6 @@ class Series:
     """A human player in seat 0 against an agent, in one best-of-three match after another.
 
     Args:
-        game: The rules.
         opponent: An agent that has been loaded for this game.
         first: The seat that starts every game, or None for a fair roll.
         seed: The seed for the deals, the dice and the opponent's choices.
@@ -32,6 +31,7 @@ class Series:
         finished: The records of this match's finished games.
         outcomes: The player's outcome in each of those games: "win", "loss" or "unfinished".
         version: The number of changes that the player has made, which lets the server refuse an outdated click.
+        has_begun: Whether the player has acted in this match.
     """
 
     def __init__(self, game: Game, opponent: Agent, first: int | None = None, seed: int | None = None) -> None:
@@ -40,6 +40,7 @@ class Series:
         self.finished: list[GameRecord] = []
         self.outcomes: list[str] = []
         self.version = 0
+        self.has_begun = False
         self._games = _one_game(game, first, seed)
         self._deal()
 
@@ -51,8 +52,7 @@ class Series:
     @property
     def now(self) -> Scene:
         """The current scene, with the latest events that the player saw."""
-        latest = self.story.scenes[-1]
-        return Scene(self.story.position, PERSON, latest.events, latest.step)
+        return self.story.by_step[-1]
 
     @property
     def points(self) -> tuple[float, float]:
@@ -78,6 +78,7 @@ class Series:
         if self.position.seat != PERSON or not self._games.play_action(0, action):
             raise ValueError(f"action {action} is not legal now")
         self.version += 1
+        self.has_begun = True
         return self._reply()
 
     def next_game(self) -> list[Scene]:
@@ -87,6 +88,7 @@ class Series:
         if self.match_is_over:
             self.finished = []
             self.outcomes = []
+            self.has_begun = False
         self.version += 1
         return self._deal()
 
@@ -94,7 +96,7 @@ class Series:
         """Ask an agent that gives probabilities what it would do in the player's place. See `hints.hint`."""
         if self.position.seat != PERSON:
             raise ValueError("there is no move to give a hint for")
-        return hints.hint(adviser, self.record(), self.now.drawing())
+        return hints.hint(adviser, self.record())
 
     def _deal(self) -> list[Scene]:
         self.story = Story(self.game, PERSON)

@@ -1,15 +1,15 @@
 """The local web server: its routes, and its socket, which listens only on the loopback interface."""
 
 import contextlib
-import inspect
 import json
 import mimetypes
 import socket
 import sys
 import threading
 import webbrowser
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
@@ -31,35 +31,25 @@ LOOPBACK = "127.0.0.1"
 _STATIC = Path(__file__).with_name("static")
 _HIGHEST_PORT = 65_535
 
+_Reader = Callable[[Request], Awaitable[Any]]
+
 
 def make_app(api: Api) -> Starlette:
     """Build the ASGI application that serves the page's files and routes its `/api` requests to `api`."""
     mimetypes.add_type("text/javascript", ".js")  # Windows may map .js to text/plain, which browsers refuse to run.
     lock = threading.Lock()  # Agents reuse scratch arrays, so only one request may run at a time.
 
-    def route(
-        method: str, path: str, answer: Callable[..., Json | GameRecord], limit: int = MAX_REQUEST_BYTES
-    ) -> Route:
-        """Make a route that calls `answer` with the path's parameters, and with any of these that it takes.
+    def route(method: str, path: str, answer: Callable[..., Json | GameRecord], read: _Reader | None = None) -> Route:
+        """Make a route that calls `answer` with the path's parameters, and with what `read` takes from the request."""
 
-        `query` holds the URL's parameters, `body` is the parsed JSON of a POST request, and `content` is its raw bytes.
-        """
-        takes = inspect.signature(answer).parameters
-
-        def respond(given: Json) -> Response:
+        def respond(*arguments: Any) -> Response:
             with lock:
-                content = answer(**given)
+                content = answer(*arguments)
                 return _download(content) if isinstance(content, GameRecord) else _json(content)
 
         async def endpoint(request: Request) -> Response:
-            given = dict(request.path_params)
-            if "content" in takes:
-                given["content"] = await read_body(request, limit)
-            elif "body" in takes:
-                given["body"] = formats.load_json(await read_body(request, limit))
-            elif "query" in takes:
-                given["query"] = dict(request.query_params)
-            return await run_in_threadpool(respond, given)
+            given = [] if read is None else [await read(request)]
+            return await run_in_threadpool(respond, *request.path_params.values(), *given)
 
         return Route(f"/api{path}", endpoint, methods=[method])
 
@@ -69,24 +59,35 @@ def make_app(api: Api) -> Starlette:
         route("GET", "/games", api.games),
         route("GET", "/games/{id}/preview", api.preview),
         # The routes call a human player's match a "sitting".
-        route("POST", "/sittings", api.start),
+        route("POST", "/sittings", api.start, _body),
         route("GET", "/sittings/{key}", api.look),
-        route("POST", "/sittings/{key}/play", api.play),
-        route("POST", "/sittings/{key}/next", api.next_game),
-        route("GET", "/sittings/{key}/hint", api.hint),
+        route("POST", "/sittings/{key}/play", api.play, _body),
+        route("POST", "/sittings/{key}/next", api.next_game, _body),
+        route("GET", "/sittings/{key}/hint", api.hint, _query),
         route("GET", "/sittings/{key}/record", api.record),
-        route("GET", "/sittings/{key}/review", api.review),
         # Each of the next three routes opens a review.
-        route("POST", "/sittings/{key}/reviews", api.open_earlier),
-        route("POST", "/records", api.open_upload, MAX_RECORD_BYTES),
-        route("POST", "/watch", api.watch),
+        route("POST", "/sittings/{key}/reviews", api.open_earlier, _body),
+        route("POST", "/records", api.open_upload, _file),
+        route("POST", "/watch", api.watch, _body),
         route("GET", "/reviews/{key}", api.review_outline),
-        route("GET", "/reviews/{key}/scene", api.review_scene),
-        route("GET", "/reviews/{key}/analysis", api.review_analysis),
+        route("GET", "/reviews/{key}/scene", api.review_scene, _query),
+        route("GET", "/reviews/{key}/analysis", api.review_analysis, _query),
         route("GET", "/reviews/{key}/record", api.review_record),
     ]
     handlers = dict.fromkeys((HTTPException, ValueError, ClientDisconnect), _refusal)
     return Starlette(routes=routes, middleware=[Middleware(OwnPageOnly)], exception_handlers=handlers)
+
+
+async def _query(request: Request) -> dict[str, str]:
+    return dict(request.query_params)
+
+
+async def _body(request: Request) -> Any:
+    return formats.load_json(await read_body(request, MAX_REQUEST_BYTES))
+
+
+async def _file(request: Request) -> bytes:
+    return await read_body(request, MAX_RECORD_BYTES)
 
 
 def _json(content: Json, status: int = 200) -> Response:

@@ -14,7 +14,6 @@ from .hints import LEAST_CHANCE
 from .series import Series
 
 _WIDTH = 100
-_HINTS_SHOWN = 5
 _HELP = "Type a move, or enough of its words to tell it from the rest. Also: moves, hint, rules, quit."
 _REPLAY_HELP = "Enter: next, b: back, 0 or 1: that seat's view, all: everything, q: quit"
 
@@ -104,43 +103,41 @@ def _listing(labels: Iterable[str]) -> str:
 def _print_hint(series: Series, adviser: Agent) -> None:
     hint = series.hint(adviser)
     print(printable(f"How often {adviser.name} would choose each move (not how often it works):"))
-    likely = [entry for entry in hint["actions"][:_HINTS_SHOWN] if entry["chance"] >= LEAST_CHANCE]
+    likely = hint["actions"][: hint["shown"]]
     for entry in likely:
         print(f"  {entry['chance']:4.0%}  {entry['label']}")
     if not likely:
         print(f"  It would choose no move as often as {LEAST_CHANCE:.0%} of the time.")
     if (value := hint["value"]) is not None:
-        print(
-            f"  Value, from -1 (a loss) to +1 (a win): {value:+.2f}. That is a winning chance of {(value + 1) / 2:.0%}."
-        )
+        print(f"  Your expected score: {(value + 1) / 2:.0%}. A win counts 100%, and a game with no winner 50%.")
     for field, remark in (("odds", ""), ("read_odds", ", once the opponent's choices are read")):
         for title, odds in hint[field].items():
             print(f"  {title}{remark}: " + ", ".join(f"{name} {chance:.0%}" for name, chance in odds.items()))
 
 
-def _print_scene(scenes: list[Scene], number: int) -> None:
-    print(f"\n--- {number} of {len(scenes) - 1} ---", *scenes[number].told(), "", scenes[number].text(), sep="\n")
+def _print_scene(story: Story, scene: Scene) -> None:
+    print(f"\n--- {scene.number} of {len(story.scenes) - 1} ---", *scene.told(), "", scene.text(), sep="\n")
 
 
 def print_story(story: Story) -> None:
     """Print every scene of a game."""
-    for number in range(len(story.scenes)):
-        _print_scene(story.scenes, number)
+    for scene in story.scenes:
+        _print_scene(story, scene)
 
 
 def step_through(record: GameRecord, seat: int | None) -> None:
     """Show a game one scene at a time, with keys to go back and to change the view. `seat` is the first view."""
     story = Story.of(record, seat)
-    number = 0
-    step = 0  # A change of view keeps this step, even if the new view has no scene for it.
-    while number < len(story.scenes):
-        _print_scene(story.scenes, number)
+    scene = story.scenes[0]
+    while True:
+        _print_scene(story, scene)
         typed = _ask(f"{_REPLAY_HELP} > ")
-        if typed in ("quit", "q"):
-            return
         if typed in VIEWS:
             story = Story.of(record, VIEWS[typed])
-            number = story.scene_at(step)
-        elif typed in ("", "b"):
-            number = max(number - 1, 0) if typed else number + 1
-            step = story.scenes[min(number, len(story.scenes) - 1)].step
+            scene = story.by_step[scene.step]
+        elif typed == "b":
+            scene = story.scenes[max(scene.number - 1, 0)]
+        elif typed == "" and story.number_after(scene) < len(story.scenes):
+            scene = story.scenes[story.number_after(scene)]
+        elif typed in ("", "quit", "q"):
+            return

@@ -49,7 +49,6 @@ class GameRecord:
     """The record of one game, finished or not. It includes both seats' hidden information.
 
     Args:
-        game: The rules.
         steps: Every chance outcome and action, in order.
         names: The names of the players in seats 0 and 1.
         forfeited: Whether the seat to act after the last step lost by an illegal action.
@@ -80,11 +79,6 @@ class GameRecord:
         """Make a record from the contents of a file, in UTF-8 or UTF-16, and check every step against the rules."""
         with formats.errors_naming(f"not {_FORMAT_NAME}"):
             data = formats.load_json(content)
-        return cls.from_data(data)
-
-    @classmethod
-    def from_data(cls, data: Any) -> Self:
-        """Make a record from the parsed JSON of a file, and check every step against the rules."""
         stored = formats.parse(_File, data, FORMAT_VERSION, _FORMAT_NAME)
         # Unlike `make_game`, this refuses `module:Id-v0`, so a file can't make us import code.
         id = registered_id(stored.id)

@@ -31,43 +31,22 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         gym.utils.RecordConstructorArgs.__init__(self, folder=os.fspath(folder))
         gym.Wrapper.__init__(self, env)
         self._stepper = inner.stepper
-        # A game that was dealt before this wrapper's first reset has no log, so it isn't saved.
-        self._is_logging = False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        """Start a new game, and begin to record it.
-
-        Returns:
-            The env's observation and info.
-        """
         self._stepper.games.keep_logs()
-        start = self.env.reset(seed=seed, options=options)
-        self._is_logging = True
-        return start
+        return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        """Take a step, and save the record if it ends the game.
-
-        Args:
-            action: The action to pass to the wrapped env.
-
-        Returns:
-            The env's observation, reward, terminated, truncated and info.
-        """
         observation, reward, terminated, truncated, info = self.env.step(action)
-        if (terminated or truncated) and self._is_logging:
-            record = GameRecord.from_batch(
-                self._stepper.games, 0, names=(LEARNER_NAME, self._stepper.opponents.name(0))
-            )
-            record.save_in(self.folder)
+        games = self._stepper.games
+        # A game that was dealt before the env was wrapped has no log.
+        if (terminated or truncated) and games.has_whole_log(0):
+            names = (LEARNER_NAME, self._stepper.opponents.name(0))
+            GameRecord.from_batch(games, 0, names).save_in(self.folder)
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:
-        """Get the legal actions. sb3-contrib's maskable algorithms call this method.
-
-        Returns:
-            A boolean for each action: whether it is legal now.
-        """
+        """Return whether each action is legal now. sb3-contrib's maskable algorithms call this method."""
         masks: Array = self.env.get_wrapper_attr("action_masks")()
         return masks
 

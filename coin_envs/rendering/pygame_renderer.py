@@ -56,12 +56,7 @@ class _Display:
 
 
 class Window:
-    """Shows drawings in a window. After the user closes the window, further drawings are ignored.
-
-    Args:
-        title: The text in the title bar.
-        fps: The maximum number of drawings to show per second.
-    """
+    """Shows at most `fps` drawings a second in a window. Once the user closes it, further drawings are ignored."""
 
     def __init__(self, title: str, fps: float) -> None:
         self._title = title

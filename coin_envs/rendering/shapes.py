@@ -1,6 +1,7 @@
 """The simple shapes that make up a picture. A game draws itself as shapes, and pygame and the web page render them.
 
-Coordinates are pixels from the top left, and colours are `#rrggbb` or `#rrggbbaa`.
+Coordinates and sizes are pixels from the top left, and colours are `#rrggbb` or `#rrggbbaa`. A shape whose `outline` is
+above 0 is only a border of that thickness, inside its edge.
 """
 
 import dataclasses
@@ -15,17 +16,7 @@ Point = tuple[float, float]
 
 @dataclass(frozen=True)
 class Box:
-    """A rectangle.
-
-    Args:
-        x: The left edge.
-        y: The top edge.
-        width: In pixels.
-        height: In pixels.
-        colour: `#rrggbb` or `#rrggbbaa`.
-        radius: The radius of the rounded corners.
-        outline: If above 0, only a border this thick is painted, inside the edge.
-    """
+    """A rectangle whose top left is at `x` and `y`, and whose corners are rounded by `radius`."""
 
     x: float
     y: float
@@ -38,15 +29,7 @@ class Box:
 
 @dataclass(frozen=True)
 class Disc:
-    """A circle.
-
-    Args:
-        x: The centre's distance from the left edge.
-        y: The centre's distance from the top edge.
-        radius: In pixels.
-        colour: `#rrggbb` or `#rrggbbaa`.
-        outline: If above 0, only a border this thick is painted, inside the edge.
-    """
+    """A circle around `x` and `y`."""
 
     x: float
     y: float
@@ -57,12 +40,7 @@ class Disc:
 
 @dataclass(frozen=True)
 class Polygon:
-    """A filled polygon.
-
-    Args:
-        points: Its corners, in order.
-        colour: `#rrggbb` or `#rrggbbaa`.
-    """
+    """A filled polygon."""
 
     points: tuple[Point, ...]
     colour: str
@@ -75,10 +53,6 @@ class Text:
     Args:
         x: The horizontal position of the point that `anchor` names.
         y: The vertical position of the middle of the capital letters.
-        text: The text to draw.
-        size: The font's size in pixels.
-        colour: `#rrggbb` or `#rrggbbaa`.
-        anchor: Which part of the line lies at `x`.
     """
 
     x: float
@@ -96,9 +70,7 @@ class Piece:
     Args:
         key: The piece's identity. If the previous picture had a piece with the same key, the web page animates the
             move.
-        x: The centre's distance from the left edge.
-        y: The centre's distance from the top edge.
-        shapes: The piece's shapes, with coordinates relative to its centre.
+        shapes: The piece's shapes, with coordinates relative to `x` and `y`.
     """
 
     key: str
@@ -135,14 +107,7 @@ class Control:
 
 @dataclass(frozen=True)
 class Drawing:
-    """A whole picture.
-
-    Args:
-        shapes: The shapes, in order from back to front.
-        controls: The viewer's choices, if it is to act.
-        width: In pixels.
-        height: In pixels.
-    """
+    """A whole picture: its shapes from back to front, and the viewer's choices if it is to act."""
 
     shapes: tuple[Shape, ...]
     controls: tuple[Control, ...] = ()

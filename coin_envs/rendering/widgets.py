@@ -33,8 +33,8 @@ MIDDLE = (WIDTH / 2, HEIGHT / 2)
 PLAY_AREA = 568
 """The side length of the square area between the plates."""
 
-TAG_HEIGHT = 1.25  # The height of a tag, as a multiple of its font size.
-ARROW_HEAD_LENGTH = 2.2  # The length of an arrow's head, as a multiple of the width of its shaft.
+_TAG_HEIGHT = 1.25  # The height of a tag, as a multiple of its font size.
+_ARROW_HEAD_LENGTH = 2.2  # The length of an arrow's head, as a multiple of the width of its shaft.
 
 
 def seat_to_play(position: Position) -> int | None:
@@ -111,28 +111,21 @@ def arrow(start: Point, end: Point, width: float, colour: str, gaps: Point = (0,
     tail = tail + along * gaps[0]
     tip = tip - along * gaps[1]
     across = along * 1j * width / 2
-    neck = tip - along * min(ARROW_HEAD_LENGTH * width, abs(tip - tail))
+    neck = tip - along * min(_ARROW_HEAD_LENGTH * width, abs(tip - tail))
     corners = (tail + across, neck + across, neck + 2.6 * across, tip, neck - 2.6 * across, neck - across)
     return polygon((*corners, tail - across), colour)
 
 
 def square(centre: Point, side: float, colour: str = TRANSPARENT, radius: float = 0, outline: float = 0) -> Box:
-    """Make a square `Box` around a point.
-
-    By default it is transparent. That suits a control's click area, or a symbol that hints must not cover.
-    """
+    """Make a square `Box` around a point. By default it is transparent, which suits a control's click area."""
     return Box(centre[0] - side / 2, centre[1] - side / 2, side, side, colour, radius, outline)
 
 
 def tag(x: float, y: float, text: str, size: float, colour: str, ink: str = IVORY) -> list[Shape]:
     """Draw a label: text in the colour `ink` and font size `size`, on a rounded background of `colour`."""
-    width, height = tag_width(text, size), size * TAG_HEIGHT
+    height = size * _TAG_HEIGHT
+    width = max(height, size * (0.56 * len(text) + 0.6))  # This is an estimate, since the font depends on the machine.
     return [Box(x - width / 2, y - height / 2, width, height, colour, height / 2), Text(x, y, text, size, ink)]
-
-
-def tag_width(text: str, size: float) -> float:
-    """Estimate the width in pixels of the label that `tag` draws."""
-    return size * max(TAG_HEIGHT, 0.56 * len(text) + 0.6)
 
 
 def blank_die(centre: Point, side: float) -> list[Shape]:

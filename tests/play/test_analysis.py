@@ -1,4 +1,4 @@
-"""The review's winning chances: bad play is told from bad luck."""
+"""The review's expected scores: bad play is told from bad luck."""
 
 import dataclasses
 import itertools
@@ -19,7 +19,6 @@ from coin_envs.play.review import Review
 from coin_envs.play.series import Series, play_out
 from coin_envs.records.scenes import VIEWS, Story
 from coin_envs.registry import make_game
-from coin_envs.rendering.shapes import Drawing
 
 LAND_ON_B = 17
 ODDS = ("odds", "read_odds")
@@ -32,7 +31,7 @@ def played(stage, *actions, **script):
 
 
 def judged(record, adviser, seat=0):
-    analysis = Analysis(record, coin_envs.load_agent(adviser, record.game.id), seat)
+    analysis = Analysis(record, coin_envs.load_agent(adviser, record.game.id, **record.game.options), seat)
     while not (result := analysis.work())["is_done"]:
         pass
     return result
@@ -49,10 +48,10 @@ def test_a_blind_landing_is_bad_play_whether_it_wins_or_loses(adviser):
 
 def test_a_sure_win_costs_nothing_and_takes_no_luck_and_leaving_it_is_marked():
     taken = judged(played("your coin in reach", LAND_ON_B), "champion")["points"][-1]
-    assert (taken["cost"], taken["luck"], taken["choice"]) == (0, 0, "land on B")
+    assert (taken["cost"], taken["luck"], taken["advised"]["label"]) == (0, 0, "land on B")
     left = judged(played("you hold the centre", move(3, -1, 0), END_TURN), "greedy")
-    assert left["score"] is None and left["points"][-2]["played"] == "move nickel 3 to d3"
-    assert left["points"][-2]["chance"] == 1
+    assert left["score"] is None and left["points"][-2]["played"]["label"] == "move nickel 3 to d3"
+    assert left["points"][-2]["expected"] == 1
 
 
 @pytest.mark.parametrize("id", coin_envs.IDS)
@@ -60,10 +59,8 @@ def test_an_adviser_with_a_memory_agrees_with_its_own_game(id):
     agent = coin_envs.load_agent(Counting(), id, max_turns=3)
     record = play_out(agent.game, [agent, agent], seed=0)
     for seat in (0, 1):
-        decisions = Analysis(record, agent, seat).decisions
-        assert decisions and all(decision.choice == decision.played for decision in decisions)
-    points = Analysis(record, agent, 1).work()["points"]
-    assert points and all(point["cost"] == 0 and 0 <= point["chance"] <= 1 for point in points)
+        points = judged(record, agent, seat)["points"]
+        assert points and all(point["advised"] == point["played"] and point["cost"] == 0 for point in points)
 
 
 def test_luck_averages_nothing_when_the_adviser_plays_both_seats():
@@ -84,13 +81,13 @@ def test_the_parts_add_up_to_the_graph_and_its_largest_drop_is_marked(adviser, i
     for seat in (0, 1):
         result = judged(record, adviser, seat)
         points = result["points"]
-        changes = np.diff([*(point["chance"] for point in points), result["score"]])
+        changes = np.diff([*(point["expected"] for point in points), result["score"]])
         assert changes == pytest.approx([point["revision"] + point["luck"] - point["cost"] for point in points])
         worst = points[changes.argmin()]
         if changes.min() <= -0.05:
             drops.append(worst["is_costly"] or worst["is_swing"] or worst["is_revised"])
         if is_forfeited and result["score"] == 0:
-            assert (points[-1]["played"], points[-1]["is_costly"]) == ("an illegal action", True)
+            assert (points[-1]["played"]["label"], points[-1]["is_costly"]) == ("an illegal action", True)
     assert drops and all(drops)
 
 
@@ -102,14 +99,14 @@ def test_the_read_odds_of_bayes_fit_what_the_seat_knows_and_find_its_coin_more_o
         for scene in Story.of(record, 0).scenes:
             if scene.position.seat == 0:
                 so_far = dataclasses.replace(record, steps=record.steps[: scene.step])
-                answer = hint(agent, so_far, Drawing(()))
+                answer = hint(agent, so_far)
                 plain, read = (np.array(list(answer[field]["Where your coin is"].values())) for field in ODDS)
                 assert read.sum() == pytest.approx(1) and not read[plain == 0].any()
                 state = scene.position.state
                 truth = state["coins"][:6] == state["targets"][0]
                 gains.append(np.square(plain - truth).sum() - np.square(read - truth).sum())  # These are Brier scores.
     assert np.mean(gains) > 0
-    assert hint(coin_envs.load_agent("champion", "WhichCoin-v0"), so_far, Drawing(()))["read_odds"] == {}
+    assert hint(coin_envs.load_agent("champion", "WhichCoin-v0"), so_far)["read_odds"] == {}
 
 
 def test_a_review_opens_on_the_users_own_seat_or_else_on_the_losers():
@@ -130,31 +127,22 @@ def test_the_caption_the_list_the_log_and_the_board_name_the_same_square():
         query = {"agent": "greedy", "seat": seat, "view": view}
         while not (result := review.analysis(query).work(view))["is_done"]:
             pass
-        named = [point for point in result["points"] if re.search(r" [a-h]\d$", point["played"])]
-        assert {point["played"].split()[0] for point in named} == {"place", "move"}
+        named = [point for point in result["points"] if re.search(r" [a-h]\d$", point["played"]["label"])]
+        assert {point["played"]["label"].split()[0] for point in named} == {"place", "move"}
         for point in named[::3]:
             before, after = (review.scene(query | {"step": str(point["step"] + more)}) for more in (0, 1))
-            square = point["played"][-2:]
-            assert (before["advice"]["played"], before["advice"]["choice"]) == (point["played"], point["choice"])
+            _, _, number, _, square = point["played"]["label"].split()
             assert after["told"][0].endswith(f" {square}.")
             shapes = after["drawing"]["shapes"]
-            key = f"coin {int(seat == '1' and view == 'all')} {point['played'].split()[2]}"
+            key = f"coin {int(seat == '1' and view == 'all')} {number}"
             (coin,) = [shape for shape in shapes if shape.get("key") == key]
             file, rank = (next(shape for shape in shapes if shape.get("text") == part) for part in square)
-            assert (coin["x"], coin["y"]) == (file["x"], rank["y"])
-
-
-def test_seat_1s_choice_is_marked_where_the_picture_shows_it():
-    record = played("they hold the centre")
-    review = Review(record, Menu().offer_for(record.game))
-    query = {"agent": "greedy", "seat": "1"}
-    step = next(each.step for each in review.analysis(query).decisions if each.played == move(3, 2, 0))
-    for view, key in (("all", "coin 1 3"), ("1", "coin 0 3")):
-        before, after = (review.scene(query | {"view": view, "step": str(at)}) for at in (step, step + 1))
-        ring = [shape for shape in before["advice"]["marks"] if shape["kind"] == "box" and shape["outline"]][-1]
-        (coin,) = [shape for shape in after["drawing"]["shapes"] if shape.get("key") == key]
-        assert (ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2) == (coin["x"], coin["y"])
-    assert review.scene(query | {"view": "0", "step": str(step)})["advice"] is None
+            controls = before["decision"]["controls"]
+            (area,) = [control["area"] for control in controls if control["action"] == point["played"]["action"]]
+            marked = (area["x"] + area["width"] / 2, area["y"] + area["height"] / 2)
+            assert (coin["x"], coin["y"]) == (file["x"], rank["y"]) == marked
+            other_view = review.scene({"view": str(1 - int(seat)), "step": str(point["step"])})
+            assert before["decision"]["step"] == point["step"] != (other_view["decision"] or {}).get("step")
 
 
 class Stalling(coin_envs.Policy):
@@ -181,10 +169,8 @@ def test_the_work_for_one_decision_does_not_grow_with_the_game(monkeypatch):
         record = play_out(agent.game, [agent, agent], seed=0)
         assert len(record.steps) > 2 * max_turns
         policy.calls = 0
-        analysis = Analysis(record, agent, 0)
-        while not analysis.work()["is_done"]:
-            pass
-        return policy.calls / len(analysis.decisions)
+        points = judged(record, agent)["points"]
+        return policy.calls / len(points)
 
     assert calls_for_each_decision(30) < 1.5 * calls_for_each_decision(10)
 
@@ -194,4 +180,4 @@ def test_a_short_game_with_a_raised_turn_limit_is_judged_as_if_there_were_no_win
     record = play_out(adviser.game, [adviser, adviser], first=0, seed=0)
     first_point = Analysis(record, adviser, 0).work()["points"][0]
     monkeypatch.setattr("coin_envs.play.analysis.WINDOW_TURNS", 1000)
-    assert first_point["chance"] == Analysis(record, adviser, 0).work()["points"][0]["chance"]
+    assert first_point["expected"] == Analysis(record, adviser, 0).work()["points"][0]["expected"]

@@ -10,7 +10,22 @@ import re
 import numpy as np
 import pytest
 from local_server import scripted
-from page_driver import MARKUP, PHONE, SIDEWAYS, begin, board_words, land, middle, settle, spot, stage, to_lobby
+from page_driver import (
+    DESKTOP,
+    MARKUP,
+    PHONE,
+    SIDEWAYS,
+    SMALL_SIDEWAYS,
+    begin,
+    board_words,
+    is_in_window,
+    land,
+    middle,
+    settle,
+    spot,
+    stage,
+    to_lobby,
+)
 from PIL import Image
 from playwright.sync_api import expect
 from staged_games import STAGES
@@ -19,13 +34,17 @@ import coin_envs
 from coin_envs.core.position import View
 from coin_envs.records.game_record import GameRecord
 from coin_envs.records.scenes import Story
-from coin_envs.rendering.advice import ADVISED
 from coin_envs.rendering.shapes import to_json
 
 CHOICES = "#board .spot, #choices button"
 CONTROL_BOXES = """() => [...document.querySelectorAll("#turn button, #advice button")]
     .filter((node) => node.checkVisibility())
     .map((node) => [node.textContent, node.getBoundingClientRect().toJSON()])"""
+TEXT_BOX = """(node) => {
+    const range = new Range();
+    range.selectNodeContents(node);
+    return range.getBoundingClientRect().toJSON();
+}"""
 CLICK_ON = """async ([choices, picks]) => {
     for (const pick of picks) {
         if (document.getElementById("next").checkVisibility()) return;
@@ -35,14 +54,6 @@ CLICK_ON = """async ([choices, picks]) => {
         while (document.body.ariaBusy === "true") await new Promise((resolve) => setTimeout(resolve, 2));
     }
 }"""
-# Each text on the board, with the pixels from its left to its right and from the top of its capitals to its baseline.
-LETTER_BOXES = """() => [...document.querySelectorAll("#board text")].map((text) => {
-    const { left, right } = text.getBoundingClientRect();
-    const { d: scale, f: shift } = text.getScreenCTM();
-    const bottom = text.getAttribute("y") * scale + shift;
-    const top = bottom - 0.72 * text.getAttribute("font-size") * scale;
-    return [text.textContent, ...[left, top].map(Math.ceil), ...[right, bottom].map(Math.floor)];
-})"""
 
 
 def overlap(one, other):
@@ -57,13 +68,6 @@ def requests_to(page, ending):
     page.on("request", lambda request: request.url.endswith(ending) and sent.append(request))
     yield sent
     page.evaluate("fetch('/api/games').then(() => null)")  # Any earlier request has been reported by now
-
-
-def is_in_window(page, selector):
-    return page.locator(selector).evaluate(
-        "(node) => { const box = node.getBoundingClientRect(); return box.height && box.top >= 0"
-        " && box.bottom <= innerHeight && node.scrollHeight <= node.clientHeight + 1 }"
-    )
 
 
 @pytest.mark.parametrize("id", coin_envs.IDS)
@@ -106,7 +110,7 @@ def test_a_game_is_played_to_its_end_by_keyboard_in_a_narrow_window(page, id):
     expect(page.locator("#rules")).to_contain_text("drawn as a spiral" if "Coin" in id else "straight away from")
     page.keyboard.press("Escape")
     page.keyboard.press("h")
-    expect(page.locator("#advice")).to_contain_text("Your chance to win")
+    expect(page.locator("#advice")).to_contain_text("Your expected score")
     page.keyboard.press("ArrowUp")
     for _ in range(400):
         if page.is_visible("#next"):
@@ -160,7 +164,7 @@ def test_no_control_takes_anothers_place_and_all_are_in_the_window(page, size):
     spot(page, "Penny 1").click()
     expect(page.locator("#choices .following")).to_have_text("Push dime 5 to d5 (67%)")
     assert is_in_window(page, "#choices .following")
-    (x, y), goal = middle(page.locator("#board circle[stroke='#c2570c']")), middle(spot(page, "Move penny 1 to d4"))
+    (x, y), goal = middle(page.locator("#spots circle[stroke='#c2570c']")), middle(spot(page, "Move penny 1 to d4"))
     assert x == pytest.approx(goal[0], abs=1) and y < goal[1]
     assert all(box in page.evaluate(CONTROL_BOXES) for box in playing)
 
@@ -327,6 +331,14 @@ def test_a_match_is_dropped_only_after_asking_and_a_saved_one_without(page):
         page.press(then, "Enter")
     expect(page.locator("#points")).to_have_text("0 \N{EN DASH} 0")
 
+    # Nothing is lost with a match in which no move has been made.
+    page.press("#leave", "Enter")
+    with scripted(*STAGES["a landing"][1:3]):
+        page.locator("#start").locator("visible=true").press("Enter")
+        page.wait_for_selector("#table")
+        settle(page)
+    spot(page, "Move to space").first.press("Enter")
+    settle(page)
     page.press("#leave", "Enter")
     page.locator("#start").locator("visible=true").press("Enter")
     expect(page.locator("#drop")).to_contain_text("is not over")
@@ -348,63 +360,33 @@ def test_the_lobby_describes_the_opponents_shows_the_rules_and_keeps_the_choices
     expect(page.locator("#rules")).to_contain_text("A faded coin in the fog")
 
 
-def test_long_names_that_differ_anywhere_are_shortened_to_different_names(page):
-    names = [f"runs/{run}/snapshots/step-{step}.safetensors" for run in "ab" for step in (1000, 2000)]
-    page.goto("/")
-    shorten = "async (names) => (await import('/static/page.js')).shortNames(names)"
-    assert page.evaluate(shorten, [*names[:2], "grandmaster"]) == [
-        "…shots/step-1000.safete…",
-        "…shots/step-2000.safete…",
-        "grandmaster",
-    ]
-    assert len(set(page.evaluate(shorten, names))) == 4
+def test_the_lobby_keeps_an_opponent_through_a_game_that_it_cannot_play(page):
+    to_lobby(page, "WhichCoin-v0")
+    page.check("[name=opponent][value=bayes]")
+    for id, opponent in (("TacticalGame-v0", "greedy"), ("WhichCoin-v0", "bayes")):
+        page.check(f"[value='{id}']")
+        expect(page.locator("[name=opponent]:checked")).to_have_value(opponent)
 
 
-def test_escape_closes_a_hint_and_a_new_advisers_name_never_stands_over_old_moves(page):
-    stage(page, "lined up")
-    marks = page.locator("#board .tags text")
-    page.click("#ask-hint")
-    expect(marks).not_to_have_count(0)
-    held = []
-    page.route("**/hint?*", lambda route: held.append(route), times=1)
-    with page.expect_request("**/hint?*"):
-        page.select_option("#adviser", "champion")
-    assert marks.count() == page.locator("#advice button").count() == 0
-    held[0].continue_()
-    expect(marks).not_to_have_count(0)
-    page.press("#adviser", "Escape")
-    expect(page.locator("#hint")).to_be_hidden()
-    expect(marks).to_have_count(0)
+@pytest.mark.parametrize("size", [DESKTOP, PHONE, SMALL_SIDEWAYS], ids=["desktop", "phone", "sideways"])
+def test_no_words_are_cut_off_covered_or_out_of_sight(page, size):
+    def is_readable(selector):
+        words = page.locator(selector).evaluate(TEXT_BOX)
+        is_covered = any(overlap(words, box) for _, box in page.evaluate(CONTROL_BOXES))
+        return words["top"] >= 0 and words["bottom"] <= size["height"] and not is_covered
 
-
-@pytest.mark.parametrize(("name", "select"), [("two nulls against you", None), ("a push", "Penny 1")])
-def test_a_hint_changes_no_pixel_of_a_text_on_the_board(page, name, select):
-    """`test_advice.py` covers many positions. This checks the browser's font and its order of layers."""
-
-    def picture():
-        return np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
-
-    stage(page, name)
-    if select:
-        spot(page, select).click()
-    boxes = page.evaluate(LETTER_BOXES)
-    before = picture()
-    page.keyboard.press("h")
-    expect(page.locator("#board .tags text")).not_to_have_count(0)
-    changed = np.abs(picture().astype(int) - before).max(axis=2) > 40
-    assert len(boxes) > 20
-    assert [text for text, left, top, right, bottom in boxes if changed[top:bottom, left:right].any()] == []
-
-
-def test_a_hint_is_marked_on_the_board_until_the_move(page):
-    stage(page, "lined up")
-    page.click("#ask-hint")
-    square = re.search(r"to (\w\d)", page.locator("#advice button").first.inner_text())[1]
-    ring = middle(page.locator(f"#board rect[stroke='{ADVISED}']").first)
-    file, rank = (middle(page.locator(f"#board > g > text:text-is('{part}')").first) for part in square)
-    assert ring == pytest.approx((file[0], rank[1]), abs=3)
-    page.locator("#advice button").first.click()
-    expect(page.locator(f"#board [stroke='{ADVISED}']")).to_have_count(0)
+    page.set_viewport_size(size)
+    stage(page, "two coins that may act again")
+    expect(page.locator("#prompt")).to_contain_text("dime 5 may attack again")
+    assert is_readable("#prompt") and is_in_window(page, "#turn")
+    stage(page, "two nulls against you")
+    assert is_in_window(page, "#log li:last-child")
+    page.evaluate("scrollTo(0, 200)")
+    spot(page, "Land on B").dispatch_event("click")
+    assert is_readable("#prompt") and is_in_window(page, "#choices .danger")
+    page.click("#choices .danger")
+    expect(page.locator("#prompt")).to_have_text("You landed on B, the ace, which is not your target.")
+    assert is_readable("#prompt")
 
 
 def test_the_page_recovers_from_failed_requests_and_says_so_only_while_they_fail(page):

@@ -7,11 +7,15 @@ from pathlib import Path
 
 import pytest
 from local_server import serving_command
-from page_driver import MARKUP, PHONE, begin, board_words, land, settle, stage, to_lobby
+from page_driver import MARKUP, PHONE, begin, land, middle, settle, stage, to_lobby
+from plain_tactical import END_TURN, move
 from playwright.sync_api import expect
+from staged_games import LINE
 
 import coin_envs
 from coin_envs.play.series import play_out
+from coin_envs.records.game_record import GameRecord
+from coin_envs.registry import make_game
 
 RECORD = Path(__file__).parents[1] / "fixtures" / "record-v1.json"
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -29,9 +33,22 @@ def open_record(page, folder, id, names=("grandmaster", "champion"), seed=0, **o
     """Let greedy play a game against itself, and open its record under these names."""
     agent = coin_envs.load_agent("greedy", id, **options)
     record = dataclasses.replace(play_out(agent.game, [agent, agent], seed=seed), names=names)
-    to_lobby(page, id)
+    upload(page, folder, record)
+
+
+def upload(page, folder, record):
+    to_lobby(page, record.game.id)
     page.set_input_files("#record-file", record.save(folder / "game.json"))
     page.wait_for_selector("#table")
+
+
+def fog_game(*steps):
+    """Make the record of a game in fog that seat 0 starts, with both seats' coins in a line."""
+    return GameRecord(make_game("TacticalGameFog-v0"), (*LINE, *LINE, 0, *steps), ("a", "b"))
+
+
+def figures(words):
+    return [int(figure) for figure in re.findall(r"-?\d+", words.replace("\N{MINUS SIGN}", "-"))]
 
 
 def choose_view(page, view):
@@ -72,17 +89,55 @@ def test_the_moment_survives_a_trip_through_the_views_a_quick_step_and_a_reload(
     expect(page.locator("#autoplay")).to_have_text("Pause")
 
 
+def test_a_change_of_view_keeps_a_seats_last_move_and_the_next_step_is_not_skipped(page, tmp_path):
+    upload(page, tmp_path, fog_game(*(move(coin, 1, 0) for coin in range(6)), move(0, 1, 0), END_TURN))
+    shown(page)
+    page.fill("#scene", str(int(page.get_attribute("#scene", "max")) - 2))
+    expect(page.locator("#told")).to_contain_text("dime 5 moves from f1 to f2")
+    place = middle(page.locator("#board [data-piece='coin 0 5']"))
+    choose_view(page, "0")
+    assert middle(page.locator("#board [data-piece='coin 0 5']")) == place
+    expect(page.locator("#log li").last).to_have_text("Your turn ends.")
+    page.click("#later")
+    expect(page.locator("#log li").last).to_have_text("The opponent's turn ends.")
+
+
+def test_an_unfinished_games_totals_count_its_last_decision_and_a_long_caption_shows_whole(page, tmp_path):
+    page.set_viewport_size(PHONE)
+    advance = [move(coin, 2, 0) for coin in range(6)]
+    upload(page, tmp_path, fog_game(*advance, END_TURN, move(3, 1, 0)))
+    shown(page)
+    page.select_option("#judge", "champion")
+    page.wait_for_selector("#analysis[aria-busy=false]")
+    assert "move nickel 3 to d4" in page.locator("#moments button:has(.costly)").last.inner_text()
+    rows = [figures(text)[0] for text in page.locator("#moments button:has(.costly) b").all_inner_texts()]
+    first, last, *parts = figures(page.inner_text("#verdict"))
+    assert parts[0] <= sum(rows) + 1 and first + sum(parts) == last
+
+    page.locator("#told").evaluate("(told) => { told.textContent = 'You sight the dime on d4. '.repeat(8) }")
+    assert page.locator("#caption").evaluate("(caption) => caption.scrollHeight <= caption.clientHeight")
+
+
 def test_a_lost_game_opens_on_the_losers_graph_whose_words_agree_and_add_up(page, tmp_path):
     page.set_viewport_size({"width": 1280, "height": 720})
-    open_record(page, tmp_path, "TacticalGame6x6-v0", seed=4)  # Seat 1 loses this game by several costly moves.
+    open_record(page, tmp_path, "TacticalGame6x6-v0", seed=0)  # Seat 1 loses this game by several costly moves.
+    shown(page)
+    page.select_option("#judge", "champion")
     page.wait_for_selector("#analysis[aria-busy=false]")
     assert page.input_value("#studied") == "1"
-    first, last, *parts = map(int, re.findall(r"-?\d+", page.inner_text("#verdict").replace("\N{MINUS SIGN}", "-")))
+    first, last, *parts = figures(page.inner_text("#verdict"))
     key = re.search(r"review=([\w-]+)", page.url)[1]
-    points = page.request.get(f"/api/reviews/{key}/analysis?seat=1").json()["points"]
+    points = page.request.get(f"/api/reviews/{key}/analysis?seat=1&agent=champion").json()["points"]
     sums = [100 * sum(point[part] for point in points) for part in ("cost", "luck", "revision")]
     assert last == 0 and first + sum(parts) == last and parts == pytest.approx([-sums[0], *sums[1:]], abs=2)
     assert page.evaluate(CUT_NAMES) == []
+
+    # A click anywhere on a red dot opens its decision, although other decisions lie nearer along the graph's axis.
+    dot = page.locator("#graph .costly").nth(1)
+    x, y = middle(dot)
+    page.mouse.click(x + 4, y)
+    played = re.search("“(.*?)”", dot.text_content())[1]
+    expect(page.locator("#decision")).to_contain_text(f"Next: {played}, at a cost")
 
     for view in ("1", "all"):
         choose_view(page, view)
@@ -114,7 +169,9 @@ def test_an_earlier_game_is_reviewed_during_the_next_with_its_costly_decision_ma
     expect(page.locator("#decision")).to_have_text(
         re.compile(r"Next: land on B, at a cost of \d\d points\. Advised: move")
     )
-    assert {"advised", "played"} <= set(board_words(page))
+    landing, advised = (middle(page.locator(f"#advice-marks .{kind} rect").last) for kind in ("played", "advised"))
+    assert landing == pytest.approx(middle(page.locator("#board [data-piece='slot 1'] circle").nth(1)), abs=1)
+    assert advised != landing
 
     page.click("#later")
     page.click("#views label:has([value='1'])")
@@ -140,7 +197,7 @@ def test_two_agents_are_watched_with_pause_and_step_from_any_view(page):
     page.wait_for_timeout(400)
     assert shown(page) == paused and page.evaluate("scrollY") == 0
     assert page.locator("#players-shown span").all_inner_texts() == ["Seat 0: random", "Seat 1: greedy"]
-    assert len(page.get_attribute("#graph polyline", "points").split()) <= paused + 1  # The end is not given away
+    assert len(page.get_attribute("#graph polyline", "points").split()) <= paused + 2  # The end is not given away
     page.dblclick("#later")
     page.keyboard.press("ArrowLeft")
     assert shown(page) == paused + 1
@@ -198,7 +255,7 @@ def test_a_game_from_outside_the_package_is_played_with_hints_and_reviewed(site)
         begin(page, "Race-v0")
         settle(page)
         page.click("#ask-hint")
-        expect(page.locator("#board")).to_contain_text(re.compile("1: (walk|run)"))
+        expect(page.locator("#choices .advised")).to_have_text(re.compile("Walk|Run"))
         while page.is_hidden("#next"):
             page.press("#choices button:text('Walk')", "Enter")
             settle(page)

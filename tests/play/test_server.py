@@ -83,7 +83,7 @@ def test_a_stale_or_illegal_click_changes_nothing(client):
 
 def test_the_record_and_the_review_wait_for_the_end(client):
     path, _ = start(client)
-    assert [client.get(f"{path}/{part}").status_code for part in ("record", "review")] == [409, 409]
+    assert client.get(f"{path}/record").status_code == 409
     assert [client.post(f"{path}/reviews", json={"game": game}).status_code for game in (0, -1)] == [409, 409]
 
 
@@ -99,18 +99,18 @@ def test_the_least_used_game_goes_when_there_are_too_many(client, monkeypatch):
 @pytest.mark.parametrize("id", coin_envs.IDS)
 def test_a_hint_gives_the_champions_probabilities_and_value(client, id):
     path, state = start(client, id)
-    hint = client.get(f"{path}/hint").json()
+    hint = client.get(f"{path}/hint", params={"agent": "champion"}).json()
     assert hint["agent"] == "champion" and -1 <= hint["value"] <= 1
     assert sum(entry["chance"] for entry in hint["actions"]) == pytest.approx(1)
     assert {entry["action"] for entry in hint["actions"]} <= set(actions(state))
 
 
-def test_a_move_that_the_adviser_hardly_ever_plays_is_not_marked(client):
+def test_a_move_that_the_adviser_hardly_ever_plays_is_not_shown(client):
     with scripted(*STAGES["your coin in reach"][1:]):
         path, _ = start(client)
-    hint = client.get(f"{path}/hint").json()
+    hint = client.get(f"{path}/hint", params={"agent": "champion"}).json()
     assert len(hint["actions"]) > 3 and hint["actions"][1]["chance"] < 0.01
-    assert hint["marked"] == [shape["kind"] for shape in hint["marks"]].count("text") == 1
+    assert hint["shown"] == 1
 
 
 def test_a_match_is_the_best_of_three(client):
@@ -146,11 +146,13 @@ def test_no_response_depends_on_a_secret(client, monkeypatch, secret):
     assert responses(stories[0]) == responses(stories[1])
 
 
-def test_the_released_review_route_shows_the_finished_game(client):
+def test_a_review_from_the_players_seat_shows_the_finished_game(client):
     path, state = start(client, opponent="random")
     while state["outcome"] is None:
         state = client.post(f"{path}/play", json={"version": state["version"], "action": actions(state)[-1]}).json()
-    end, second = (client.get(f"{path}/review", params={"view": "0", **more}).json() for more in ({}, {"scene": 1}))
+    key = client.post(f"{path}/reviews", json={"game": 0}).json()["key"]
+    scene = f"/api/reviews/{key}/scene"
+    end, second = (client.get(scene, params={"view": "0", **more}).json() for more in ({}, {"scene": 1}))
     assert (end["scene"] + 1, end["log"], end["drawing"]) == (end["scenes"], state["log"], state["drawing"])
     assert (second["log"], second["step"]) == (state["log"][:1], 2)
     assert len(client.get(f"{path}/record").json()["steps"]) == end["step"]
@@ -164,7 +166,7 @@ def test_the_strongest_shipped_agent_is_offered_and_is_asked_first(client, id):
     assert {"grandmaster", strongest} <= set(game["opponents"]) & set(state["advisers"])
     assert state["adviser"] == game["strongest"] == strongest
     assert not [name for name in BUILT_IN if "command line" in game["descriptions"].get(name, "")]
-    assert client.get(f"{path}/hint", params={"agent": state["adviser"]}).json()["marks"]
+    assert client.get(f"{path}/hint").json()["agent"] == strongest
 
 
 def test_a_policy_gives_hints_from_its_memory_of_the_game(client):

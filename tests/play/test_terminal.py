@@ -39,7 +39,7 @@ def test_a_game_is_played_to_its_end_in_words_and_a_typo_gets_a_new_prompt(tmp_p
 def test_hints_and_rules_are_at_hand_and_the_end_of_input_quits(monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("hint\nrules\n"))
     printed = output_of(capsys, "play", "WhichCoin-v0", "--terminal", "--first", "you")
-    for expected in ("Value, from -1", "Where your coin is: A 17%", "face down around", "drawn as a spiral"):
+    for expected in ("Your expected score", "Where your coin is: A 17%", "face down around", "drawn as a spiral"):
         assert expected in printed
 
 

@@ -9,7 +9,7 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
-from plain_tactical import END_TURN
+from plain_tactical import END_TURN, move
 from staged_games import STAGES, staged
 
 import coin_envs
@@ -17,7 +17,8 @@ from coin_envs.core.position import Position
 from coin_envs.play.series import play_out
 from coin_envs.registry import make_game
 from coin_envs.rendering.narration import Narrator
-from coin_envs.rendering.shapes import Piece, Text
+from coin_envs.rendering.shapes import Piece, Polygon, Text
+from coin_envs.rendering.widgets import GOLD
 
 
 def pieces(position, start):
@@ -133,6 +134,18 @@ def test_the_fog_lifts_when_the_game_is_over():
     assert position.reason == "centre" and len(pieces(position, "coin 1")) == 6
     board = position.game.picture.text(position, 0).splitlines()[:8]
     assert "~" not in "".join(board) and board[3].split()[5] == "n3"
+
+
+def test_after_a_loss_to_a_runner_that_was_never_seen_that_coin_is_named_and_marked():
+    position = staged("a runner in fog")
+    assert pieces(position, "coin 1") == []
+    position.advance(END_TURN)
+    position.advance(move(0, 2, 0))
+    assert position.game.text.ending(position, 0).endswith("the opponent's penny 0 reached the far row.")
+    shapes = position.game.picture.draw(position, 0).shapes
+    (runner,) = [shape for shape in shapes if isinstance(shape, Piece) and shape.key == "coin 1 0"]
+    (star,) = [shape for shape in shapes if isinstance(shape, Polygon) and shape.colour == GOLD]
+    assert np.mean(star.points, axis=0) == pytest.approx((runner.x, runner.y))
 
 
 def test_the_window_works_under_classic_pygame_which_has_no_window_class(monkeypatch):

@@ -6,6 +6,8 @@ from staged_games import STAGES
 MARKUP = "<img src=x onerror=alert(1)>"
 PHONE = {"width": 360, "height": 740}
 SIDEWAYS = {"width": 740, "height": 360}
+SMALL_SIDEWAYS = {"width": 568, "height": 320}
+DESKTOP = {"width": 1280, "height": 800}
 
 
 def settle(page):
@@ -63,3 +65,11 @@ def land(page, slot):
 
 def board_words(page):
     return page.locator("#board text").all_text_contents()
+
+
+def is_in_window(page, selector):
+    """Whether all of an element is on the screen, with none of its content cut off."""
+    return page.locator(selector).evaluate(
+        "(node) => { const box = node.getBoundingClientRect(); return box.height && box.top >= 0"
+        " && box.bottom <= innerHeight && node.scrollHeight <= node.clientHeight + 1 }"
+    )

@@ -1,6 +1,6 @@
 """Positions in which the page once went wrong: an id, a script, the opponent's actions and then the person's."""
 
-from plain_tactical import END_TURN, move
+from plain_tactical import END_TURN, attack, move
 
 from coin_envs.core.game_batch import GameBatch, read_script
 from coin_envs.records.game_record import GameRecord
@@ -51,6 +51,13 @@ STAGES = {
         turns([move(4, 2, 0)], [move(4, -2, 0)], []), turns(TWO_UP, [], [move(3, -2, 0)]), "TacticalGameFog-v0"
     ),
     "a runner": tactical(turns(*RUN), turns([], [], [])),
+    # Their penny is one move from our back row, and too far from our coins to be seen.
+    "a runner in fog": tactical(turns(*RUN), turns([move(4, 1, -2), move(5, 1, -2)], [], []), "TacticalGameFog-v0"),
+    "two coins that may act again": tactical(
+        turns([move(5, 2, 0), move(0, 2, 0)], [move(5, 2, 0), move(0, 2, 0)], [move(0, 1, 0)]),
+        [*turns([move(coin, 1, 0) for coin in (2, 3, 4, 5)], [], []), *(attack(coin, 5) for coin in (2, 3, 4, 5))],
+        dice=[1] * 6,
+    ),
     "a runner in a blocked lane": tactical(turns(*[[move(5, 2, 0)]] * 2, [move(5, 1, 0)]), turns([], [], [])),
     "a runner and the centre": tactical(turns(RUN[0], RUN[1] + TWO_UP, [*RUN[2], move(3, 1, 0)]), turns([], [], [])),
     "a losing push": tactical(

@@ -4,15 +4,15 @@ This module implements the `GamePicture` protocol.
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 from ...core.position import Position
-from ...rendering import strokes, widgets
-from ...rendering.labels import find_labels
+from ...rendering import widgets
 from ...rendering.narration import NarratedPosition
 from ...rendering.phrases import Event
 from ...rendering.shapes import Box, Control, Disc, Drawing, Piece, Point, Shape, Text
-from ...rendering.widgets import INK, IVORY, LEGAL, MIDDLE, MUTED, PLATE_YS, SHADOW, SIDES, arrow, square, tag
+from ...rendering.widgets import GOLD, INK, IVORY, LEGAL, MIDDLE, MUTED, PLATE_YS, SHADOW, SIDES, arrow, square, tag
 from . import text as wording
 from .layouts import COINS, STRIDE
 from .state import DIME, KINDS, NONE
@@ -167,11 +167,14 @@ def _last_seen(position: Position, seat: int | None, radius: float) -> Iterator[
 
 def _coins(position: Position, seat: int | None) -> Iterator[Shape]:
     near = seat or 0
-    radius = 0.43 * _BOARD / game_of(position).size
+    size = game_of(position).size
+    radius = 0.43 * _BOARD / size
     yield from _last_seen(position, seat, radius)
     for owner, coin in itertools.product((0, 1), range(COINS)):
         side = owner ^ near
         if at := _square_shown(position, owner, coin, seat):
+            if at[0] == (0 if side else size - 1):  # This coin has won the game, perhaps out of the viewer's sight.
+                yield from _glow(_centre(position, at), radius)
             veil = "#20202880" if _is_spent(position, owner, coin, seat) else None
             yield Piece(f"coin {side} {coin}", *_centre(position, at), _coin(coin, side, radius, veil))
         x, y = 400 + 35 * coin, PLATE_YS[side]
@@ -181,43 +184,52 @@ def _coins(position: Position, seat: int | None) -> Iterator[Shape]:
             yield from _metal(x, y, coin, 19)
 
 
+def _glow(centre: Point, radius: float) -> Iterator[Shape]:
+    yield square(centre, radius * 2.3, INK, 6)
+    yield widgets.star(*centre, [radius * 1.26, radius * 1.05] * 12, GOLD, turn=1 / 24)
+
+
 def _cross(centre: Point, size: float, colour: str) -> Shape:
     arm = (0.28, 0.85 + 0.57j, 0.57 + 0.85j)
     corners = (complex(*centre) + size * corner * 1j**quarter for quarter in range(4) for corner in arm)
     return widgets.polygon(corners, colour)
 
 
-def _trace(position: Position, event: Event, coins: Sequence[Shape]) -> tuple[list[Shape], list[Shape]]:
-    """Return the shapes that show a move or an attack: those to draw under the coins, and those to draw over them."""
+def _trace(position: Position, event: Event) -> list[Shape]:
+    """Return the shapes that show a move or an attack. They go under the coins, so as to cover none of their labels."""
     if event["type"] not in ("move", "attack"):
-        return [], []
+        return []
     cell = _BOARD / game_of(position).size
     side = int(not event["own"])
     ends = [_centre(position, at) for at in (event["start"], event["end"]) if at]
-    under: list[Shape] = [square(end, cell, SIDES[side] + "48") for end in ends]
+    shapes: list[Shape] = [square(end, cell, SIDES[side] + "48") for end in ends]
     if event["type"] == "move":
-        return under + ([arrow(ends[0], ends[1], 7, SIDES[side] + "c0", (0, cell * 0.46))] if ends[1:] else []), []
-    pips = (complex(pip) * 11 for group in _PIPS_BY_ROLL[event["roll"]] for pip in _PIPS[group])
-    die = (*widgets.blank_die((0, 0), 44), *(Disc(pip.real, pip.imag - 1, 4.2, INK) for pip in pips))
-    said = {"missed": "miss", "removed": "hit", "pushed": "push"}[event["result"]]
-    # The result goes at the target square's lower left, clear of a further attack's odds and of the coin's number.
-    result = tag(ends[1][0] - cell * 0.34, ends[1][1] + cell * 0.44, said, 19, INK if said == "miss" else _TARGET)
-    start, end = (complex(*point) for point in ends)
-    gap = (end - start) / abs(end - start) * cell * 0.3
-    shot = strokes.broken_arrow(strokes.line(start + gap, end - gap), 6, INK + "e0", find_labels([*coins, *result]))
-    over: list[Shape] = [Piece(f"die {side} {event['roll']}", 320, PLATE_YS[side], die), *shot]
+        return shapes + ([arrow(ends[0], ends[1], 7, SIDES[side] + "c0", (0, cell * 0.46))] if ends[1:] else [])
     if event["result"] == "removed":
-        under.append(widgets.star(*ends[1], [cell * 0.42, cell * 0.22] * 9, _TARGET))
+        shapes.append(widgets.star(*ends[1], [cell * 0.42, cell * 0.22] * 9, _TARGET))
     if event["pushed_to"]:
-        over.append(arrow(ends[1], _centre(position, event["pushed_to"]), 9, _PUSH, (0, cell * 0.36)))
-    return under, over + result
+        shapes.append(arrow(ends[1], _centre(position, event["pushed_to"]), 9, _PUSH, (0, cell * 0.42)))
+    gap = cell * (0.52 if event["result"] == "missed" else 0.2)  # Only a missed coin is still there.
+    return [*shapes, arrow(ends[0], ends[1], 7, INK + "e0", (0, gap)), _roll(event, side)]
+
+
+def _roll(attack: Event, side: int) -> Piece:
+    """Draw an attack's die on the attacker's plate, with the result beside it."""
+    pips = (complex(pip) * 11 for group in _PIPS_BY_ROLL[attack["roll"]] for pip in _PIPS[group])
+    die = (*widgets.blank_die((0, 0), 44), *(Disc(pip.real, pip.imag - 1, 4.2, INK) for pip in pips))
+    said, ink = {"missed": ("miss", INK), "removed": ("hit", _TARGET), "pushed": ("push", _PUSH)}[attack["result"]]
+    return Piece(f"die {side} {attack['roll']}", 270, PLATE_YS[side], (*die, *tag(62, 0, said, 22, IVORY, ink)))
 
 
 def _push(start: Square, aim: Square, spot: Callable[[Square], Point], cell: float) -> tuple[Square, tuple[Shape, ...]]:
-    """Return the square that a push would send a coin to, and the shapes that show the push."""
+    """Return the square that a push would send a coin to, and the shapes that show the push.
+
+    The shapes stay inside that square, which is empty, so that they cover no label.
+    """
     behind = [2 * far - near for near, far in zip(start, aim, strict=True)]
     ghost = Disc(*spot(behind), cell * 0.4, _PUSH, outline=4)
-    return behind, (ghost, arrow(spot(aim), spot(behind), 9, _PUSH, (cell * 0.3, cell * 0.14)))
+    gaps = (math.dist(spot(aim), spot(behind)) - cell * 0.38, -cell * 0.26)
+    return behind, (ghost, arrow(spot(aim), spot(behind), 9, _PUSH, gaps))
 
 
 def controls(position: Position, seat: int | None) -> tuple[Control, ...]:
@@ -275,15 +287,8 @@ def draw(position: Position, seat: int | None, events: Sequence[Event] = ()) -> 
 
     Moves and attacks among `events` are shown by arrows and a die.
     """
-    coins = list(_coins(position, seat))
-    traces = [_trace(position, event, coins) for event in events]
-    shapes = (
-        *widgets.background(position, seat),
-        *_board(position, seat),
-        *(shape for under, _ in traces for shape in under),
-        *coins,
-        *(shape for _, over in traces for shape in over),
-    )
+    traces = [shape for event in events for shape in _trace(position, event)]
+    shapes = (*widgets.background(position, seat), *_board(position, seat), *traces, *_coins(position, seat))
     return Drawing(shapes, controls(position, seat) if position.seat == seat else ())
 
 

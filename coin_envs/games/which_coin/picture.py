@@ -130,8 +130,6 @@ def _coin(value: int | None, radius: float) -> list[Shape]:
         ]
     else:
         shapes += [Disc(0, 0, radius - 3, IVORY), _face(0, 0, value, radius * 1.15)]
-        # Hints keep clear of text and of transparent boxes. The ace is drawn as a shape, so it needs such a box.
-        shapes.append(square((0, 0), radius * 1.2, radius=radius))
     return shapes
 
 
@@ -151,7 +149,7 @@ def _labels(position: Position, seat: int | None, slot: int, centre: Point, radi
 def _eye(x: float, y: float, side: int) -> list[Shape]:
     lid = [complex(across, 5 * (1 - (across / 8) ** 2)) for across in range(-8, 8, 2)]
     white = widgets.polygon((complex(x, y) + point for point in lid + [-point for point in lid]), IVORY)
-    return [widgets.badge(x, y, 11, side), white, Disc(x, y, 3, INK), square((x, y), 24, radius=12)]
+    return [widgets.badge(x, y, 11, side), white, Disc(x, y, 3, INK)]
 
 
 def _pawn(size: float) -> tuple[Shape, ...]:

@@ -1,14 +1,13 @@
 // Shows a drawing from the server, and lets the user operate its controls. This file knows no game's rules.
 
-import { byId, capitalised, element } from "./page.js";
-import { paintDrawing, shape, svg } from "./shapes.js";
+import { markOf } from "./marks.js";
+import { byId, capitalised, element, least } from "./page.js";
+import { centre, paintDrawing, shape, svg } from "./shapes.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const MOTION = { duration: 280, easing: "ease-out" };
 
-const centre = ({ x, y, width, height }) => [x + width / 2, y + height / 2];
 const onScreen = (node) => centre((node.querySelector(".area") ?? node).getBoundingClientRect());
-const least = (items, cost) => items.reduce((best, item) => (cost(item) < cost(best) ? item : best), items[0]);
 
 class Board {
   /** Called with the chosen action, and with the name of what had to be selected first, such as a coin, or else null. */
@@ -18,9 +17,8 @@ class Board {
 
   #canvas;
   #buttons;
-  #adviceLines = svg("g", { class: "marks", "aria-hidden": true });
-  #adviceTags = svg("g", { class: "marks tags", "aria-hidden": true });
-  #layer = svg("g");
+  #layer = byId("spots");
+  #advised = null;
   #pieces = new Map();
   #controls = [];
   #offered = [];
@@ -37,7 +35,6 @@ class Board {
 
   show(drawing) {
     paintDrawing(this.#canvas, drawing);
-    this.#canvas.append(this.#adviceLines, this.#layer, this.#adviceTags);
     const before = this.#pieces;
     this.#pieces = new Map(drawing.shapes.filter(({ kind }) => kind === "piece").map((piece) => [piece.key, piece]));
     if (!matchMedia("(prefers-reduced-motion: reduce)").matches) this.#animate(before);
@@ -46,18 +43,19 @@ class Board {
 
   offer(controls) {
     this.#controls = controls;
-    this.mark([]);
+    this.mark({});
     this.#select(null);
   }
 
-  /**
-   * Draw an adviser's marks, which stay until the picture changes. The texts and filled boxes are the marks' tags,
-   * and go over the controls. The rings and arrows go under the controls, so that they hide none of the controls' text.
-   */
-  mark(shapes) {
-    const isTag = ({ kind, outline }) => kind === "text" || (kind === "box" && !outline);
-    this.#adviceLines.replaceChildren(...shapes.filter((each) => !isTag(each)).map(shape));
-    this.#adviceTags.replaceChildren(...shapes.filter(isTag).map(shape));
+  /** Point out the actions `advised` and `played` until the picture changes. Either may be left out. */
+  mark({ advised = null, played = null }, controls = this.#controls) {
+    this.#advised = advised;
+    byId("advice-marks").replaceChildren(markOf(controls, played, "played"), markOf(controls, advised, "advised"));
+    this.#markButton();
+  }
+
+  #markButton() {
+    for (const button of this.#buttons.children) button.classList.toggle("advised", button.value === String(this.#advised));
   }
 
   /** Make a selection, if one of the controls offers it. */
@@ -114,6 +112,7 @@ class Board {
     const marks = buttons.flatMap(({ control }) => control.marks.map(shape));
     this.#layer.replaceChildren(...spots.map(({ node }) => node), svg("g", { class: "marks" }, marks));
     this.#buttons.replaceChildren(...this.#withQuestion(buttons));
+    this.#markButton();
     this.#offered = spots;
     this.onWarning(confirming?.warning ?? null);
   }
@@ -139,7 +138,7 @@ class Board {
       this.#take(control);
       if (event.detail === 0) this.focus();
     };
-    return element("button", { className, onclick }, capitalised(control.label));
+    return element("button", { className, onclick, value: control.action ?? "" }, capitalised(control.label));
   }
 
   #spot(control) {

@@ -5,7 +5,7 @@ import { ask } from "./server.js";
 import { paintDrawing, svg } from "./shapes.js";
 
 const form = byId("lobby");
-const picked = new Set(); // The form fields that the user has changed. Their values are kept when the game changes.
+let picked = {}; // The values that the user has chosen, by field. They are kept when the game changes, and over a reload.
 let games = null;
 let storedAs = null;
 
@@ -14,8 +14,7 @@ const radio = (name, value, checked) => element("input", { type: "radio", name, 
 const chosenGame = () => games.find((game) => game.id === form.elements.game.value);
 
 function listAgents(list, field, game, usual) {
-  const kept = new FormData(form).get(field);
-  const chosen = picked.has(field) && game.opponents.includes(kept) ? kept : usual;
+  const chosen = game.opponents.includes(picked[field]) ? picked[field] : usual;
   const labels = game.opponents.map((name) => {
     const badge = name === game.strongest ? [element("small", {}, "strongest")] : [];
     const words = element("span", {}, name, ...badge);
@@ -24,26 +23,10 @@ function listAgents(list, field, game, usual) {
   list.replaceChildren(...labels);
 }
 
-function listPlayers(game) {
+function listPlayers() {
+  const game = chosenGame();
   listAgents(byId("players"), "player", game, game.adviser);
   listAgents(byId("opponents"), "opponent", game, game.opponent);
-}
-
-/** Select the choices that this tab stored before a reload. The game comes first, since it decides the agents. */
-function restoreChoices() {
-  const stored = JSON.parse(sessionStorage.getItem(storedAs)) ?? {};
-  for (const field of ["game", "mode", "player", "opponent", "first"].filter((field) => field in stored)) {
-    const input = [...form.querySelectorAll(`[name="${field}"]`)].find(({ value }) => value === stored[field]);
-    if (!input) continue;
-    input.checked = true;
-    picked.add(field);
-    if (field === "game") listPlayers(chosenGame());
-  }
-}
-
-function storeChoices() {
-  const values = [...new FormData(form)].filter(([field]) => picked.has(field));
-  sessionStorage.setItem(storedAs, JSON.stringify(Object.fromEntries(values)));
 }
 
 /** Update everything that depends on the choices: the wording, the agents' descriptions and the rules. */
@@ -59,15 +42,14 @@ function showChoices() {
 
 function card(game, isChosen) {
   const input = radio("game", game.id, isChosen);
-  input.addEventListener("change", () => listPlayers(game));
   const words = element("span", {}, element("strong", {}, game.title), element("small", {}, game.summary));
-  return element("label", { className: "card game" }, input, svg("svg", { "aria-hidden": true }), words);
+  return element("label", { className: "card game" }, input, svg("svg", { "aria-hidden": true }, [svg("g")]), words);
 }
 
 /** Draw each game's preview. One that fails to load is requested again the next time the lobby is shown. */
 function drawPreviews() {
   form.querySelectorAll(".game svg").forEach((preview, index) => {
-    if (preview.childElementCount) return;
+    if (preview.hasAttribute("viewBox")) return;
     const path = `/games/${encodeURIComponent(games[index].id)}/preview`;
     ask(path).then((drawing) => paintDrawing(preview, drawing), console.error);
   });
@@ -78,11 +60,14 @@ export async function showLobby(canResume, isWanted) {
     const menu = await ask("/games");
     games = menu.games;
     byId("games").replaceChildren(...games.map((game) => card(game, game.id === menu.id)));
-    listPlayers(games.find((game) => game.id === menu.id));
     form.elements.first.value = String(menu.first);
     // The command's own choices are part of the key, so that a server started with other flags ignores the stored ones.
     storedAs = `lobby ${JSON.stringify([menu.id, menu.first, games.map((game) => game.opponent)])}`;
-    restoreChoices();
+    picked = JSON.parse(sessionStorage.getItem(storedAs)) ?? {};
+    for (const [field, value] of Object.entries(picked)) {
+      if (["game", "mode", "first"].includes(field)) form.elements[field].value = value;
+    }
+    listPlayers();
   }
   if (!isWanted()) return;
   showChoices();
@@ -101,7 +86,8 @@ export function choices() {
 
 form.addEventListener("change", ({ target }) => {
   if (target.type !== "radio") return;
-  picked.add(target.name);
-  storeChoices();
+  picked[target.name] = target.value;
+  sessionStorage.setItem(storedAs, JSON.stringify(picked));
+  if (target.name === "game") listPlayers();
   showChoices();
 });

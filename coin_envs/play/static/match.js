@@ -38,12 +38,14 @@ function showTools(phase) {
   byId("skip").ariaDisabled = phase !== "scenes";
   byId("ask-hint").ariaDisabled = phase !== "choice";
   byId("hint").hidden = true;
+  clearHint();
 }
 
 function showPrompt(warning) {
   if (currentScreen() !== "play" || byId("turn").dataset.phase !== "choice") return;
   if (warning) say("Are you sure?", warning, "urgent");
   else say("Your turn", state.prompt, state.is_urgent ? "urgent" : "");
+  if (warning) byId("turn").scrollIntoView({ block: "nearest" });
   if (warning && usesKeys) board.focus();
 }
 
@@ -111,7 +113,6 @@ async function enter(answer, isWanted) {
 async function change(request) {
   const isWanted = visit();
   pending++;
-  lastHint++;
   document.body.ariaBusy = "true";
   try {
     await enter(await request(), isWanted);
@@ -139,9 +140,9 @@ export async function mayDrop() {
   // ignored here, because the request that starts the new match will report it.
   const kept = keptKey() && (await ask(path()).catch(() => null));
   if (!kept) return true;
-  const { is_over: isOver, unsaved } = kept.match;
+  const { has_begun: hasBegun, is_over: isOver, unsaved } = kept.match;
   const losses = [];
-  if (!isOver && kept.version > 0) losses.push(`Your match against ${kept.opponent} is not over.`);
+  if (hasBegun && !isOver) losses.push(`Your match against ${kept.opponent} is not over.`);
   if (unsaved) losses.push(`${unsaved} of its games ${unsaved > 1 ? "are" : "is"} not saved. To save a game, open its review.`);
   if (!losses.length) return true;
   const dialog = byId("drop");
@@ -166,7 +167,7 @@ export const skipScenes = () => skip?.();
 function clearHint() {
   lastHint++;
   byId("advice").replaceChildren();
-  board.mark([]);
+  board.mark({});
 }
 
 function closeHint() {
@@ -183,16 +184,15 @@ async function hint() {
   const isLatest = () => asked === lastHint && currentScreen() === "play";
   // If the adviser fails, the card stays open with its list of advisers, so that the user can try another one.
   byId("hint").hidden = false;
-  byId("advice").append(element("p", { className: "note" }, "Thinking…"));
+  const note = element("p", { className: "note" }, "Thinking…");
+  byId("advice").append(note);
   try {
     const answer = await ask(path(`/hint?${new URLSearchParams({ agent: byId("adviser").value })}`));
-    if (!isLatest()) return;
-    showHint(answer, (action) => board.choose(action));
-    board.mark(answer.marks);
+    if (isLatest()) showHint(answer, board);
   } catch (error) {
     if (!isLatest()) return;
-    clearHint();
-    complain(error);
+    note.textContent = `No hint: ${error.message}.`;
+    if (error.isOffline) complain(error, () => isLatest() && hint());
   }
 }
 

@@ -10,34 +10,12 @@ export function element(tag, properties = {}, ...children) {
 
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
+export const least = (items, cost) => items.reduce((best, item) => (cost(item) < cost(best) ? item : best), items[0]);
+
 export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 
-const SHORT_NAME_LENGTH = 22;
-
-function commonStart(one, other) {
-  const index = one.findIndex((letter, at) => letter !== other[at]);
-  return index < 0 ? one.length : index;
-}
-
-/** Shorten long names, such as paths, for a control that has one line. Each keeps the part that tells it from the rest. */
-export function shortNames(names) {
-  const spelled = names.map((name) => [...name]);
-  const short = spelled.map((name) => {
-    if (name.length <= SHORT_NAME_LENGTH) return name.join("");
-    const shared = spelled.filter((other) => other !== name).map((other) => commonStart(name, other));
-    const longest = Math.max(0, ...shared);
-    const start = Math.min(longest ? Math.max(longest - SHORT_NAME_LENGTH / 2, 0) : Infinity, name.length - SHORT_NAME_LENGTH);
-    const end = start + SHORT_NAME_LENGTH;
-    return `${start ? "…" : ""}${name.slice(start, end).join("")}${end < name.length ? "…" : ""}`;
-  });
-  const isRepeated = (name) => short.indexOf(name) !== short.lastIndexOf(name);
-  return short.map((name, index) => (isRepeated(name) ? `${index + 1}: ${name}` : name));
-}
-
 export function fillSelect(select, names, chosen) {
-  const labels = shortNames(names);
-  const option = (name, index) => element("option", { value: name, title: name, selected: name === chosen }, labels[index]);
-  select.replaceChildren(...names.map(option));
+  select.replaceChildren(...names.map((name) => element("option", { value: name, selected: name === chosen }, name)));
 }
 
 /** Whether the latest input came from the keyboard. If it did, the page moves the focus as the game goes on. */

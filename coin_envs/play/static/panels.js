@@ -41,23 +41,51 @@ function bar(tag, share, parts, properties = {}) {
 
 const figures = (label, figure) => [element("span", {}, label), element("b", {}, figure)];
 
-export function showHint({ actions, marked, value, odds, read_odds: readOdds }, choose) {
-  const moves = actions.slice(0, marked).map(({ action, label, chance }, index) => {
-    const rank = element("i", { className: "rank" }, index + 1);
-    const parts = [rank, ...figures(capitalised(label), `${percent(chance)} of the time`)];
-    return bar("button", chance, parts, { onclick: () => choose(action), title: "Play this" });
-  });
-  const rest = actions.slice(marked);
+/**
+ * Make a button for each of a hint's moves. The board marks the move whose button has the pointer or the focus, or else
+ * the one last tapped, or else the first. A finger can't hover, so its first tap on a button only marks that move.
+ */
+function moveButtons(moves, board) {
+  let tapped = null;
+  let isMouse = true;
+  const show = (index) => {
+    buttons.forEach((button, at) => (button.ariaCurrent = at === index));
+    board.mark({ advised: moves[index]?.action });
+  };
+  const rest = () => show(buttons.includes(document.activeElement) ? buttons.indexOf(document.activeElement) : (tapped ?? 0));
+  const buttons = moves.map(({ action, label, chance }, index) =>
+    bar("button", chance, figures(capitalised(label), `${percent(chance)} of the time`), {
+      title: "Play this",
+      onpointerenter: () => show(index),
+      onpointerleave: rest,
+      onfocus: rest,
+      onblur: rest,
+      onpointerdown: ({ pointerType }) => (isMouse = pointerType === "mouse"),
+      onclick: ({ detail }) => {
+        if (isMouse || detail === 0 || tapped === index) return board.choose(action);
+        tapped = index;
+        show(index);
+        byId("meaning").textContent = "Tap it again to play it.";
+      },
+    }),
+  );
+  rest();
+  return buttons;
+}
+
+export function showHint({ actions, shown, value, odds, read_odds: readOdds }, board) {
+  const moves = moveButtons(actions.slice(0, shown), board);
+  const rest = actions.slice(shown);
   const restShare = percent(rest.reduce((sum, { chance }) => sum + chance, 0));
   const others = rest.length ? ` ${rest.length > 1 ? `${rest.length} others share` : "One other has"} ${restShare}.` : "";
-  const meaning = marked
+  const meaning = shown
     ? `How often it would choose each move, not how often the move works.${others}`
     : `It has no favourite among ${actions.length} moves.`;
-  const rows = [element("div", { className: "moves" }, ...moves), element("p", { className: "note" }, meaning)];
+  const rows = [element("div", { className: "moves" }, ...moves), element("p", { id: "meaning", className: "note" }, meaning)];
   if (value !== null) {
-    const signed = `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
-    const title = `Value ${signed}, from −1 (a sure loss) to +1 (a sure win). A game with no winner counts half.`;
-    rows.push(bar("div", (value + 1) / 2, figures("Your chance to win, as it sees it", percent((value + 1) / 2)), { title }));
+    const score = (value + 1) / 2;
+    const title = "A win counts 100%, a game with no winner 50%, and a loss 0%.";
+    rows.push(bar("div", score, figures("Your expected score, as it sees it", percent(score)), { title }));
   }
   for (const [title, chances] of Object.entries(odds)) {
     const read = readOdds[title];

@@ -2,7 +2,7 @@
 
 import { board } from "./board.js";
 import { costInWords, showAnalysis } from "./graph.js";
-import { byId, currentScreen, element, fillSelect, showRules, showScreen, shortNames, usesKeys } from "./page.js";
+import { byId, currentScreen, element, fillSelect, showRules, showScreen, usesKeys } from "./page.js";
 import { showLog } from "./panels.js";
 import { ask, complain, download } from "./server.js";
 
@@ -12,16 +12,15 @@ const LONGEST_VIEW_NAME = 11;
 
 let game = null; // The review's outline, from the server.
 let isWanted = () => false;
-let shown = null; // The scene that is on the board, with the `settings` for which it was requested.
-// Each view numbers its scenes in its own way, so the place in the game is kept as a step. A change of view leaves that
-// step alone, even if the new view has no scene for it.
+let shown = null; // The scene that is on the board, with the `view` for which it was requested.
+// Each view numbers its scenes in its own way, so the place in the game is kept as a step, which a change of view keeps.
 let moment = 0;
 let jump = null; // A scene or a step to go to, which has not been requested yet.
 let offset = 0; // The number of scenes to move by after that.
 let loadingFor = null; // The review for which `catchUp` is running, if any.
 let reach = 0; // The graph shows the game only up to this step, so as not to spoil a game that is being watched.
 let analysis = null;
-let failedAdviser = null;
+let hasAdviserFailed = false;
 let isPlaying = false;
 let timer = null;
 let addressTimer = null;
@@ -32,8 +31,7 @@ const view = () => views.querySelector(":checked").value;
 const setView = (value) => (views.querySelector(`[value="${value}"]`).checked = true);
 const path = (tail, query = {}) => `/reviews/${game.key}${tail}?${new URLSearchParams(query)}`;
 const settings = () => ({ view: view(), agent: byId("judge").value, seat: byId("studied").value });
-const isCurrent = (scene) => JSON.stringify(scene?.settings) === JSON.stringify(settings());
-const stepOf = (scene) => scene.advice?.step ?? scene.step;
+const stepOf = (scene) => scene.decision?.step ?? scene.step;
 const isOpen = () => isWanted() && currentScreen() === "review";
 
 /** Show who is who. The board and the log say "you" for whichever seat's view is selected. */
@@ -46,27 +44,34 @@ function showPlayers(viewer) {
   byId("players-shown").replaceChildren(...players);
 }
 
-/** Show the adviser's graph, words and marks, unless the scene on the board is for another view, seat or adviser. */
+/** Describe a decision. Each sentence starts with a key to its mark on the board. */
+function caption(point) {
+  const line = (className, words) => element("span", { className }, words);
+  const next = `Next: ${point.played.label}${costInWords(point)}`;
+  if (point.played.action === point.advised.action) return [line("advised", `${next}, as advised.`)];
+  return [line("played", `${next}. `), line("advised", `Advised: ${point.advised.label}.`)];
+}
+
+/** Show the adviser's graph, words and marks, unless the scene on the board is for another view. */
 function showJudgement() {
-  const isReady = isCurrent(shown);
-  const advice = isReady ? shown.advice : null;
-  showAnalysis(isReady ? analysis : null, shown ? stepOf(shown) : 0, reach, (step) => stopAndJump({ step }));
-  if (failedAdviser === byId("judge").value) byId("verdict").textContent = "This adviser could not judge the game.";
-  const point = analysis?.points.find(({ step }) => step === advice?.step);
-  const verdict = advice?.choice === advice?.played ? ", as advised." : `. Advised: ${advice.choice}.`;
-  byId("decision").textContent = advice ? `Next: ${advice.played}${point ? costInWords(point) : ""}${verdict}` : "";
-  board.mark(advice && !isPlaying ? advice.marks : []);
+  const judged = shown?.view === view() ? analysis : null;
+  showAnalysis(judged, shown ? stepOf(shown) : 0, reach, (step) => stopAndJump({ step }));
+  if (hasAdviserFailed) byId("verdict").textContent = "This adviser could not judge the game.";
+  const point = judged?.points.find(({ step }) => step === shown.decision?.step);
+  byId("decision").replaceChildren(...(point ? caption(point) : []));
+  if (point && !isPlaying) board.mark({ advised: point.advised.action, played: point.played.action }, shown.decision.controls);
+  else board.mark({});
 }
 
 function showScene() {
   const last = shown.scenes - 1;
-  reach = shown.scene === last ? Infinity : Math.max(reach, stepOf(shown));
+  reach = shown.next > last ? Infinity : Math.max(reach, stepOf(shown));
   Object.assign(byId("scene"), { max: last, value: jump?.scene ?? shown.scene });
   byId("scene-number").value = `${shown.scene} of ${last}`;
   byId("told").textContent = shown.told.join(" ") || "The game is about to start.";
   byId("board-words").textContent = shown.words;
   board.show(shown.drawing);
-  showPlayers(shown.settings.view);
+  showPlayers(shown.view);
   showLog(shown.log);
   showJudgement();
 }
@@ -88,34 +93,18 @@ function keepInAddress() {
   addressTimer = setTimeout(() => isOpen() && write(), ADDRESS_DELAY_MS);
 }
 
-/** Request a scene with advice. If only a request without advice succeeds, stop asking that adviser. */
-async function fetchScene({ agent, ...query }) {
-  const asked = game;
-  const plain = path("/scene", query);
-  if (failedAdviser === agent) return ask(plain);
-  try {
-    return await ask(path("/scene", { ...query, agent }));
-  } catch (error) {
-    if (error.status !== 400) throw error;
-    const scene = await ask(plain);
-    if (asked !== game) return scene;
-    failedAdviser = agent;
-    complain(error);
-    return scene;
-  }
-}
-
-/** Take the next thing that the user is waiting for: a jump, then new settings, then a move by some scenes. */
+/** Take the next thing that the user is waiting for: a jump, then a new view, then a move by some scenes. */
 function nextRequest() {
   if (jump !== null) {
     const where = jump;
     jump = null;
     return { where, moves: true };
   }
-  if (!isCurrent(shown)) return { where: { step: moment }, moves: false };
-  const scene = Math.min(Math.max(shown.scene + offset, 0), shown.scenes - 1);
+  if (shown?.view !== view()) return { where: { step: moment }, moves: false };
+  const scene = offset > 0 ? Math.min(shown.next + offset - 1, shown.scenes - 1) : Math.max(shown.scene + offset, 0);
+  const stays = scene === shown.scene && (offset <= 0 || shown.next > scene);
   offset = 0;
-  return scene === shown.scene ? null : { where: { scene }, moves: true };
+  return stays ? null : { where: { scene }, moves: true };
 }
 
 /**
@@ -131,15 +120,15 @@ async function catchUp() {
   byId("review").ariaBusy = "true";
   try {
     for (let request = nextRequest(); request !== null; request = nextRequest()) {
-      const used = { ...settings(), view: request.where.view ?? view() };
-      const answer = await fetchScene({ ...used, ...request.where });
+      const query = { view: view(), ...request.where };
+      const answer = await ask(path("/scene", query));
       if (!isLatest()) return;
-      shown = { ...answer, settings: used };
+      shown = { ...answer, view: query.view };
       if (request.moves) moment = request.where.step ?? stepOf(shown);
       showScene();
     }
     keepInAddress();
-    if (shown.scene === shown.scenes - 1) setPlaying(false);
+    if (shown.next === shown.scenes) setPlaying(false);
     if (isPlaying) timer = setTimeout(() => isOpen() && move(1), Math.max(Number(byId("pace").value), QUICKEST_MS));
   } catch (error) {
     if (!isLatest()) return;
@@ -167,7 +156,7 @@ async function analyse() {
     }
   } catch (error) {
     if (!isLatest()) return;
-    if (error.status === 400) failedAdviser = byId("judge").value;
+    hasAdviserFailed = error.status === 400;
     showJudgement();
     complain(error, () => isLatest() && refresh());
   }
@@ -200,12 +189,12 @@ function stopAndMove(by) {
 function togglePlaying() {
   if (shown === null) return;
   setPlaying(!isPlaying);
-  if (isPlaying) move(shown.scene === shown.scenes - 1 ? -shown.scene : 1);
+  if (isPlaying) move(shown.next === shown.scenes ? -shown.scene : 1);
 }
 
 /** Show the current moment of the game again, after a change of view, seat or adviser. */
 function refresh() {
-  failedAdviser = null;
+  hasAdviserFailed = false;
   analysis = null;
   showJudgement();
   catchUp();
@@ -214,10 +203,9 @@ function refresh() {
 
 /** Name the seats in the choice of view and of graph. A name that is too long for its button gives way to "seat 0". */
 function listSeats() {
-  const numbered = ["seat 0", "seat 1"];
-  const seats = game.names[0] === game.names[1] ? numbered : game.names;
-  byId("studied").replaceChildren(...shortNames(seats).map((name, seat) => new Option(name, seat)));
-  const labels = seats.some((name) => name.length > LONGEST_VIEW_NAME) ? numbered : seats;
+  const areUsable = game.names[0] !== game.names[1] && game.names.every((name) => name.length <= LONGEST_VIEW_NAME);
+  const labels = areUsable ? game.names : ["seat 0", "seat 1"];
+  byId("studied").replaceChildren(...labels.map((label, seat) => new Option(label, seat)));
   views.querySelectorAll("[data-seat]").forEach((label, seat) => {
     label.textContent = `As ${labels[seat]}`;
     label.parentNode.title = game.names[seat];
@@ -235,7 +223,8 @@ export async function showReview(named, wantedScreen) {
   const step = /^\d+$/.test(named.get("step")) ? Number(named.get("step")) : null;
   game = outline;
   isWanted = wantedScreen;
-  shown = analysis = failedAdviser = jump = null;
+  shown = analysis = jump = null;
+  hasAdviserFailed = false;
   offset = 0;
   moment = Math.min(named.has("end") ? Infinity : (step ?? 0), game.steps);
   reach = game.is_watched ? 0 : Infinity;
@@ -268,7 +257,7 @@ export function onKey(key) {
 byId("autoplay").onclick = togglePlaying;
 byId("earlier").onclick = () => stopAndMove(-1);
 byId("later").onclick = () => stopAndMove(1);
-byId("scene").oninput = () => shown && stopAndJump({ view: shown.settings.view, scene: byId("scene").value });
+byId("scene").oninput = () => shown && stopAndJump({ view: shown.view, scene: byId("scene").value });
 byId("save-reviewed").onclick = () => download(path("/record"));
 byId("judge").onchange = refresh;
 // One seat's decisions can't be shown in the other seat's view, so changing either setting updates the other.

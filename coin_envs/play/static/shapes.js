@@ -9,6 +9,8 @@ export function svg(tag, attributes = {}, children = []) {
   return made;
 }
 
+export const centre = ({ x, y, width, height }) => [x + width / 2, y + height / 2];
+
 const paint = ({ colour, outline }) =>
   outline ? { fill: "none", stroke: colour, "stroke-width": outline } : { fill: colour };
 
@@ -33,8 +35,8 @@ const MAKERS = {
 
 export const shape = (described) => MAKERS[described.kind](described);
 
-/** Replace the contents of an <svg> element with a drawing. */
+/** Show a drawing in an <svg> element, as the contents of its first <g>. */
 export function paintDrawing(canvas, drawing) {
   canvas.setAttribute("viewBox", `0 0 ${drawing.width} ${drawing.height}`);
-  canvas.replaceChildren(svg("g", { "aria-hidden": true }, drawing.shapes.map(shape)));
+  canvas.querySelector("g").replaceChildren(...drawing.shapes.map(shape));
 }
