@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PRESET ?= which-coin
+PRESET ?= WhichCoin-v0
 # A package index to take torch from. PyTorch's CPU-only one saves downloading CUDA packages that training never uses.
 TORCH_INDEX ?=
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt

@@ -31,7 +31,7 @@ def self_play(id: str, spec: str, games: int, seed: int) -> tuple[np.ndarray, np
         actions[rows] = rng.multinomial(1, probabilities).argmax(axis=1)
         step = batch.step(actions)
         scores[rows] = (step.rewards[rows] + 1) / 2
-        rows = rows[~(step.terminated | step.truncated)[rows]]
+        rows = rows[~step.terminated[rows]]
     numbers, seats, chances = map(np.concatenate, zip(*decisions, strict=True))
     return numbers, chances, scores[numbers, seats]
 

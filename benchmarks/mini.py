@@ -12,11 +12,8 @@ import coin_envs
 from coin_envs.agents.agent import Agent
 from coin_envs.agents.networks.agent import NetworkAgent
 from coin_envs.agents.networks.mlp import Dense, Mlp
-from coin_envs.core.batch_record import UNLIMITED
-from coin_envs.core.game import Game
-from coin_envs.core.game_batch import GameBatch
+from coin_envs.core.game import PERFECT_RECALL, Game
 from coin_envs.core.jit.compiling import Array
-from coin_envs.core.perfect_recall import PERFECT_RECALL
 from coin_envs.evaluation.exploitability.equilibria import best_guarantee
 from coin_envs.evaluation.exploitability.exact_tree import Tree, tree_of
 from coin_envs.openspiel import AgentPolicy
@@ -55,28 +52,21 @@ def untrained_network(game: Game) -> Agent:
     return NetworkAgent.trained_on(game, network, "untrained network")
 
 
-class TableAgent(Agent):
-    """Wraps an OpenSpiel policy table as one of our agents. It gives probabilities, but can't play."""
+class TablePolicy(coin_envs.Policy):
+    """An OpenSpiel policy table, as one of our agents. Both seats play by one seat's rows."""
 
-    gives_probabilities = True
+    observation = PERFECT_RECALL
 
-    def __init__(self, name: str, table: dict[str, list[tuple[int, float]]], states: dict[str, Any]) -> None:
-        super().__init__(name)
-        self.observation = PERFECT_RECALL
-        self._table = {
-            (state.current_player(), np.float32(state.information_state_tensor()).tobytes()): table[key]
-            for key, state in states.items()
-        }
+    def __init__(self, table: dict[str, list[tuple[int, float]]], states: dict[str, Any]) -> None:
+        by_seat = sorted(states.items(), key=lambda item: item[1].current_player())
+        self._rows = {np.float32(state.information_state_tensor()).tobytes(): table[key] for key, state in by_seat}
 
-    def play(self, games: GameBatch, rows: Array, seat: int, limit: int = UNLIMITED) -> None:
-        raise ValueError(f"{self.name} is for scoring only")
-
-    def action_probabilities(self, games: GameBatch, rows: Array, seat: int, remember: bool = False) -> Array:
-        chances = np.zeros((len(rows), self.game.action_count))
-        for row, observation in enumerate(games.observe(rows, seat, self.game)[0]):
-            for action, chance in self._table[seat, observation.tobytes()]:
+    def decide(self, observations: Array, action_masks: Array, memory: Array) -> tuple[Array, Array]:
+        chances = np.zeros(action_masks.shape)
+        for row, observation in enumerate(observations):
+            for action, chance in self._rows[observation.tobytes()]:
                 chances[row, action] = chance
-        return chances
+        return chances, memory
 
 
 def decision_states(state: Any, found: dict[str, Any]) -> dict[str, Any]:
@@ -93,7 +83,9 @@ def print_comparison(agents: list[Any], iterations: int) -> None:
     cached = pyspiel.load_game(f"cached_tree(game={SOLVABLE_ID}())")
     states = decision_states(game.new_initial_state(), {})
 
-    def print_row(agent: Any, table: dict[str, Any]) -> None:
+    def print_row(agent: Any) -> None:
+        policy = AgentPolicy(game, agent)
+        table = {key: list(policy.action_probabilities(state).items()) for key, state in states.items()}
         ours = coin_envs.exploitability(SOLVABLE_ID, agent)
         theirs = pyspiel.exploitability(cached, table)
         gap = abs(ours.exploitability - theirs)
@@ -101,16 +93,14 @@ def print_comparison(agents: list[Any], iterations: int) -> None:
 
     print("\n| Agent | Ours | OpenSpiel's | Difference |\n|---|--:|--:|--:|")
     for agent in agents:
-        policy = AgentPolicy(game, agent)
-        print_row(agent, {key: list(policy.action_probabilities(state).items()) for key, state in states.items()})
+        print_row(agent)
     solver = pyspiel.CFRPlusSolver(cached)
     start = time.process_time()
     for _ in range(iterations):
         solver.evaluate_and_update_policy()
     seconds = time.process_time() - start
-    table = solver.tabular_average_policy().policy_table()
-    print_row(TableAgent(f"CFR+, {iterations:,} iterations", table, states), table)
-    print(f"\nCFR+ took {seconds:.0f} s of one core")
+    print_row(TablePolicy(solver.tabular_average_policy().policy_table(), states))
+    print(f"\nThe last row is CFR+, whose {iterations:,} iterations took {seconds:.0f} s of one core")
 
 
 def main() -> None:

@@ -115,17 +115,12 @@ def _memory() -> list[Row]:
 
 
 def _training() -> list[Row]:
-    return [
-        row
-        for name, id in GAMES.items()
-        for row in (
-            *(
-                _ours(preset, partial(training_workloads.ours, preset), f"{name}, stock MaskablePPO")
-                for preset in training_workloads.PRESETS[id]
-            ),
-            Row(f"{name}, stock MaskablePPO", partial(training_workloads.stock, id)),
-        )
-    ]
+    rows = []
+    for name, id in GAMES.items():
+        preset = training_workloads.PRESETS[id]
+        stock = Row(f"{name}, stock MaskablePPO", partial(training_workloads.stock, id))
+        rows += [_ours(preset, partial(training_workloads.ours, preset), stock.name), stock]
+    return [*rows, _ours("tactical-entities", partial(training_workloads.ours, "tactical-entities"), stock.name)]
 
 
 def _grandmasters() -> list[Row]:
@@ -135,11 +130,6 @@ def _grandmasters() -> list[Row]:
     bayes = partial(workloads.opponent_decisions, WHICH_COIN, "bayes")
     rows.append(Row(f"{WHICH_COIN}, bayes", bayes, (stock[WHICH_COIN],)))
     return rows + [Row(name, partial(training_workloads.stock, id)) for id, name in stock.items()]
-
-
-def _training_cores() -> list[Row]:
-    runs = {name: partial(training_workloads.ours, name, steps) for name, steps in training_workloads.ON_CORES.items()}
-    return [row for name, make in runs.items() for row in _two_and_one(name, make, "threads")]
 
 
 def _cores() -> list[Row]:
@@ -159,7 +149,6 @@ GROUPS = {
     "memory": ("A game in make_batch: bytes", _memory),
     "training": ("Training: learner steps/s", _training),
     "grandmasters": ("As the opponent in a batch of 1,024: decisions/s", _grandmasters),
-    "training-cores": ("Training on two cores: learner steps/s", _training_cores),
     "cores": ("Evaluation: games/s", _cores),
 }
 

@@ -5,7 +5,6 @@ import errno
 import io
 import json
 import os
-import re
 import time
 import uuid
 from collections.abc import Callable
@@ -29,16 +28,6 @@ def user_path(path: StrPath) -> Path:
     expanded = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for a name like ~x)
     # `Path` drops the dot of `./~`, which a second call would take for the home folder, so it is made absolute.
     return expanded if os.path.expanduser(expanded) == str(expanded) else expanded.absolute()  # noqa: PTH111
-
-
-def backslash_hint(path: StrPath) -> str:
-    r"""Return a remark for an error message if a path looks like "runs\best" after Python or TOML has read its escapes.
-
-    For any other path, return an empty string.
-    """
-    if re.search(r"[\0-\x1f]", os.fspath(path)) is None:
-        return ""
-    return " (a backslash in it may have been read as an escape, so write the path with forward slashes)"
 
 
 def output_folder(name: str, folder: Any) -> Path:

@@ -12,6 +12,7 @@ from .agent_paths import ONNX_SUFFIX, SUFFIX, in_any_format, with_implied_suffix
 FORMAT_VERSION = 1
 """The version of `run.json` and of `seeds.json`."""
 MAX_SEEDS = 1000
+PREVIOUS_STAGE = "previous-stage"
 _MAX_SUMMARY_BYTES = 16 * files.MEGABYTE
 
 
@@ -44,6 +45,8 @@ class RunSummary(BaseModel):
     score: float | None = None
     low: float | None = None
     high: float | None = None
+    random_score: float | None = None
+    """The score of `random` against the same opponent. Older runs have none."""
     curve: list[CurvePoint] | None = None
 
 
@@ -104,7 +107,7 @@ class RunFolder:
 
     def previous_stage(self) -> "RunFolder":
         """Name the folder of the run that this one starts from, in a recipe with several stages."""
-        return RunFolder(self.path / "previous-stage")
+        return RunFolder(self.path / PREVIOUS_STAGE)
 
     def seed_run(self, seed: int) -> "RunFolder":
         return RunFolder(self.path / f"seed-{seed}")

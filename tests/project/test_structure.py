@@ -107,18 +107,10 @@ def test_imports_point_one_way():
     assert set(layers.values()) == set(range(len(LAYERS)))
 
 
-def test_the_trainer_stands_on_public_names():
-    """Besides those, it may use the utilities, the old names, the commands' options and the tools for compiling.
-
-    Three more parts have forms that are not promised to users: the public beliefs that `bayes` learns from, the
-    compiled forward pass of the `entities` network, and the outcomes of a roll.
-    A user's torch module is called in training by the same code that calls it in play.
-    """
-    helpers = ("coin_envs.utils", "coin_envs.compat", "coin_envs.commands.console", "coin_envs.core.jit")
-    helpers += ("coin_envs.core.public_beliefs", "coin_envs.agents.networks.bayes.public_beliefs")
-    helpers += ("coin_envs.core.entities", "coin_envs.core.entity_forward", "coin_envs.agents.networks.entities")
-    helpers += ("coin_envs.envs.rolls",)
-    helpers += ("coin_envs.agents.interop.torch_modules.UserModule", "coin_envs.agents.interop.torch_network.module_")
+def test_the_trainer_uses_just_the_private_parts_that_the_docs_list():
+    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text(encoding="utf-8")
+    table = page.partition("| Private part |")[2].partition("\n\n")[0]
+    parts = [f"{part}." for part in re.findall(r"`(coin_envs\.[\w.]+)`", table)]
     private = []
     for module, tree in TREES.items():
         for node in ast.walk(tree) if module.startswith("coin_training") else ():
@@ -129,16 +121,17 @@ def test_the_trainer_stands_on_public_names():
                 names = [alias.name for alias in node.names]
             elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
                 names = [f"{node.value.id}.{node.attr}"]
-            ours = [name for name in names if name.startswith("coin_envs.") and not name.startswith(helpers)]
-            private += [(module, name) for name in ours if name.removeprefix("coin_envs.") not in coin_envs.__all__]
-    assert not private
+            ours = [name for name in names if name.startswith("coin_envs.")]
+            private += [f"{name}." for name in ours if name.removeprefix("coin_envs.") not in coin_envs.__all__]
+    assert [name for name in private if not name.startswith(tuple(parts))] == []
+    assert [part for part in parts if not any(name.startswith(part) for name in private)] == []
 
 
 def test_only_the_registry_and_the_games_name_a_game():
-    """In code, that is. Docstrings may give examples."""
+    """In code, that is. Docstrings may give examples, and the `bayes` method exists only for Which Coin."""
     named = []
     for module, tree in TREES.items():
-        if folder(module) not in ("games", "registry"):
+        if folder(module) not in ("games", "registry") and ".bayes" not in module:
             docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
             texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in docstrings]
             words = [*imports(module, ast.walk(tree)), *map(str, texts)]

@@ -12,9 +12,8 @@ from tiny_runs import train, weights
 
 import coin_envs
 import coin_training
-from coin_training.learners.baselines.episodes import play_games
+from coin_training.learners.baselines.episodes import play_games, td_targets
 from coin_training.learners.baselines.nfsp import Reservoir
-from coin_training.learners.baselines.oracle import estimate_advantages
 from coin_training.learners.baselines.psro import nash_strategy
 from coin_training.learners.league import League
 from coin_training.learners.loops import learn
@@ -161,22 +160,20 @@ def test_the_meta_solver_finds_the_equilibrium_and_leaves_out_a_dominated_member
     assert nash_strategy(payoffs) == pytest.approx([3 / 6, 2 / 6, 1 / 6, 0])
 
 
-def test_psro_counts_every_decision_and_its_table_agrees_with_matches(monkeypatch):
-    step = coin_envs.Batch.step
-    decisions = []
-
-    def counting_step(games, actions):
-        decisions.append(np.sum(~games.finished()))
-        return step(games, actions)
-
-    monkeypatch.setattr(coin_envs.Batch, "step", counting_step)
-    changes = {"learner.oracle_steps": 3000, "learner.payoff_deals": 1000, "total_steps": 30_000}
+def test_psro_adds_an_oracle_for_each_share_of_the_steps_and_its_table_agrees_with_matches():
+    changes = {"learner.oracle_steps": 3000, "learner.payoff_deals": 1000, "total_steps": 8000}
     learner = trained_learner("psro", id=LIARS_DICE, **changes | {"learner.exploration": 0.2})
-    assert learner.steps == sum(decisions)
+    assert (learner.steps, len(learner.population)) == (8000, 4)
     reward = 2 * coin_envs.evaluate(LIARS_DICE, learner.population[1], "random", games=4000).score - 1
     assert reward > 0.15
     assert learner.payoffs[1, 0] == -learner.payoffs[0, 1] == pytest.approx(reward, abs=0.07)
     assert learner.snapshot("agent").weights == pytest.approx(nash_strategy(learner.payoffs))
+
+
+def test_psro_never_gives_random_as_its_agent():
+    learner = trained_learner("psro", total_steps=200)
+    learner.meta_strategy = nash_strategy(np.array([[0, 1], [-1, 0]]))
+    assert learner.snapshot("agent").digest == learner.population[1].digest
 
 
 def test_nfsp_imitates_only_the_best_response():
@@ -203,15 +200,15 @@ def test_whole_games_give_each_seats_decisions_in_order_with_its_own_reward():
 
     # Player 0 always raises by the least, and player 1 by the most, or calls when it can.
     games = coin_envs.make_batch(LIARS_DICE, 2, autoreset=False, first=0)
-    decisions, rewards = play_games(games, [lowest_action, highest_action], np.array([[0, 0], [0, 1]]), np.arange(2))
+    games.reset(seed=0)
+    decisions = play_games(games, [lowest_action, highest_action], np.array([[0, 0], [0, 1]]))
     assert decisions["action"].tolist() == [0, 2, 4, 6, 8, 10, 12, 1, 3, 5, 7, 9, 11, 0, 12]
     assert decisions["player"].tolist() == [0] * 14 + [1]
     assert decisions["is_last"].nonzero()[0].tolist() == [6, 12, 13, 14]
-    assert decisions["final_reward"].tolist() == np.repeat(rewards.ravel(), [7, 6, 1, 1]).tolist()
-    assert abs(rewards).all()
+    rewards = decisions["final_reward"][decisions["is_last"]]
+    assert decisions["final_reward"].tolist() == np.repeat(rewards, [7, 6, 1, 1]).tolist()
+    assert abs(rewards).all() and not rewards.reshape(2, 2).sum(1).any()
 
-    values = np.linspace(-1, 1, len(decisions))
-    config = SimpleNamespace(gamma=1.0, gae_lambda=1.0, turn_cost=0.25)
-    turns_left = np.array([13, 11, 9, 7, 5, 3, 1, 12, 10, 8, 6, 4, 2, 2, 1])
-    returns = decisions["final_reward"] - config.turn_cost * turns_left
-    assert estimate_advantages(decisions, values, config) == pytest.approx(returns - values, abs=1e-5)
+    targets = td_targets(decisions, np.full(len(decisions), 3.0), SimpleNamespace(gamma=1.0, turn_cost=0.25))
+    turns = np.array([2, 2, 2, 2, 2, 2, 1, 2, 2, 2, 2, 2, 2, 2, 1])
+    assert targets == pytest.approx(np.where(decisions["is_last"], decisions["final_reward"], 3) - 0.25 * turns)

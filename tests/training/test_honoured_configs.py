@@ -11,7 +11,7 @@ from commands import output_of
 from models import new_model
 from sample_games import small_network
 from stable_baselines3.common.callbacks import BaseCallback
-from tiny_runs import TINY, TINY_FLAGS, train
+from tiny_runs import TINY, TINY_FLAGS, at_each_step, train
 
 import coin_envs
 import coin_training
@@ -92,7 +92,7 @@ def test_a_resumed_run_meets_the_same_agents_after_their_files_have_gone(tmp_pat
 
 def test_live_agents_are_kept_if_a_file_can_hold_them_and_otherwise_asked_for_again(tmp_path):
     pool = coin_envs.OpponentPool(["greedy", "champion"], weights=[1, 3])
-    module = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Dropout(), torch.nn.Linear(32, 11))
+    module = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Softsign(), torch.nn.Linear(32, 11))
     again = {"eval_opponent": lambda observation, mask: mask.argmax()}
     stopped = train(tmp_path, PRESET, callback=lambda point: False, **{"league.agents": [pool, module]}, **again)
     with pytest.raises(ValueError, match="<function> was given as an object"):
@@ -132,7 +132,7 @@ def test_callbacks_of_both_kinds_mix_and_functions_get_the_curve_with_its_losses
         lambda point: point.steps < 1024,
         watch,
         points.append,
-        lambda scope, _: steps.append(scope["n_steps"]),
+        at_each_step(lambda scope: steps.append(scope["n_steps"])),
     ]
     run = train(tmp_path, callback=callbacks)
     assert (run.steps, watch.num_timesteps, len(steps)) == (1024, 1024, 32)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from tiny_runs import at_each_step
 
 import coin_envs
 import coin_training
@@ -103,7 +104,7 @@ def test_its_own_keys_are_recorded_with_their_defaults(tmp_path):
         ({"learner.stride": 0}, None, "stride: .*greater than or equal to 1"),
         ({"algorithm": "ppo", "learner.stride": 3}, None, "the ppo algorithm has no key 'stride'"),
         ({"algorithm": "pop"}, None, "algorithm must be one of ppo, exact"),
-        ({}, lambda locals, globals: True, "the counter algorithm plays no games"),
+        ({}, at_each_step(print), "the counter algorithm plays no games"),
     ],
 )
 def test_a_mistake_is_refused_before_a_folder_is_made(tmp_path, changes, callback, cause):

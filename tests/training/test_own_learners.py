@@ -48,8 +48,49 @@ def test_every_network_and_kept_module_is_restored(run_of):
     assert coin_training.resume(run, overrides={"algorithm": Three}, progress_bar=False).finished
     fresh, restored = started
     assert not torch.equal(fresh["weights/action_net.weight"], fresh["other.weights/action_net.weight"])
-    assert {"average/action_net.weight", "other.exp_avg/value_net.weight", "norm.weights/running_mean"} <= saved.keys()
+    assert {"average/action_net.weight", "other.optimizer.state", "norm.weights/running_mean"} <= saved.keys()
     torch.testing.assert_close(restored, saved, rtol=0, atol=0)
+
+
+def test_a_module_an_optimiser_and_a_scheduler_in_attributes_resume_without_being_kept(run_of):
+    class Unkept(Reinforce):
+        def __init__(self, context):
+            super().__init__(context)
+            self.module = torch.nn.Linear(1, 1)
+            self.optimizer = torch.optim.SGD(self.module.parameters(), 0.1, momentum=0.9)
+            self.scheduler = torch.optim.lr_scheduler.StepLR(self.optimizer, 5, 0.5)
+
+        def update(self):
+            self.optimizer.zero_grad()
+            self.module(torch.ones(1)).square().backward()
+            self.optimizer.step()
+            self.scheduler.step()
+            return {"weight": self.module.weight, "rate": self.scheduler.get_last_lr()[0]}
+
+    whole = run_of(Unkept, "whole")
+    stopped = run_of(Unkept, "stopped", callback=lambda point: False)
+    resumed = coin_training.resume(stopped, overrides={"algorithm": Unkept}, progress_bar=False)
+    assert [point.losses for point in resumed.curve] == [point.losses for point in whole.curve]
+
+
+def test_a_run_whose_agent_its_checkpoint_lacks_is_not_resumed(run_of):
+    class Hidden(Reinforce):
+        def __init__(self, context):
+            super().__init__(context)
+            self.shares = [1.0, 1.0]
+
+        def update(self):
+            self.shares[0] += 1
+            return {}
+
+        def snapshot(self, name):
+            return coin_envs.OpponentPool(["greedy", "random"], weights=self.shares)
+
+    stopped = run_of(Hidden, callback=lambda point: False)
+    kept = weights(stopped)
+    with pytest.raises(ValueError, match="Hidden has state that its checkpoint lacks"):
+        coin_training.resume(stopped, overrides={"algorithm": Hidden}, progress_bar=False)
+    assert weights(stopped) == kept
 
 
 def test_a_learner_trains_a_best_response(run_of):

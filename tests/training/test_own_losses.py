@@ -40,7 +40,10 @@ def test_a_batch_holds_what_the_docs_say(tmp_path):
     batch = batches[0]
     assert batch.observations.ndim == 4 and batch.action_masks.dtype == torch.bool
     assert batch.log_probabilities.shape == batch.old_log_probabilities.shape == batch.action_masks.shape
-    assert batch.actions.shape == batch.advantages.shape == batch.returns.shape == batch.values.shape == (128,)
+    assert (
+        batch.actions.shape == batch.advantages.shape == batch.returns.shape == batch.values.shape == batch.seats.shape
+    )
+    assert 100 < len(batch.actions) <= 128 and batch.states is None
     assert batch.action_masks.gather(1, batch.actions[:, None]).all()
     assert weights(run) != weights(train(tmp_path / "plain", "tactical-6x6", observation="planes", total_steps=256))
     assert "loss" in run.curve[0].losses

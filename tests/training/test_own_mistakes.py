@@ -40,10 +40,8 @@ def forgets_to_return(observation_space, action_space):
         ),
         ({"network": answering(lambda logits, values: (logits, logits))}, r"make.*values of shape \(3,\)"),
         ({"network": answering(lambda logits, values: (logits / 0, values))}, "make.*NaN or infinite logits"),
-        ({"network": answering(lambda *outputs: 1 / 0)}, r"make.*ZeroDivisionError at line \d+ of .*test_own_mistakes"),
         ({"network": answering(lambda *outputs: outputs if outputs[0].sum() else None)}, "make.*torch can't export it"),
         ({"network": forgets_to_return}, "forgets_to_return must return a torch module, not None"),
-        ({"network": lambda: None}, "<lambda> raised TypeError"),
         ({"network": torch.nn.Linear(1, 1)}, "is a module itself"),
         ({"network": "python:own_methods:Nosy"}, "did you mean 'Noisy'"),
         ({"network": "python:own_methods:torch"}, "must be a function or a class"),
@@ -76,11 +74,11 @@ def test_a_file_never_imports_code(tmp_path, monkeypatch, key):
     assert "planted" not in sys.modules
 
 
-def assert_named_and_resumed(folder, cause, broken, mended):
+def assert_named_and_resumed(folder, cause, broken, mended, kind=ValueError):
     """`broken` is a list, which a callback fills at the first snapshot."""
-    with pytest.raises(ValueError, match=f"{cause}.*Once that is mended, go on with") as error:
+    with pytest.raises(kind, match=cause) as error:
         train(folder, PRESET, callback=broken.append, total_steps=1024, **mended)
-    assert "\n" not in str(error.value)
+    assert error.value.__notes__[-1].startswith("Once that is mended, go on with")
     broken.clear()
     run = coin_training.resume(folder, overrides=mended, progress_bar=False)
     assert (run.finished, [point.steps for point in run.curve]) == (True, [512, 1024])
@@ -89,13 +87,11 @@ def assert_named_and_resumed(folder, cause, broken, mended):
 @pytest.mark.parametrize(
     ("mistake", "cause"),
     [
-        (lambda batch: batch.values, r"must return a scalar, not the shape \(128,\)"),
-        (lambda batch: batch.values.mean().item(), "must return a scalar tensor"),
+        (lambda batch: batch.values, r"must be a scalar, not of the shape \(\d+,\)"),
+        (lambda batch: batch.values.mean().item(), "must be a scalar tensor"),
         (lambda batch: batch.returns.mean(), "has no gradient"),
-        (lambda batch: batch.values.mean() * torch.nan, "gave NaN"),
-        (lambda batch: (batch.values * 0).sqrt().mean(), "gave a NaN or infinite gradient"),
-        (lambda batch: batch.values.exp().add_(1).mean(), "raised RuntimeError.*inplace"),
-        (lambda batch: batch.rewards, r"raised AttributeError at line \d+"),
+        (lambda batch: batch.values.mean() * torch.nan, "is NaN"),
+        (lambda batch: (batch.values * 0).sqrt().mean(), "is NaN or infinite"),
     ],
 )
 def test_a_loss_that_fails_midway(tmp_path, mistake, cause):
@@ -103,7 +99,7 @@ def test_a_loss_that_fails_midway(tmp_path, mistake, cause):
         return mistake(batch) if broken else coin_training.ppo_loss(batch)
 
     broken = []
-    assert_named_and_resumed(tmp_path, f"my_loss {cause}", broken, {"loss": functools.partial(my_loss, broken=broken)})
+    assert_named_and_resumed(tmp_path, f"the loss {cause}", broken, {"loss": functools.partial(my_loss, broken=broken)})
 
 
 def test_a_network_that_fails_midway(tmp_path, monkeypatch):
@@ -114,23 +110,18 @@ def test_a_network_that_fails_midway(tmp_path, monkeypatch):
     broken = []
     working = Noisy.forward
     monkeypatch.setattr(Noisy, "forward", forward)
-    assert_named_and_resumed(tmp_path, "Noisy gave NaN or infinite values", broken, {"network": Noisy, "threads": 2})
+    assert_named_and_resumed(tmp_path, "Noisy gave NaN or infinite values", broken, {"network": Noisy})
 
 
 @pytest.mark.parametrize(
     ("method", "mistake", "cause"),
     [
         ("collect", lambda self: None, "Mine.collect must return the number of steps"),
-        (
-            "collect",
-            lambda self: self.network(torch.zeros(2, 5), torch.ones(2, 11)),
-            "Mine.collect raised RuntimeError",
-        ),
         ("update", lambda self: self.loss, "Mine.update must return a dict"),
-        ("update", lambda self: {"loss": torch.ones(2)}, "the figure 'loss' of .*Mine.update"),
-        ("update", lambda self: {"loss": self.loss * torch.nan}, "Mine.update gave NaN"),
-        ("update", lambda self: self.network.minimise(self.loss * torch.nan, 0.1), "Mine.update raised .*NaN"),
-        ("snapshot", lambda self: None, "the snapshot of .*Mine raised ValueError: an agent must be"),
+        ("update", lambda self: {"loss": torch.ones(2)}, "Mine.update must give a finite number for 'loss'"),
+        ("update", lambda self: {"loss": self.loss * torch.nan}, "Mine.update must give a finite number"),
+        ("update", lambda self: self.network.minimise(self.loss * torch.nan, 0.1), "the gradient of the loss is NaN"),
+        ("snapshot", lambda self: None, "an agent must be"),
         ("checkpoint", lambda self: {"count": 3}, "Mine.checkpoint must return a dict of tensors"),
     ],
 )
@@ -158,10 +149,16 @@ def test_a_learner_that_forgets_its_base_class_or_a_method(tmp_path):
 
     with pytest.raises(ValueError, match=r"Forgetful.__init__ must call super\(\).__init__"):
         train(tmp_path / "a", PRESET, algorithm=Forgetful)
-    with pytest.raises(ValueError, match=r"Partial raised TypeError.*collect"):
+    with pytest.raises(TypeError, match=r"Partial.*collect"):
         train(tmp_path / "b", PRESET, algorithm=Partial)
 
 
-def test_a_callbacks_own_exception_is_left_as_it_is(tmp_path):
-    with pytest.raises(ZeroDivisionError):
-        train(tmp_path, PRESET, algorithm=Reinforce, callback=lambda point: 1 / 0)
+def test_a_users_own_exception_keeps_its_type_and_its_traceback(tmp_path):
+    def my_loss(batch):
+        return 1 / 0 if broken else coin_training.ppo_loss(batch)
+
+    broken = []
+    assert_named_and_resumed(tmp_path / "a", "division", broken, {"loss": my_loss}, ZeroDivisionError)
+    with pytest.raises(ZeroDivisionError) as error:
+        train(tmp_path / "b", PRESET, network=answering(lambda *outputs: 1 / 0))
+    assert error.traceback[-1].path.name == "test_own_mistakes.py"

@@ -1,5 +1,6 @@
 """A run resumes, however it was stopped."""
 
+import copy
 import errno
 import itertools
 import json
@@ -18,10 +19,12 @@ import killed_runs
 import numpy as np
 import pytest
 import safetensors.numpy
+import torch
 from commands import output_of
+from pytorch_optimizer import SOAP
 from sample_games import small_network
 from stable_baselines3.common.callbacks import BaseCallback
-from tiny_runs import TINY, TINY_FLAGS, train, weights
+from tiny_runs import TINY, TINY_FLAGS, at_each_step, train, weights
 
 import coin_envs
 import coin_training
@@ -139,6 +142,49 @@ def test_so_does_a_full_disk(tmp_path, monkeypatch, writes):
     assert_whole(tmp_path, 1024)
 
 
+@pytest.mark.parametrize("preset", ["which-coin-mini", "which-coin-mini-nfsp"])
+def test_so_does_a_disk_that_is_full_at_a_checkpoint_again_and_again(tmp_path, monkeypatch, preset):
+    """NFSP's snapshots fall on other steps after each resume, so each failure leaves another one behind."""
+    replace = Path.replace
+
+    def fail_at_the_checkpoint(source, target):
+        if Path(target).name == "checkpoint.safetensors":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return replace(source, target)
+
+    with monkeypatch.context() as patch:
+        with pytest.raises(OSError):
+            train(tmp_path, preset, callback=lambda _: patch.setattr(Path, "replace", fail_at_the_checkpoint))
+        for _ in range(2):
+            with pytest.raises(OSError):
+                resume(tmp_path)
+    assert weights(tmp_path) == min((tmp_path / "snapshots").iterdir()).read_bytes()
+    run = resume(tmp_path)
+    assert run.finished
+    assert [int(path.stem) for path in sorted((tmp_path / "snapshots").iterdir())] == [p.steps for p in run.curve]
+
+
+@pytest.mark.parametrize("preset", ["WhichCoin-v0", "which-coin-mini-bayes"])
+def test_soaps_whole_state_is_restored(tmp_path, monkeypatch, preset):
+    def watched_step(optimizer):
+        states.append(copy.deepcopy(optimizer.state_dict()))
+        step(optimizer)
+        states.append(copy.deepcopy(optimizer.state_dict()))
+
+    states = []
+    step = SOAP.step
+    monkeypatch.setattr(SOAP, "step", watched_step)
+    changes = {"total_steps": 128, "snapshot_every": 64, "n_envs": 4, "eval_games": 2, "final_games": 2}
+    changes |= {"n_steps": 4} if preset == "WhichCoin-v0" else {}
+    run = coin_training.train(preset, tmp_path, 0, changes, lambda point: False, progress_bar=False)
+    last = states.pop()
+    states.clear()
+    resume(run)
+    assert states[0]["param_groups"][0]["step"] == last["param_groups"][0]["step"] > 1
+    assert any(len(matrix) for state in last["state"].values() for matrix in state["Q"])
+    torch.testing.assert_close(states[0]["state"], last["state"], rtol=0, atol=0)
+
+
 def test_a_run_in_progress_is_not_resumed_twice(tmp_path):
     def intrude(point):
         with pytest.raises(ValueError, match="in use"):
@@ -151,10 +197,10 @@ def test_a_run_in_progress_is_not_resumed_twice(tmp_path):
 def test_a_damaged_or_newer_checkpoint_is_refused_by_name_and_nothing_is_lost(tmp_path):
     run = train(tmp_path, callback=lambda point: False)
     checkpoint, kept = tmp_path / "checkpoint.safetensors", weights(run)
-    newer = safetensors.numpy.save({"a": np.zeros(1)}, {"coin_training": '{"format_version": 2}'})
+    newer = safetensors.numpy.save({"a": np.zeros(1)}, {"coin_training": '{"format_version": 3}'})
     stray = safetensors.numpy.save({"a": np.zeros(1)})
     cut = checkpoint.read_bytes()[:-9]
-    for content, cause in ((cut, "not a whole checkpoint"), (newer, "format version 2"), (stray, "not a checkpoint")):
+    for content, cause in ((cut, "not a whole checkpoint"), (newer, "format version 3"), (stray, "not a checkpoint")):
         checkpoint.write_bytes(content)
         with pytest.raises(ValueError, match=f"checkpoint.safetensors: .*{cause}"):
             resume(tmp_path)
@@ -219,7 +265,7 @@ def test_a_better_trained_agent_is_never_replaced(tmp_path, capsys, monkeypatch,
 
 def test_a_run_resumes_after_its_init_has_gone(tmp_path):
     start = train(tmp_path / "start", total_steps=32)
-    stopped = train(tmp_path / "run", callback=lambda locals, globals: False, init=start.folder)
+    stopped = train(tmp_path / "run", callback=at_each_step(lambda locals: False), init=start.folder)
     shutil.rmtree(start.folder)
     assert resume(stopped).finished
 

@@ -7,7 +7,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback, StopTrainingOnMaxEpisodes
-from tiny_runs import train, weights
+from tiny_runs import at_each_step, train, weights
 
 import coin_envs
 import coin_training
@@ -29,7 +29,7 @@ def test_stock_callbacks_stop_evaluate_and_save(tmp_path):
 
 def test_callbacks_get_the_usual_locals_and_no_buffer_is_allocated(tmp_path):
     seen = []
-    train(tmp_path, callback=lambda locals, _: seen.append(dict(locals)), **SHORT)
+    train(tmp_path, callback=at_each_step(lambda locals: seen.append(dict(locals))), **SHORT)
     ended = next(step for step in seen if step["dones"].any())
     row = ended["dones"].argmax()
     assert ended["infos"][row]["episode"]["r"] == ended["rewards"][row] != 0
@@ -63,15 +63,15 @@ def untouched(tmp_path_factory):
     ],
 )
 def test_a_setting_that_a_callback_changes_takes_effect(tmp_path, untouched, name, value):
-    def change_once(locals, _):
+    def change_once(locals):
         if locals["self"].num_timesteps == 32:
             setattr(locals["self"], name, value)
 
-    assert weights(train(tmp_path, callback=change_once, **SHORT)) != untouched
+    assert weights(train(tmp_path, callback=at_each_step(change_once), **SHORT)) != untouched
 
 
 def test_a_callback_that_changes_nothing_changes_nothing(tmp_path, untouched):
-    assert weights(train(tmp_path, callback=lambda locals, _: True, **SHORT)) == untouched
+    assert weights(train(tmp_path, callback=at_each_step(lambda locals: True), **SHORT)) == untouched
 
 
 def test_the_runs_zip_holds_its_settings(tmp_path):

@@ -31,7 +31,7 @@ def test_an_agent_that_pays_for_leaks_picks_alike_whatever_it_has_seen(tmp_path)
 
 @pytest.mark.parametrize("preset", ["which-coin", "which-coin-grandmaster"])
 def test_the_onlooker_is_checkpointed_and_stays_out_of_the_agent(tmp_path, preset):
-    changes = {"leak_cost": 0.1, "league.exploiters": 0, "threads": 2}
+    changes = {"leak_cost": 0.1, "league.exploiters": 0}
     run = train(tmp_path / "run", preset, callback=lambda point: point.steps < 1024, **changes)
     assert b"weights/onlooker." in (run.folder / "checkpoint.safetensors").read_bytes()
     assert coin_training.resume(run, progress_bar=False).finished

@@ -6,7 +6,6 @@ import pytest
 
 import coin_envs
 from coin_training.settings.config import load_config
-from coin_training.settings.presets import preset_for
 
 CLEAN = 'id = "WhichCoin-v0"\ntotal_steps = 1000000\n\n[league]\nlatest = 0.25\n'
 
@@ -87,8 +86,22 @@ def test_overrides_may_be_dotted_or_nested_and_beat_the_base(tmp_path):
     assert read(tmp_path, 'base = "tactical"\ntotal_steps = 7') == load_config("tactical", {"total_steps": 7})
 
 
-@pytest.mark.parametrize("id", coin_envs.IDS)
-def test_each_id_has_a_preset_and_a_longer_one_for_its_champion(id):
-    standard, champion = load_config(preset_for(id)), load_config(f"{preset_for(id)}-champion")
-    assert standard.id == champion.id == id
-    assert champion.total_steps > standard.total_steps
+@pytest.mark.parametrize("preset", [*coin_envs.IDS, "which-coin", "tactical", "which-coin-bayes"])
+def test_the_sizes_follow_the_budget_unless_the_user_sets_them(tmp_path, preset):
+    usual = load_config(preset)
+    short = load_config(preset, {"total_steps": usual.total_steps // 64})
+    assert (short.n_envs, short.batch_size) == (usual.n_envs // 8, usual.batch_size // 4)
+    assert read(tmp_path, f'base = "{preset}"\ntotal_steps = {short.total_steps}') == short
+    assert load_config(preset, {"total_steps": 1e12}).n_envs == 4096
+
+    read(tmp_path, f'base = "{preset}"\nn_envs = 100')
+    chosen = load_config(tmp_path / "mine.toml", {"total_steps": 64, "batch_size": 1000})
+    assert (chosen.n_envs, chosen.batch_size) == (100, 1000)
+
+
+def test_the_schedules():
+    keys = {"learning_rate": 0.4, "ent_coef": 0.5, "final_ent_coef": 0.1, "barrier_coef": 0.3, "barrier_span": 0.75}
+    config = load_config("which-coin", keys | {"turn_cost": 0.5, "final_turn_cost": 0.1, "plain_end": 0.25})
+    half = config.at(0.5)
+    assert [half.learning_rate, half.ent_coef, half.barrier_coef, half.turn_cost] == pytest.approx([0.2, 0.3, 0.1, 0.2])
+    assert (config.at(1.0), config.at(0.25).turn_cost) == (config, 0)

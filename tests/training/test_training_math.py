@@ -1,6 +1,7 @@
 """The trainer's hand-written gradient and advantages, against torch and against sums done by hand."""
 
 import collections
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,13 +9,10 @@ import torch
 
 from coin_training.learners.league import League
 from coin_training.learners.ppo import kernels
+from coin_training.learners.ppo.rollout import Rollout, estimate_advantages
 from coin_training.settings.schema import LeagueConfig
 
 pytestmark = pytest.mark.property
-
-
-def scratch():
-    return np.empty(257, np.int64), np.empty(256, np.float32)
 
 
 def test_the_loss_gradient_is_autograds():
@@ -22,36 +20,31 @@ def test_the_loss_gradient_is_autograds():
     masks = rng.random((count, actions)) < 0.5
     masks[:, 3] = True
     old_logits = rng.normal(size=masks.shape).astype(np.float32)
-    steps = np.zeros(count, kernels.DECISION)
-    kernels.sample_actions(old_logits, masks, rng.random(count), *scratch(), steps)
-    steps["value"], steps["advantage"] = rng.normal(size=(2, count))
-    rows = rng.permutation(count)
-    logits = torch.tensor(
-        old_logits[rows] + 0.4 * rng.normal(size=masks.shape), dtype=torch.float32, requires_grad=True
-    )
+    targets = np.zeros(count, kernels.TARGET)
+    targets["action"], targets["log_probability"] = kernels.sample_actions(old_logits, masks, rng)
+    targets["value"], targets["advantage"] = rng.normal(size=(2, count))
+    logits = torch.tensor(old_logits + 0.4 * rng.normal(size=masks.shape), dtype=torch.float32, requires_grad=True)
     values = torch.tensor(rng.normal(size=count), dtype=torch.float32, requires_grad=True)
 
-    mask, taken = torch.tensor(masks[rows]), {name: torch.tensor(steps[name][rows]) for name in steps.dtype.names}
+    mask, taken = torch.tensor(masks), {name: torch.tensor(targets[name].copy()) for name in targets.dtype.names}
     log_probabilities = logits.masked_fill(~mask, -1e9).log_softmax(1)
-    log_ratio = log_probabilities[torch.arange(count), taken["action"].long()] - taken["log_probability"]
-    ratio, advantage = log_ratio.exp(), (taken["advantage"] - 0.1) / 2
+    log_ratio = log_probabilities[torch.arange(count), taken["action"]] - taken["log_probability"]
+    ratio = log_ratio.exp()
+    surrogate = torch.min(ratio * taken["advantage"], ratio.clamp(0.8, 1.2) * taken["advantage"])
     loss = (
-        -torch.min(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage)
+        -surrogate
         + 0.05 * (log_probabilities.exp() * log_probabilities).sum(1)
         - 0.07 * (log_probabilities * mask).sum(1) / mask.sum(1)
         + 0.3 * (ratio * log_ratio - (ratio - 1))
-        + 0.5 * (values - taken["value"] - taken["advantage"]) ** 2
+        + 0.5 * (values - taken["value"]) ** 2
     )
     loss.mean().backward()
 
-    weights, totals = np.zeros(1, kernels.LOSS_COEFFICIENTS), np.zeros(1, kernels.METRIC_SUMS)
-    for name, weight in {"clip_range": 0.2, "entropy": 0.05, "barrier": 0.07, "kl": 0.3, "value": 0.5}.items():
-        weights[name] = weight
+    settings = SimpleNamespace(clip_range=0.2, ent_coef=0.05, barrier_coef=0.07, kl_coef=0.3, vf_coef=0.5)
     outputs = torch.column_stack([logits, values]).detach().numpy()
-    ours = np.empty_like(outputs)
-    kernels.loss_gradients(outputs, rows, masks[rows], steps, 0.1, 2.0, weights, *scratch(), ours, totals)
+    ours, sums = kernels.loss_gradients(outputs, masks, targets, settings)
+    totals = dict(zip(kernels.METRICS, sums, strict=True))
     assert 0 < totals["clip_fraction"] < count
-    surrogate = torch.min(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage)
     assert totals["policy_loss"] == pytest.approx(-surrogate.sum().item(), rel=1e-4)
     np.testing.assert_allclose(ours, torch.column_stack([logits.grad, values.grad]), atol=1e-7)
 
@@ -59,28 +52,43 @@ def test_the_loss_gradient_is_autograds():
 def test_actions_are_sampled_by_their_chances():
     count = 20_000
     logits = np.tile(np.log(np.array([1, 50, 3, 6], np.float32)), (count, 1))
-    masks, steps = np.tile(np.array([1, 0, 1, 1], bool), (count, 1)), np.zeros(count, kernels.DECISION)
-    kernels.sample_actions(logits, masks, np.random.default_rng(0).random(count), *scratch(), steps)
+    masks = np.tile(np.array([1, 0, 1, 1], bool), (count, 1))
+    actions, log_probabilities = kernels.sample_actions(logits, masks, np.random.default_rng(0))
     chances = np.array([0.1, 0, 0.3, 0.6])
-    np.testing.assert_allclose(np.bincount(steps["action"]) / count, chances, atol=0.01)
-    np.testing.assert_allclose(np.exp(steps["log_probability"]), chances[steps["action"]], rtol=1e-5)
+    np.testing.assert_allclose(np.bincount(actions) / count, chances, atol=0.01)
+    np.testing.assert_allclose(np.exp(log_probabilities), chances[actions], rtol=1e-5)
 
 
-def test_each_seat_is_credited_with_its_own_result():
-    steps = np.zeros((8, 1), kernels.DECISION)
-    steps["seat"][:, 0] = [0, 1, 1, 0, 1, 0, 1, 1]
-    steps["ends"][[2, 4]], steps["reward"][2] = True, -1  # Seat 1 wins, then a game is left unfinished
-    steps["value"][:, 0] = [0.1, 0.2, 0.3, 0, 0, 0, 0, 0.5]
-    kernels.estimate_advantages(steps, 1.0, 1.0, 0.25, 0.0)
-    np.testing.assert_allclose(steps["advantage"][:7, 0], [-1.1, 0.8, 0.7, -0.25, -0.25, 0, 0.5], rtol=1e-6)
+def advantages_in_one_column(seats, values, rewards, ends, gamma=1.0, gae_lambda=1.0):
+    """The last of `seats` and `values` are those after the rollout. Gives the advantages by their steps."""
+    seats, values = torch.tensor(seats)[:, None], torch.tensor(values)[:, None]
+    steps = range(len(seats) - 1)
+    rollout = Rollout(
+        **dict.fromkeys(("observations", "action_masks", "actions", "log_probabilities", "last_observations")),
+        seats=seats[:-1],
+        values=values[:-1],
+        rewards=torch.tensor([[rewards.get(step, (0.0, 0.0))] for step in steps]),
+        ends=torch.tensor([[step in ends] for step in steps]),
+        last_seats=seats[-1],
+        last_values=values[-1],
+    )
+    advantages, returns, rows = estimate_advantages(rollout, gamma, gae_lambda)
+    np.testing.assert_allclose(returns - advantages, values[:-1, 0], atol=1e-6)
+    return dict(zip(rows.tolist(), advantages[rows].tolist(), strict=True))
 
 
-def test_each_turn_costs_both_seats():
-    steps = np.zeros((6, 1), kernels.DECISION)
-    steps["seat"][:, 0], steps["turn"][:, 0] = [0, 0, 1, 0, 1, 0], [0, 0, 1, 2, 3, 0]
-    steps["ends"][4], steps["reward"][4] = True, -1
-    kernels.estimate_advantages(steps, 1.0, 1.0, 0.0, 0.1)
-    np.testing.assert_allclose(steps["advantage"][:5, 0], [-1.3, -1.3, 0.8, -1.1, 1], rtol=1e-6)
+def test_each_seat_is_credited_with_its_own_result_and_the_waiting_seats_last_decision_is_left_out():
+    seats, values = [0, 1, 1, 0, 1, 0, 1, 1], [0.1, 0.2, 0.3, 0, 0, 0, 0, 0.5]
+    rewards = {2: (-1.0, 1.0), 4: (-0.25, -0.25)}  # Seat 1 wins, and then a game is left unfinished.
+    expected = {0: -1.1, 1: 0.8, 2: 0.7, 3: -0.25, 4: -0.25, 6: 0.5}
+    assert advantages_in_one_column(seats, values, rewards, ends={2, 4}) == pytest.approx(expected)
+
+
+def test_a_reward_goes_to_its_seats_latest_decision_and_discounts_count_that_seats_decisions():
+    seats, values = [0, 1, 0, 1, 0], [0.0, 0.0, 0.25, 0.5, 1.0]
+    rewards = {0: (1.0, 100.0), 1: (2.0, 4.0), 2: (0.0, 8.0)}  # Seat 1 has not acted when it gets the first.
+    expected = {0: 3 + 0.5 * 0.25 + 0.25 * 0.25, 1: 12 + 0.5 * 0.5, 2: 0.5 * 1.0 - 0.25}
+    assert advantages_in_one_column(seats, values, rewards, (), gamma=0.5, gae_lambda=0.5) == pytest.approx(expected)
 
 
 def test_a_share_can_be_reserved_for_the_bots():
@@ -105,11 +113,3 @@ def test_the_league_favours_opponents_that_still_win_and_drops_the_easiest():
     assert shares == pytest.approx(chances, abs=0.005)
     league.add_snapshot("new", None)
     assert list(league.opponents) == ["bot", "hard", "new"]
-
-
-def test_luck_is_taken_from_the_seat_that_had_it_and_given_to_the_other():
-    steps = np.zeros((4, 1), kernels.DECISION)
-    steps["seat"][:, 0], steps["luck"][:, 0] = [0, 1, 0, 1], [0.5, -0.25, 0.625, 0.125]
-    steps["ends"][2], steps["reward"][2] = True, 1  # The last luck belongs to the next game.
-    kernels.estimate_advantages(steps, 1.0, 1.0, 0.0, 0.0)
-    assert steps["advantage"][:3, 0].tolist() == [1 - 0.5 + 0.25 - 0.625, -1 - 0.25 + 0.625, 1 - 0.625]

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import threading
 import time
@@ -12,7 +13,7 @@ from commands import output_of, run_command
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tiny_runs import TINY, TINY_FLAGS, train, weights
+from tiny_runs import TINY, TINY_FLAGS, at_each_step, train, weights
 
 import coin_envs
 import coin_training
@@ -20,19 +21,19 @@ from coin_envs.agents.networks.agent import NetworkAgent
 from coin_envs.agents.networks.mlp import Dense, Mlp
 from coin_envs.play.menu import Menu
 from coin_training.commands import main as cli
-from coin_training.settings.presets import preset_for
 
 SEEDS_V1 = Path(__file__).parents[1] / "fixtures" / "seeds-v1.json"
 
 
 @pytest.mark.parametrize("id", coin_envs.IDS)
 def test_a_run_holds_everything_and_loads_back(tmp_path, id):
-    run = train(tmp_path / "run", preset_for(id), seed=3)
+    run = train(tmp_path / "run", "which-coin", seed=3, id=id)
     summary = json.loads((run.folder / "run.json").read_text())
     assert (summary["seed"], summary["steps"], summary["score"], summary["finished"]) == (3, 2048, run.score, True)
     assert summary["versions"]["coin-envs"] == coin_envs.__version__
     assert [int(path.stem) for path in sorted((run.folder / "snapshots").iterdir())] == [512, 1024, 1536, 2048]
-    assert weights(run) == (run.folder / "snapshots" / f"{run.best_steps:012d}.safetensors").read_bytes()
+    assert weights(run) == (run.folder / "snapshots" / "000000002048.safetensors").read_bytes()
+    assert (run.best_steps, summary["random_score"]) == (2048, run.random_score)
     assert (run.folder / "learning-curve.png").read_bytes().startswith(b"\x89PNG")
     logged = EventAccumulator(str(run.folder / "tensorboard")).Reload().Scalars("eval/score_against_greedy")
     assert [event.value for event in logged] == pytest.approx([point["score"] for point in summary["curve"]])
@@ -48,7 +49,7 @@ def test_a_run_holds_everything_and_loads_back(tmp_path, id):
 
 
 def test_a_short_real_run_learns(tmp_path):
-    changes = {"total_steps": 600_000, "snapshot_every": 300_000, "threads": 1, "final_games": 1000}
+    changes = {"total_steps": 200_000, "snapshot_every": 200_000, "final_games": 2}
     run = coin_training.train("tactical-6x6", tmp_path, overrides=changes, progress_bar=False)
     assert coin_envs.evaluate("TacticalGame6x6-v0", run.folder, "random", games=1000).low > 0.85
 
@@ -68,6 +69,10 @@ def test_the_seed_and_the_written_config_fix_the_run_and_leave_global_generators
     "changes",
     [
         {"kl_coef": 5.0},
+        {"optimizer": "soap"},
+        {"turn_cost": 0.5},
+        {"final_turn_cost": 0.5},
+        {"normalize_advantage": False},
         {"averaging": 1.0},
         {"plain_start": 0.5},
         {"plain_end": 0.5},
@@ -112,7 +117,7 @@ def test_callbacks_stop_a_run(tmp_path):
     pruned = train(tmp_path / "a", callback=lambda point: seen.append(point.steps) or point.steps < 1024)
     assert (seen, pruned.steps, pruned.finished) == ([512, 1024], 1024, False)
     assert train(tmp_path / "b", callback=Stop()).steps == 768
-    assert train(tmp_path / "c", callback=lambda locals, globals: False).steps == 0
+    assert train(tmp_path / "c", callback=at_each_step(lambda locals: False)).steps == 0
 
 
 def test_a_released_run_folder_plays_and_resumes(tmp_path):
@@ -126,7 +131,7 @@ def test_a_released_run_folder_plays_and_resumes(tmp_path):
 def test_the_command_prints_the_score_and_a_line_that_loads_the_agent(tmp_path, capsys):
     flags = ["--out", tmp_path / "my run", *TINY_FLAGS, "--set", "options.max_turns=50"]
     printed = output_of(capsys, "run", "Which-Coin", *flags, main=cli.main)
-    assert "Score against greedy" in printed
+    assert re.search(r"Score against greedy: .* Random play scores 0\.\d\d\.", printed)
     assert eval(printed.split("Load it with: ")[1]).unwrapped.stepper.game.max_turns == 50
 
 

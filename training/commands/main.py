@@ -16,8 +16,6 @@ from coin_envs.utils import checks
 from coin_envs.utils.display import print_summary
 from coin_envs.utils.run_folder import MAX_SEEDS, CurvePoint, RunFolder
 
-from ..runs import summaries
-
 if TYPE_CHECKING:
     from ..runs.seeds import SeedRuns
     from ..runs.single import Run
@@ -35,7 +33,9 @@ Settings = Annotated[
 
 @app.command()
 def run(
-    source: Annotated[str, typer.Argument(metavar="PRESET|FILE", help="One of `coin-train presets`, or a TOML file.")],
+    source: Annotated[
+        str, typer.Argument(metavar="ID|PRESET|FILE", help="An id, for its best recipe; a preset; or a TOML file.")
+    ],
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new or empty folder. By default, a new one under runs/.")
     ] = None,
@@ -60,7 +60,7 @@ def run(
         if seeds is None and scheduler is None:
             _report(training.train(source, out, seed, overrides), as_json)
             return
-        _report_seeds(training.train_seeds(source, chosen, out, overrides, jobs=jobs, scheduler=scheduler), as_json)
+        _report(training.train_seeds(source, chosen, out, overrides, jobs=jobs, scheduler=scheduler), as_json)
 
 
 @app.command()
@@ -80,7 +80,7 @@ def resume(
     overrides = console.read_settings(settings)
     with _training() as training:
         if RunFolder(folder).seed_list.exists():
-            _report_seeds(training.resume_seeds(folder, overrides=overrides), as_json)
+            _report(training.resume_seeds(folder, overrides=overrides), as_json)
         else:
             _report(training.resume(folder, overrides=overrides), as_json)
 
@@ -106,18 +106,20 @@ def exploit(
     if as_json:
         print(json.dumps(result.to_dict()))
     else:
-        print_summary(summaries.of_best_response(result))
+        print_summary(result.summary())
 
 
 @app.command()
-def presets() -> None:
-    """List the presets, grouped by what they are for."""
-    from ..settings.presets import ROLES, presets
+def presets(
+    list_all: Annotated[bool, typer.Option("--all", help="Also list the attackers and the other recipes.")] = False,
+) -> None:
+    """List the presets to start from or compare with."""
+    from ..settings.presets import MAIN_ROLES, ROLES, presets
 
     listed = presets()
     name_width = max(map(len, listed))
-    for role, heading in ROLES.items():
-        print(heading)
+    for role in ROLES if list_all else MAIN_ROLES:
+        print(ROLES[role])
         for name, preset in listed.items():
             if preset.label.role == role:
                 id = preset.id or "any id"
@@ -147,25 +149,14 @@ def _read_seeds(text: str) -> list[int]:
     return seeds
 
 
-def _print_json(result: "Run | SeedRuns") -> None:
+def _report(result: "Run | SeedRuns", as_json: bool) -> None:
     def plain(value: object) -> object:
         return value.model_dump(exclude_none=True) if isinstance(value, CurvePoint) else str(value)
 
-    print(json.dumps(dataclasses.asdict(result), default=plain))
-
-
-def _report(result: "Run", as_json: bool) -> None:
     if as_json:
-        _print_json(result)
+        print(json.dumps(dataclasses.asdict(result), default=plain))
     else:
-        print_summary(summaries.of_run(result))
-
-
-def _report_seeds(result: "SeedRuns", as_json: bool) -> None:
-    if as_json:
-        _print_json(result)
-    else:
-        print_summary(summaries.of_seeds(result))
+        print_summary(result.summary())
 
 
 def main() -> None:

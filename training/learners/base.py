@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -18,7 +17,7 @@ from ..networks.building import check_network, new_policy
 from ..settings.schema import Config, Table
 from .league import League
 from .network import Network
-from .network_state import NetworkState
+from .network_state import NetworkState, OptimizerState
 
 POLICY = "policy"
 """The name of the network that a learner's snapshots are taken from."""
@@ -44,8 +43,8 @@ class Context:
     config: Config
     league: League
     should_stop: Callable[[], bool]
-    init: Any = None
-    target: Any = None
+    init: coin_envs.Agent | None = None
+    target: coin_envs.Agent | None = None
     steps: int = 0
     logger: Logger = field(default_factory=lambda: Logger(None, []))
     callbacks: Sequence[BaseCallback] = ()
@@ -57,8 +56,7 @@ class Learner(ABC):
     The run calls `collect` and `update` in turn until `config.total_steps`. At intervals it calls `snapshot` and
     `checkpoint`, and itself does the scoring, the saving and the progress bar. Each learner decides what a step is.
 
-    Args:
-        context: What the run provides.
+    A checkpoint holds each torch module, optimiser and learning-rate scheduler that `__init__` leaves in an attribute.
 
     Attributes:
         context: What the run provides.
@@ -73,8 +71,6 @@ class Learner(ABC):
 
     uses_league: ClassVar[bool] = False
     """Whether the run adds snapshots to the league, and trains `league.exploiters`."""
-    last_snapshot_is_best: ClassVar[bool] = True
-    """If False, the run chooses its best agent by matches against the league."""
     takes_sb3_callbacks: ClassVar[bool] = False
     """Whether the learner calls `context.callbacks`. If it doesn't, the run refuses them."""
     config_keys: ClassVar[Collection[str] | None] = None
@@ -91,6 +87,7 @@ class Learner(ABC):
         self.rng = np.random.default_rng([context.config.seed, context.steps])
         # The double underscores keep these from clashing with the attributes of a user's subclass.
         self.__states: dict[str, NetworkState] = {}
+        self.__optimizers: list[OptimizerState] = []
         self.__networks: dict[str, Network] = {}
 
     @abstractmethod
@@ -115,11 +112,7 @@ class Learner(ABC):
     # These methods and `progress_remaining` are tools for a subclass.
 
     def new_games(self) -> coin_envs.Batch:
-        """Deal `config.n_envs` games, in which the learner plays both seats until it sets opponents.
-
-        Returns:
-            The batch, already reset with a seed from `rng`. Its `current()` gives the first decisions.
-        """
+        """Deal `config.n_envs` seeded games, in which the learner plays both seats until it sets opponents."""
         # A learner's own actions are legal, so `illegal` only affects opponents that take no action mask.
         games = coin_envs.make_batch(num_games=self.config.n_envs, illegal="random", **self.config.game_keywords())
         games.reset(seed=int(self.rng.integers(2**63)))
@@ -128,12 +121,8 @@ class Learner(ABC):
     def new_network(self, name: str = POLICY) -> Network:
         """Build the config's network with an optimiser, and keep both in checkpoints. Call this in `__init__`.
 
-        Args:
-            name: Tells the learner's networks apart. The one named "policy" starts from the config's `init`, has its
-                weights averaged as `averaging` says, and gives the snapshots.
-
-        Returns:
-            The network.
+        The one named "policy" starts from the config's `init`, has its weights averaged as `averaging` says, and gives
+        the snapshots.
         """
         if name == POLICY:
             module = new_policy(self.config, self.context.init, self.config.seed)
@@ -144,12 +133,9 @@ class Learner(ABC):
         return self.__networks[name]
 
     def keep(self, name: str, module: _Module, optimizer: torch.optim.Optimizer | None = None) -> _Module:
-        """Keep a torch module of your own in checkpoints, with its buffers. Call this in `__init__`.
+        """Keep a torch module and its optimiser in checkpoints, under a one-word name. Call this in `__init__`.
 
-        Args:
-            name: Tells the learner's networks apart. The one named "policy" has its weights averaged.
-            module: The module.
-            optimizer: Its optimiser, whose state must be tensors, as Adam's is.
+        The module named "policy" has its weights averaged as `averaging` says.
 
         Returns:
             The module to take snapshots from: the average if there is one, and otherwise `module` itself.
@@ -163,6 +149,19 @@ class Learner(ABC):
         self.__states[name] = state
         return cast(_Module, state.averaged)
 
+    def _keep_attributes(self) -> None:
+        """Keep what `__init__` left in attributes without passing it to `keep`, so that no run resumes without it."""
+        states = list(self.__states.values())
+        kept = {id(part) for state in states for part in (*state.latest.modules(), *state.averaged.modules())}
+        kept |= {id(state.optimizer) for state in states}
+        for name, value in vars(self).items():
+            if id(value) in kept:
+                continue
+            if isinstance(value, torch.nn.Module):
+                self.__states[f"self.{name}"] = NetworkState(value, None, averaging_steps=0, prefix=f"self.{name}.")
+            elif isinstance(value, torch.optim.Optimizer | torch.optim.lr_scheduler.LRScheduler):
+                self.__optimizers.append(OptimizerState(value, f"self.{name}"))
+
     @property
     def progress_remaining(self) -> float:
         """The share of the run that is left, from 1 down to 0, as Stable-Baselines3's schedules take it."""
@@ -173,59 +172,38 @@ class Learner(ABC):
     def snapshot(self, name: str) -> Any:
         """Give the current policy as an agent. By default, it is a frozen copy of the network named "policy".
 
-        Args:
-            name: The agent's name.
-
         Returns:
-            A network's agent or a `coin_envs.OpponentPool`, which later updates don't change.
+            A network's agent, a torch module or a `coin_envs.OpponentPool`.
         """
         if POLICY not in self.__networks:
             raise ValueError("a learner must call new_network() in its __init__, or have a snapshot method of its own")
         return self.__networks[POLICY].agent(name)
 
     def checkpoint(self) -> dict[str, torch.Tensor]:
-        """Give the state that a resumed run needs. By default, it is all that `new_network` and `keep` have kept.
-
-        Returns:
-            Tensors by name. A subclass with more state adds it to `super().checkpoint()`.
-        """
-        return {key: tensor for state in self.__states.values() for key, tensor in state.checkpoint().items()}
+        """Give the state that a resumed run needs. A subclass with other state adds it to `super().checkpoint()`."""
+        states: list[NetworkState | OptimizerState] = [*self.__states.values(), *self.__optimizers]
+        return {key: tensor for state in states for key, tensor in state.checkpoint().items()}
 
     def restore(self, tensors: Mapping[str, torch.Tensor]) -> None:
-        """Load a checkpoint, before training starts. Raise ValueError if it doesn't fit the config.
-
-        Args:
-            tensors: What `checkpoint` returned.
-        """
+        """Load what `checkpoint` gave, before training starts. Raise ValueError if it doesn't fit the config."""
         for state in self.__states.values():
             state.restore(tensors)
+        for optimizer in self.__optimizers:
+            optimizer.restore(tensors)
 
     def advance(self, steps: int) -> None:
-        """Count an update's steps, and move the average of the weights. The run calls this after each `update`.
-
-        Args:
-            steps: The steps that the update learned from.
-        """
+        """Count an update's steps, and move the average of the weights. The run calls this after each `update`."""
         for state in self.__states.values():
             state.update_average(self.steps, steps)
         self.steps += steps
 
     @classmethod
-    def check(cls, config: Config, init: Any) -> None:
+    def check(cls, config: Config, init: coin_envs.Agent | None) -> None:
         """Raise ValueError for a config that this learner can't train. It is called before any file is written.
 
         By default, it checks that the config's network can be built, and can start from `init`.
-
-        Args:
-            config: The resolved config.
-            init: The agent to start from, or None.
         """
         check_network(config, init)
-
-    @classmethod
-    def memory_needed(cls, config: Config) -> int:
-        """Estimate the bytes that training takes, so that a run that can't fit in the machine is refused."""
-        return 0
 
     def on_training_start(self) -> None:
         """Prepare for the first `collect`. It is called after `restore`."""
@@ -236,25 +214,5 @@ class Learner(ABC):
         return
 
     def export(self, folder: RunFolder) -> None:
-        """Write any files of the learner's own into the run folder, when training ends.
-
-        Args:
-            folder: The run folder, whose `path` is a `pathlib.Path`.
-        """
+        """Write any files of the learner's own under `folder.path`, when training ends."""
         return
-
-
-class OverlappingLearner(Learner):
-    """A learner that can run `collect` on a second thread, during the `update` from the previous collection.
-
-    `collect` must then act with its own copy of the weights, and `update` must take the oldest collection first.
-    """
-
-    overlaps = False
-    """Whether this run uses the second thread."""
-    helper: Executor | None = None
-    """The second thread, while it exists. Work that `update` submits to it starts once `collect` has returned."""
-
-    @abstractmethod
-    def sync_actor(self) -> None:
-        """Copy the latest weights to the network that `collect` acts with. Neither thread is working meanwhile."""

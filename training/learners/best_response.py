@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import coin_envs
+
 from ..settings.agents import load_opponent
 from ..settings.config import with_overrides
 from ..settings.schema import Config, LeagueConfig
@@ -14,6 +16,7 @@ from .ppo.learner import PPOLearner
 BEST_RESPONSE_OVERRIDES = {
     "unfinished_penalty": 0.0,
     "turn_cost": 0.0,
+    "final_turn_cost": None,
     "leak_cost": 0.0,
     "plain_start": 0.0,
     "plain_end": 0.0,
@@ -33,7 +36,7 @@ _WARM_UP_SHARE_OF_GAMES = 0.5
 
 def train_response(
     learner: Learner, target: Any, steps: int, init: Any = None, overrides: Mapping[str, Any] | None = None
-) -> Any:
+) -> coin_envs.Agent:
     """Train a best response by PPO, as one part of a learner's own algorithm.
 
     It has the learner's network and PPO settings, with no reward shaping and no averaging. If the run is asked to stop,
@@ -45,9 +48,6 @@ def train_response(
         steps: The steps to train for. They are rounded up to a multiple of `n_envs`.
         init: The agent whose weights to start from, or None for new weights.
         overrides: Config keys to change, such as `{"ent_coef": 0.01}`.
-
-    Returns:
-        The best response, as a frozen agent.
     """
     changes = {"algorithm": "ppo", "total_steps": steps, "seed": int(learner.rng.integers(2**63))}
     config = learner.config.model_copy(update={"learner": {}})
@@ -55,29 +55,25 @@ def train_response(
     init = None if init is None else load_opponent(config, init)
     PPOLearner.check(config, init)
     response = learn_response(PPOLearner, config, load_opponent(config, target), init, learner.context.should_stop)
-    return response.snapshot("best response")
+    return load_opponent(config, response.snapshot("best response"))
 
 
 def learn_response(
     learner_class: type[Learner],
     config: Config,
-    target: Any,
-    init: Any,
+    target: coin_envs.Agent,
+    init: coin_envs.Agent | None,
     should_stop: Callable[[], bool],
     show_progress: Callable[[int, float | None], None] = lambda steps, score: None,
 ) -> Learner:
     """Train a best response with any algorithm.
 
     Args:
-        learner_class: The algorithm.
         config: The learner's config. Of its league settings, only `both_seats` is used.
         target: The frozen agent.
         init: The agent whose weights to start from, or None for new weights.
         should_stop: Returns True to end training early.
         show_progress: Is given the steps so far, and the recent score against the target once there is one.
-
-    Returns:
-        The trained learner.
     """
     league = League(LeagueConfig(latest=0.0, both_seats=config.league.both_seats), {TARGET: target})
     context = Context(config=config, league=league, should_stop=should_stop, init=init, target=target)

@@ -10,8 +10,7 @@ from coin_envs.utils.game_caches import game_cache
 from coin_envs.utils.run_folder import RunFolder
 
 from ..networks.building import check_network
-from ..networks.sizes import training_bytes
-from ..sb3.model import RunModel
+from ..sb3.zips import write_zip
 from ..settings.schema import Config, NetworkKeys
 from .base import Context, Learner
 
@@ -23,7 +22,7 @@ _REACH_POWER = 0.5
 class EquilibriumFit(Learner):
     """Plays no games. A step is one observation, sampled from the table that `coin_envs.equilibrium` returns."""
 
-    config_keys = (*NetworkKeys.model_fields, "batch_size", "learning_rate", "vf_coef")
+    config_keys = (*NetworkKeys.model_fields, "batch_size", "optimizer", "learning_rate", "vf_coef")
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -33,7 +32,7 @@ class EquilibriumFit(Learner):
         self._row_probabilities = weights / weights.sum()
 
     @classmethod
-    def check(cls, config: Config, init: Any) -> None:
+    def check(cls, config: Config, init: coin_envs.Agent | None) -> None:
         if config.network != "mlp":
             raise ValueError(f"the exact algorithm fits the mlp network, not {config.network}")
         check_network(config, init)
@@ -43,10 +42,6 @@ class EquilibriumFit(Learner):
                 f"the exact algorithm needs observation={needed!r}, not {config.observation!r}: an equilibrium"
                 " depends on all that a seat has seen"
             )
-
-    @classmethod
-    def memory_needed(cls, config: Config) -> int:
-        return training_bytes(config, config.batch_size)
 
     def collect(self, max_steps: int) -> int:
         count = min(self.config.batch_size, max_steps)
@@ -68,7 +63,7 @@ class EquilibriumFit(Learner):
         return {"policy_loss": policy_loss.item(), "value_loss": value_loss.item()}
 
     def export(self, folder: RunFolder) -> None:
-        RunModel(self.config, self._network.module).write_zip(folder.model, self._network.averaged, self.steps)
+        write_zip(folder.model, self.config, self._network.averaged, self.steps)
 
 
 def _equilibrium_of(config: Config) -> Any:

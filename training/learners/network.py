@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+import coin_envs
 from coin_envs.core.jit.compiling import Array
 
 from ..networks.base import VALUE, LeaguePolicy, legal_log_probabilities
-from ..networks.building import matmul_dtype
 from ..settings.schema import Config
 
 
@@ -31,7 +31,7 @@ class Network:
     Attributes:
         module: The torch module, for its `parameters()` and `state_dict()`.
         averaged: A copy of it that holds the average of its weights, or `module` itself without `averaging`.
-        optimizer: Its Adam optimiser.
+        optimizer: Its optimiser, as the config's `optimizer` says.
         memory_size: The length of its memory, or 0 if it has none.
     """
 
@@ -40,8 +40,8 @@ class Network:
         self.optimizer = module.optimizer
         self.memory_size = module.memory_size
         self.averaged = averaged
+        self._parameters = list(module.parameters())
         self._max_grad_norm = config.max_grad_norm
-        self._dtype = matmul_dtype(config)
         self._rng = rng
 
     def __call__(self, observations: Any, action_masks: Any, memory: Any = None) -> Outputs:
@@ -56,46 +56,35 @@ class Network:
             The tensors `logits`, `log_probabilities`, `values` and `memory`.
         """
         masks = np.ascontiguousarray(torch.as_tensor(action_masks, dtype=torch.bool).numpy())
-        inputs = torch.as_tensor(observations, dtype=self._dtype).flatten(1).contiguous()
+        inputs = torch.as_tensor(observations, dtype=torch.float32).flatten(1).contiguous()
         memory = torch.zeros(len(masks), self.memory_size) if memory is None else torch.as_tensor(memory).float()
         outputs, memory = self.module.step(inputs, masks, memory)
         return Outputs(outputs[:, : masks.shape[1]], legal_log_probabilities(outputs, masks), outputs[:, VALUE], memory)
 
     def sample(self, log_probabilities: torch.Tensor) -> Array:
-        """Draw an action for each game, with random numbers that the run's seed fixes.
-
-        Args:
-            log_probabilities: Of shape (n, actions), as a call of the network gives them.
-
-        Returns:
-            The actions, as `Batch.step` takes them.
-        """
+        """Draw an action for each row of log probabilities, with random numbers that the run's seed fixes."""
         # The largest of the log probabilities plus Gumbel noise is a sample from their distribution.
         noise = self._rng.gumbel(size=log_probabilities.shape)
         return np.asarray((log_probabilities.detach().numpy() + noise).argmax(axis=1))
 
-    def minimise(self, loss: torch.Tensor, learning_rate: float) -> None:
-        """Take one step of the optimiser, with the gradient clipped to the config's `max_grad_norm`.
+    def minimise(self, loss: torch.Tensor, learning_rate: float, max_grad_norm: float | None = None) -> None:
+        """Take one step of the optimiser, with the gradient clipped to `max_grad_norm`, which defaults to the config's.
 
-        Args:
-            loss: A scalar that was computed from this network's outputs.
-            learning_rate: The step's learning rate, such as `config.learning_rate * learner.progress_remaining`.
+        For the config's schedule, give `config.learning_rate * learner.progress_remaining` as the learning rate.
         """
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate
         self.optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        if not torch.nn.utils.clip_grad_norm_(self.module.parameters(), self._max_grad_norm).isfinite():
-            raise ValueError(f"the gradient of the loss is NaN or infinite; the loss is {loss.item():.3g}")
+        norm = torch.nn.utils.clip_grad_norm_(self._parameters, max_grad_norm or self._max_grad_norm, foreach=True)
+        if not norm.isfinite():
+            raise ValueError("the gradient of the loss is NaN or infinite")
         self.optimizer.step()
 
-    def agent(self, name: str) -> Any:
-        """Make a frozen copy that can play, from the averaged weights if this network has them.
+    def load(self, agent: coin_envs.Agent) -> None:
+        """Take the weights of an agent that has this architecture, such as `train_response` gives."""
+        self.module.load_agent_weights(agent)
 
-        Args:
-            name: The agent's name.
-
-        Returns:
-            The agent, which is a spec like any other.
-        """
+    def agent(self, name: str) -> coin_envs.Agent:
+        """Make a frozen copy that can play, from the averaged weights if this network has them."""
         return self.averaged.agent(name)

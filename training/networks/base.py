@@ -1,6 +1,6 @@
 """The base classes of the trainer's networks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -8,11 +8,16 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 import coin_envs
+from coin_envs.agents.networks.agent import NetworkAgent
 from coin_envs.core.jit.compiling import Array
-from coin_envs.utils.state_keeper import StateKeeper
 
 VALUE = -1
 """The value's column in a network's outputs. The logits come first."""
+
+Player = Callable[[Array, Array, Array], tuple[Array, Array]]
+"""Maps observations, action masks and memory to a network's outputs and the next memory, without gradients."""
+
+ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 
 _ILLEGAL_LOGIT = -1e8
 _TRAINING_ONLY_PREFIXES = ("aux.", "onlooker.")
@@ -32,10 +37,15 @@ class LeaguePolicy(MaskableActorCriticPolicy):
     """The architecture's name, in configs and in agent files."""
     memory_size = 0
     """The length of the recurrent state, or 0 for a network without one."""
+    matmul_dtype = torch.float32
+    """The type of the matrix products, in a network that has a choice."""
     user_code: str | None = None
     """How an error names the network, if it is a user's own."""
     onlooker: "LeaguePolicy | None"
-    """With `leak_cost`, the network that predicts this one's actions from the other seat's observation."""
+    """With `leak_cost`, the network that predicts this one's actions from the other seat's observation.
+
+    It is a submodule, so that it shares this network's optimiser and checkpoint.
+    """
 
     def __init__(
         self, *arguments: Any, game: Mapping[str, Any] | None = None, aux_size: int = 0, **keywords: Any
@@ -46,12 +56,6 @@ class LeaguePolicy(MaskableActorCriticPolicy):
         self.onlooker = None
         if aux_size:
             self.aux = linear_layer(self.head_width(), aux_size, gain=0.5)
-            self.optimizer.add_param_group({"params": list(self.aux.parameters())})
-
-    def add_onlooker(self, onlooker: "LeaguePolicy") -> None:
-        """Attach the onlooker as a submodule, so that it shares this network's optimiser and checkpoint."""
-        self.onlooker = onlooker
-        self.optimizer.add_param_group({"params": list(onlooker.parameters())})
 
     def head_width(self) -> int:
         """Give the width of the features that the output heads read."""
@@ -95,14 +99,25 @@ class LeaguePolicy(MaskableActorCriticPolicy):
         """Run the network for one decision in each game. Returns the outputs, and the next recurrent state."""
         return self.outputs(observations, masks), memory
 
+    def player(self) -> Player:
+        """Give a function that runs the present weights on arrays. It is good until they next change."""
+
+        @torch.no_grad()
+        def play(observations: Array, masks: Array, memory: Array) -> tuple[Array, Array]:
+            outputs, next_memory = self.step(torch.from_numpy(observations).flatten(1), masks, torch.from_numpy(memory))
+            return outputs.numpy(), next_memory.numpy()
+
+        return play
+
     def file_tensors(self) -> dict[str, torch.Tensor]:
         """Give the weights under the names that they have in an agent file."""
         return self.playing_weights()
 
-    def agent(self, name: str) -> Any:
+    def agent(self, name: str) -> NetworkAgent:
         """Make a frozen copy that plays without torch."""
         tensors = {key: tensor.detach().cpu().numpy() for key, tensor in self.file_tensors().items()}
-        return coin_envs.network_agent(kind=self.kind, tensors=tensors, name=name, **self.game)
+        activation = self.activation_fn.__name__.lower()
+        return coin_envs.network_agent(kind=self.kind, tensors=tensors, name=name, activation=activation, **self.game)
 
     def load_agent_weights(self, agent: Any) -> None:
         """Copy the weights of an agent that has the same architecture."""
@@ -117,13 +132,13 @@ class OwnLayersPolicy(LeaguePolicy):
     """
 
     net_arch: list[int]
+    _kept_state: Any = None
 
     def make_layers(self) -> None:
         raise NotImplementedError
 
     def _build(self, lr_schedule: Any) -> None:
         self.make_layers()
-        self._state_keeper = StateKeeper()
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
 
     def predict(
@@ -137,10 +152,12 @@ class OwnLayersPolicy(LeaguePolicy):
         agent = self.agent(type(self).__name__)
         # Seeding from torch makes SB3's `set_random_seed` fix the sampled actions.
         agent.rng = np.random.default_rng(int(torch.randint(2**62, ())))
-        state = self._state_keeper.recall(state, episode_start)
-        actions, state = agent.predict(observation, state, episode_start, deterministic, action_masks)
-        self._state_keeper.keep(state, np.size(episode_start))
-        return actions, state
+        agent.kept_state = self._kept_state
+        # As for any Stable-Baselines3 policy, a call with neither argument is a game's first.
+        starts = True if state is None and episode_start is None else episode_start
+        answer = agent.predict(observation, state, starts, deterministic, action_masks)
+        self._kept_state = agent.kept_state
+        return answer
 
     def _refuse(self, *_arguments: Any, **_keywords: Any) -> Any:
         raise NotImplementedError(

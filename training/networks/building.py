@@ -4,26 +4,26 @@ import contextlib
 import functools
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import torch
 from llvmlite.binding import get_host_cpu_features
 
 import coin_envs
+from coin_envs.utils import files
 
 from ..settings.agents import ARCHITECTURE_KEYS, architecture_of
 from ..settings.schema import Config
 from ..settings.user_objects import UserObject
-from .base import LeaguePolicy
+from .base import ACTIVATIONS, LeaguePolicy
 from .entities import EntityPolicy
 from .lstm import LstmPolicy
 from .mlp import SharedTrunkPolicy
-from .sizes import check_agent_size
 from .user import UserPolicy
 
 _POLICIES: dict[str, type[LeaguePolicy]] = {
     policy.kind: policy for policy in (SharedTrunkPolicy, LstmPolicy, EntityPolicy)
 }
+_SHARE_FOR_WEIGHTS = 0.99  # The rest of an agent file's size limit is left for its header.
 _generator_lock = threading.RLock()
 
 
@@ -38,7 +38,7 @@ def seeded_torch(seed: int) -> Iterator[None]:
         yield
 
 
-def check_network(config: Config, init: Any) -> None:
+def check_network(config: Config, init: coin_envs.Agent | None) -> None:
     """Raise ValueError if the config's network can't be built, saved, or started from the agent `init`."""
     if config.network == "entities":
         needed = coin_envs.entity_features(config.id, **config.options).observation
@@ -49,7 +49,8 @@ def check_network(config: Config, init: Any) -> None:
             "aux_observation must be a one-dimensional mode that has parts which observation lacks, because the"
             " auxiliary head learns to predict those parts"
         )
-    check_agent_size(config)
+    if not isinstance(config.network, UserObject):
+        _check_size(config)
     if init is None:
         return
     if isinstance(config.network, UserObject):
@@ -64,7 +65,7 @@ def check_network(config: Config, init: Any) -> None:
     architecture = architecture_of(init)
     if not architecture:
         raise ValueError(
-            f"init must be a network that this algorithm could have trained, such as champion or a run folder;"
+            f"init must be a plain MLP, or a network that this algorithm could have trained, such as a run folder's;"
             f" {init.name!r} is not one. To train against it instead, name it in league.agents"
         )
     wanted = config.model_dump(include=set(ARCHITECTURE_KEYS))
@@ -72,39 +73,73 @@ def check_network(config: Config, init: Any) -> None:
         wanted["layers"] = [config.layers[0], config.layers[-1]]  # In these networks, a single width stands for both.
     for key, value in architecture.items():
         if wanted[key] != value:
-            raise ValueError(f"init={config.init!r} has {key}={value!r}, not {getattr(config, key)!r}: leave {key} out")
+            raise ValueError(
+                f"init={config.init!r} has {key}={value!r}, not {getattr(config, key)!r}: leave {key} out, or set it to"
+                " that"
+            )
 
 
-def new_policy(config: Config, init: Any, seed: int) -> LeaguePolicy:
-    """Build the network, with the weights of the agent `init`, or with seeded random weights if that is None."""
+def _check_size(config: Config) -> None:
+    """Refuse a network whose agent file would be too large to load. The meta device allocates no weights."""
+    with torch.device("meta"):
+        size = sum(tensor.nbytes for tensor in _build(config, aux_size=0).file_tensors().values())
+    if size > _SHARE_FOR_WEIGHTS * files.MAX_AGENT_BYTES:
+        raise ValueError(
+            f"layers={config.layers} would make an agent of {size // files.MEGABYTE} MB for this observation, and the"
+            f" limit for loading one is {files.MAX_AGENT_BYTES // files.MEGABYTE} MB: use narrower layers"
+        )
+
+
+def new_policy(config: Config, init: coin_envs.Agent | None, seed: int) -> LeaguePolicy:
+    """Build the network and its optimiser, with the weights of `init`, or with seeded random ones if that is None."""
+    with seeded_torch(seed):
+        policy = _build(config, len(config.aux_columns()))
+        if config.leak_cost:
+            policy.onlooker = _build(config, aux_size=0)
+    if init is not None:
+        policy.load_agent_weights(init)
+    check_device(config)
+    policy.to(config.device)
+    policy.optimizer = _new_optimizer(config, policy)
+    return policy
+
+
+def _build(config: Config, aux_size: int) -> LeaguePolicy:
     games = coin_envs.make_batch(num_games=1, **config.game_keywords())
-
     policy_class: Callable[..., LeaguePolicy]
     if isinstance(config.network, UserObject):
         policy_class = functools.partial(UserPolicy, make=config.network)
     else:
         policy_class = _POLICIES[config.network]
+    policy = policy_class(
+        games.observation_space,
+        games.action_space,
+        lambda _: config.learning_rate,
+        net_arch=list(config.layers),
+        activation_fn=ACTIVATIONS[config.activation],
+        game=config.game_keywords(),
+        aux_size=aux_size,
+    )
+    policy.matmul_dtype = _matmul_dtype(config)
+    return policy
 
-    def build(aux_size: int) -> LeaguePolicy:
-        return policy_class(
-            games.observation_space,
-            games.action_space,
-            lambda _: config.learning_rate,
-            net_arch=list(config.layers),
-            activation_fn=torch.nn.ReLU,
-            optimizer_kwargs={"eps": 1e-5, "fused": True},
-            game=config.game_keywords(),
-            aux_size=aux_size,
-        )
 
-    with seeded_torch(seed):
-        policy = build(len(config.aux_columns()))
-        if config.leak_cost:
-            policy.add_onlooker(build(aux_size=0))
-    if init is not None:
-        policy.load_agent_weights(init)
-    check_device(config)
-    return policy.to(config.device)
+def _new_optimizer(config: Config, policy: LeaguePolicy) -> torch.optim.Optimizer:
+    if config.optimizer == "adam":
+        return torch.optim.Adam(policy.parameters(), config.learning_rate, eps=1e-5, fused=True)
+    # This library takes a second to import, and a run with Adam doesn't need it.
+    from pytorch_optimizer import SOAP
+
+    # SOAP (Vyas et al., 2024, https://arxiv.org/abs/2409.11321) runs Adam in the eigenbasis of each layer's gradient
+    # covariance. Finding that basis takes cubic time, so the axes of very wide layers go without one.
+    return SOAP(
+        policy.parameters(),
+        config.learning_rate,
+        betas=(0.9, 0.99),
+        weight_decay=0.0,
+        precondition_frequency=20,
+        max_precondition_dim=512,
+    )
 
 
 def check_device(config: Config) -> None:
@@ -116,7 +151,7 @@ def check_device(config: Config) -> None:
         raise ValueError(f"torch can't use device={config.device!r} here ({cause}): set device to cpu") from None
 
 
-def matmul_dtype(config: Config) -> torch.dtype:
+def _matmul_dtype(config: Config) -> torch.dtype:
     """Resolve `precision`. bfloat16 is several times as fast as float32 on a CPU that has it, and far slower if not."""
     precision = config.precision
     if precision == "auto":

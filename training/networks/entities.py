@@ -8,11 +8,10 @@ from torch.nn.functional import linear
 
 import coin_envs
 from coin_envs.agents.networks.entities import PackedLayers
-from coin_envs.core.entities import Features
 from coin_envs.core.jit.compiling import Array
 
 from . import entity_kernels
-from .base import VALUE, OwnLayersPolicy, head_layer, linear_layer
+from .base import VALUE, OwnLayersPolicy, Player, head_layer, linear_layer
 from .entity_kernels import Terms
 
 
@@ -39,15 +38,17 @@ class EntityPolicy(OwnLayersPolicy):
         self.query = linear_layer(width, features.action_size, gain=0.01)
         self.head = head_layer(context, features.action_size + 1)
 
+    def player(self) -> Player:
+        """Use the compiled forward pass that agents play with, which takes half of torch's time."""
+        packed = PackedLayers({name: weights.detach().numpy() for name, weights in self.playing_weights().items()})
+
+        def play(observations: Array, masks: Array, memory: Array) -> tuple[Array, Array]:
+            return np.column_stack(packed(self.features(observations, masks), masks)), memory
+
+        return play
+
     def outputs(self, observations: torch.Tensor, masks: Array) -> torch.Tensor:
         features = self.features(observations.numpy(), masks)
-        if torch.is_grad_enabled():
-            return self._differentiable_outputs(features, masks)
-        # Without gradients, the compiled forward pass that agents play with takes half of torch's time.
-        packed = PackedLayers({name: weights.detach().numpy() for name, weights in self.named_parameters()})
-        return torch.from_numpy(np.column_stack(packed(features, masks)))
-
-    def _differentiable_outputs(self, features: Features, masks: Array) -> torch.Tensor:
         scale = 1 / self.features.unit  # The features are stored as fixed-point integers.
         own, enemy = (
             linear(torch.from_numpy(entities).flatten(0, 1).float(), layer.weight * scale).relu_()

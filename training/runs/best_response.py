@@ -8,25 +8,25 @@ from typing import Any, NamedTuple
 import coin_envs
 from coin_envs.utils import checks, files
 from coin_envs.utils.agent_paths import ONNX_SUFFIX, ZIP_SUFFIX, output_file
-from coin_envs.utils.display import summary_html
+from coin_envs.utils.display import Summary, summary_html
 
 from ..learners.best_response import BEST_RESPONSE_OVERRIDES, learn_response
 from ..learners.table import learner_class
 from ..networks.building import check_device
 from ..settings.agents import load_init, load_opponent
 from ..settings.config import load_config, read_overrides, resolve
-from ..settings.presets import preset_for, presets_for
+from ..settings.presets import presets_for
 from ..settings.schema import Config
-from ..settings.user_errors import call
 from ..settings.user_objects import CODE_KEYS, UserObject
-from . import summaries
 from .plan import checked_for_learner
 from .progress import ProgressBar
-from .scoring import Purpose, play_match
+from .scoring import Purpose, play_match, score_text
 from .threads import torch_threads
 from .unused_keys import LEAGUE_KEYS, warn_of_unused
 
 LOWER_BOUND = "This is a lower bound: more training, or a better learner, may take more from the agent."
+_GENERAL_ATTACKER = {"total_steps": 1_000_000, "ent_coef": 0.03, "final_ent_coef": 0.0, "barrier_span": 1 / 3}
+"""What an attacker changes in the general recipe, whose regularisation serves only self-play."""
 _KEYS_OF_RUNS_ONLY = {*LEAGUE_KEYS, "eval_opponent", "eval_exploitability"} - {"league.both_seats"}
 
 
@@ -57,15 +57,23 @@ class ExploitResult:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def summary(self) -> Summary:
+        manner = "taking its likeliest action" if self.deterministic else "sampling its actions"
+        return [
+            f"A best response trained for {self.steps:,} steps against {self.agent['name']} on {self.id}",
+            f"scores {score_text(self.score, self.low, self.high)} over {self.games:,} fresh games, {manner}.",
+            self.note,
+        ]
+
     def _repr_html_(self) -> str:
-        return summary_html(summaries.of_best_response(self))
+        return summary_html(self.summary())
 
 
 class _Response(NamedTuple):
     """A trained best response, and one of the two ways to play it."""
 
     config: Config
-    agent: Any
+    agent: coin_envs.Agent
     steps: int
     deterministic: bool
 
@@ -148,20 +156,22 @@ def _new_file(out: files.StrPath, needs_onnx: bool) -> Path:
     return path
 
 
-def _train(config: Config, init: Any, target: Any, progress_bar: bool) -> list[_Response]:
+def _train(
+    config: Config, init: coin_envs.Agent | None, target: coin_envs.Agent, progress_bar: bool
+) -> list[_Response]:
     """Train one attacker. Returns its agent twice: taking its likeliest action, and sampling."""
     bar = ProgressBar(f"{config.id} best response", config.total_steps, progress_bar, opponent="the agent")
     with torch_threads(config), bar.running():
         learner = learn_response(learner_class(config), config, target, init, lambda: bar.is_interrupted, bar.show)
-    agent = load_opponent(config, call(learner.snapshot, "best response"))
+    agent = load_opponent(config, learner.snapshot("best response"))
     return [_Response(config, agent, learner.steps, deterministic) for deterministic in (True, False)]
 
 
-def _attacker_configs(id: str, target: Any, changes: dict[str, Any]) -> list[Config]:
+def _attacker_configs(id: str, target: coin_envs.Agent, changes: dict[str, Any]) -> list[Config]:
     """Choose the attackers to train against a target, and apply the user's changes to each."""
     overrides = BEST_RESPONSE_OVERRIDES | changes
-    if (start_preset := preset_for(id)) is None:  # A user's own game has no presets.
-        return [resolve({"id": id} | overrides, changes)]
+    if id not in coin_envs.IDS:  # A user's own game has no attackers.
+        return [load_config(id, _GENERAL_ATTACKER | overrides)]
     attackers = presets_for(id, "attacker")
 
     # Attackers made for the target's kind come first, unless the user asks for another algorithm, or brings code.
@@ -180,7 +190,7 @@ def _attacker_configs(id: str, target: Any, changes: dict[str, Any]) -> list[Con
         for kind in each.label.targets
         if load_config(name).algorithm == algorithm
     ]
-    if kinds and algorithm != load_config(start_preset).algorithm:
+    if kinds and algorithm != "ppo":
         raise ValueError(
             f"the {algorithm} algorithm can only exploit a {' or '.join(kinds)} agent, and {target.name!r} is not one:"
             " leave out algorithm"
@@ -190,8 +200,7 @@ def _attacker_configs(id: str, target: Any, changes: dict[str, Any]) -> list[Con
     # An attacker's `init` fits only its own architecture, so `layers` alone asks for a new MLP.
     wants_new_mlp = "layers" in changes and "network" not in changes and not changes.get("init")
     if wants_new_mlp or isinstance(changes.get("network"), UserObject) or not general:
-        # A best response has few updates, and with few updates two threads learn less than one.
-        return [load_config(start_preset, {"threads": 1} | overrides)]
+        return [load_config(next(iter(presets_for(id, "baseline"))), overrides)]
     if "layers" in changes or "network" in changes:
         return [load_config(general[0], {"init": None} | overrides)]
     if "init" in changes:

@@ -1,11 +1,10 @@
 """Sorts the `callback` argument of `train` and `resume` into its two kinds."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
+from stable_baselines3.common.callbacks import BaseCallback
 
 from coin_envs.utils import checks
 from coin_envs.utils.run_folder import CurvePoint
@@ -40,10 +39,8 @@ def sort_callbacks(callback: Any, config: Config) -> UserCallbacks:
                 "callback must be a function, an instance of an SB3 callback, or a list of those; not"
                 f" {checks.shown(each)}"
             )
-        elif _takes_one_argument(each):
-            functions.append(each)
         else:
-            sb3.append(_from_sb3_function(each))
+            functions.append(each)
     if sb3 and not learner_class(config).takes_sb3_callbacks:
         raise ValueError(
             f"the {config.algorithm} algorithm plays no games that Stable-Baselines3's callbacks could watch; pass a"
@@ -55,16 +52,3 @@ def sort_callbacks(callback: Any, config: Config) -> UserCallbacks:
 def _says_stop(answer: object) -> bool:
     """Tell whether a callback returned a false value, such as NumPy's False. Returning None doesn't stop a run."""
     return answer is not None and not answer
-
-
-def _takes_one_argument(function: Callable[..., object]) -> bool:
-    try:
-        inspect.signature(function).bind(None)
-    except TypeError:
-        return False
-    return True
-
-
-def _from_sb3_function(function: Callable[..., object]) -> BaseCallback:
-    """Wrap Stable-Baselines3's older kind of callback, a function that takes `locals` and `globals`."""
-    return ConvertCallback(lambda *scopes: not _says_stop(function(*scopes)))

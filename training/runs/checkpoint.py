@@ -12,7 +12,7 @@ from coin_envs.utils.run_folder import CurvePoint
 
 from ..learners.league import Standing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _METADATA_KEY = "coin_training"
 
 
@@ -28,6 +28,8 @@ class Progress(BaseModel):
     """The steps of each snapshot that is in the league."""
     exploiters: list[NonNegativeInt] = []
     """For each exploiter, the steps of the snapshot that it was trained against."""
+    digest: str | None = None
+    """The hash of the learner's last snapshot, if it has one. Version 1 has none."""
     standings: dict[str, Standing] = {}
 
 
@@ -36,7 +38,8 @@ def save_checkpoint(path: Path, progress: Progress, tensors: dict[str, torch.Ten
     tensors = {
         key: tensor.detach().cpu().clone(memory_format=torch.contiguous_format) for key, tensor in tensors.items()
     }
-    files.write_atomically(path, safetensors.torch.save(tensors, {_METADATA_KEY: progress.model_dump_json()}))
+    text = progress.model_copy(update={"format_version": FORMAT_VERSION}).model_dump_json()
+    files.write_atomically(path, safetensors.torch.save(tensors, {_METADATA_KEY: text}))
 
 
 def load_checkpoint(path: Path) -> tuple[Progress, dict[str, torch.Tensor]]:

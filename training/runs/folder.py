@@ -20,9 +20,8 @@ from coin_envs.utils.run_folder import RunFolder, RunSummary
 
 from ..settings.config import SPEC_KEYS, load_config, settings_with_code, spec_list
 from ..settings.dotted_keys import dotted_settings
-from ..settings.presets import read_config_file
+from ..settings.presets import read_config_file, source_title
 from ..settings.schema import Config
-from ..settings.user_errors import UserCodeError
 from ..settings.user_objects import CODE_KEYS, is_importable
 
 _LIBRARIES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
@@ -34,7 +33,7 @@ def folder_for(preset_or_file: files.StrPath, out: files.StrPath | None) -> RunF
         if not isinstance(out, str | os.PathLike):
             raise ValueError(f"out must be a folder's path, not {checks.shown(out)}")
         return RunFolder(out)
-    name = Path(preset_or_file).stem.lower()
+    name = source_title(preset_or_file)
     for number in itertools.count(1):
         path = Path("runs") / (name if number == 1 else f"{name}-{number}")
         path.parent.mkdir(exist_ok=True)
@@ -76,8 +75,10 @@ def advising_resume(folder: RunFolder, config: Config) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         raise KeyboardInterrupt(advice()) from None
-    except UserCodeError as error:
-        raise UserCodeError(f"{error}. Once that is mended, {advice()}") from error.__cause__
+    except Exception as error:
+        if config.has_user_code:
+            error.add_note(f"Once that is mended, {advice()}")
+        raise
 
 
 def check_empty(folder: RunFolder) -> None:

@@ -42,7 +42,7 @@ class _Outsider:
             raise ValueError(
                 f"the agent {spec} was given as an object, and no file holds it: give {key!r} again in overrides"
             )
-        agent = load_init(config, spec) if role == _INIT else load_opponent(config, spec)
+        agent: Any = load_init(config, spec) if role == _INIT else load_opponent(config, spec)
         player = agent.guide if search else agent
         is_code = isinstance(spec, UserObject) or specs.imports_code(spec)
         file = None

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import coin_envs
 from coin_envs.utils import formats, specs
 from coin_envs.utils.files import StrPath
 from coin_envs.utils.run_folder import RunFolder
@@ -18,10 +19,8 @@ from ..settings.agents import ARCHITECTURE_KEYS
 from ..settings.config import load_config, read_overrides, settings_with_code, source_name, spec_list
 from ..settings.presets import read_config_file
 from ..settings.schema import Config
-from ..settings.user_errors import call
 from ..settings.user_objects import names_live_agent
 from .folder import check_empty, code_flags, code_overrides, locked, stored_settings, write_config
-from .memory import check_memory
 from .outside_agents import OutsideAgents
 from .scoring import check_exploitability
 from .unused_keys import check_unused_keys
@@ -37,26 +36,22 @@ class Plan:
     agents: OutsideAgents
     previous_stage: "Plan | None"
 
-    def in_folder(self, folder: RunFolder, **changes: Any) -> "Plan":
-        """Point each stage's `init` at the stage before it in this folder. `changes` apply to every stage's config."""
-        if self.previous_stage is None:
-            return Plan(self.config.model_copy(update=changes), self.agents, None)
-        subfolder = folder.previous_stage()
-        config = self.config.model_copy(update=changes | {"init": str(subfolder.path)})
-        return Plan(config, self.agents, self.previous_stage.in_folder(subfolder, **changes))
+    def with_seed(self, seed: int) -> "Plan":
+        previous_stage = self.previous_stage and self.previous_stage.with_seed(seed)
+        return Plan(self.config.model_copy(update={"seed": seed}), self.agents, previous_stage)
 
 
-def plan_new_run(source: StrPath, overrides: Mapping[str, Any] | None, seed: int | None, runs_at_once: int = 1) -> Plan:
+def plan_new_run(source: StrPath, overrides: Mapping[str, Any] | None, seed: int | None) -> Plan:
     """Plan a run of a preset or a file. The overrides and the seed apply to every stage."""
     config = load_config(source, overrides, seed)
     file = read_config_file(source)
     changed_keys = set(read_overrides(overrides))
     stage = None if "init" in changed_keys else file.previous_stage
-    previous = None if stage is None else plan_new_run(stage, overrides, seed, runs_at_once)
+    previous = None if stage is None else plan_new_run(stage, overrides, seed)
     agents = OutsideAgents.load(config, needs_init=previous is None)
     with formats.errors_naming(source_name(source, overrides)):
         check_exploitability(config)
-        config = checked_for_learner(config, agents.init, file.user_keys | changed_keys, runs_at_once)
+        config = checked_for_learner(config, agents.init, file.user_keys | changed_keys)
         for key in ARCHITECTURE_KEYS:
             if previous is not None and getattr(config, key) != getattr(previous.config, key):
                 raise ValueError(
@@ -104,14 +99,11 @@ def _holds_objects(value: Any) -> bool:
     return any(specs.imports_code(spec) or names_live_agent(spec) for spec in spec_list(value))
 
 
-def checked_for_learner(config: Config, init: Any, user_keys: Collection[str] = (), runs_at_once: int = 1) -> Config:
-    """Refuse a config that its learner can't train on this machine.
+def checked_for_learner(config: Config, init: coin_envs.Agent | None, user_keys: Collection[str] = ()) -> Config:
+    """Refuse a config that its learner can't train.
 
     Args:
-        config: The resolved config.
-        init: The agent to start from, or None.
         user_keys: The keys that the user gave, rather than a preset.
-        runs_at_once: How many such runs will share the machine's memory.
 
     Returns:
         The config, with the learner's defaults, and with any observation mode that a user's network names.
@@ -119,8 +111,7 @@ def checked_for_learner(config: Config, init: Any, user_keys: Collection[str] = 
     learner = learner_class(config)
     check_unused_keys(config, learner, user_keys)
     config = in_networks_mode(with_learner_defaults(config), user_keys)
-    call(learner.check, config, init)
-    check_memory(call(learner.memory_needed, config), runs_at_once)
+    learner.check(config, init)
     check_user_network(config, init)
     return config
 

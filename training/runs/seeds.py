@@ -9,17 +9,16 @@ from typing import Any
 import joblib
 
 from coin_envs.utils import checks, files
-from coin_envs.utils.display import summary_html
+from coin_envs.utils.display import Summary, summary_html
 from coin_envs.utils.jobs import MAX_JOBS, run_jobs
 from coin_envs.utils.run_folder import MAX_SEEDS, RunFolder
 from coin_envs.utils.seed_statistics import mean_interval
 
 from ..networks.building import check_device
-from ..settings.config import read_overrides
-from . import summaries
 from .callbacks import UserCallbacks
 from .folder import advising_resume, check_empty, folder_for
 from .plan import Plan, lay_out, plan_new_run, plan_resume
+from .scoring import score_text
 from .single import Run, continue_run
 
 
@@ -33,8 +32,19 @@ class SeedRuns:
     low: float
     high: float
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def summary(self) -> Summary:
+        first = self.runs[0]
+        return [
+            *(f"Seed {run.seed}: {score_text(run.score, run.low, run.high)} in {run.folder}" for run in self.runs),
+            f"Mean score against {first.opponent} over {len(self.runs)} seeds:"
+            f" {score_text(self.score, self.low, self.high)}. Random play scores {first.random_score:.2f}.",
+        ]
+
     def _repr_html_(self) -> str:
-        return summary_html(summaries.of_seeds(self))
+        return summary_html(self.summary())
 
 
 def train_seeds(
@@ -50,10 +60,10 @@ def train_seeds(
     """Train several seeds of one config side by side, each on one core.
 
     Args:
-        preset_or_file: A preset's name, or the path of a TOML config.
+        preset_or_file: As for `train`.
         seeds: The seeds, all different.
         out: A new or empty folder, which gets a run folder `seed-N` for each. By default, one is made under `runs/`.
-        overrides: Config keys to change, as for `train`. Only a `threads` given here lets a seed use more cores.
+        overrides: Config keys to change, as for `train`.
         jobs: Worker processes; by default, one for each core.
         scheduler: A Dask address, whose cluster then does the work.
         progress_bar: Whether to show progress on standard error.
@@ -67,10 +77,8 @@ def train_seeds(
     if len(set(seeds)) != len(seeds):
         raise ValueError(f"seeds must all differ, not {checks.shown(seeds)}")
     jobs = _job_count(jobs, seeds)
-    one_thread = {"threads": 1} | read_overrides(overrides)
-    runs_at_once = 1 if scheduler else min(jobs, len(seeds))
     # Planning with the largest seed checks that all of them are within the config's limit.
-    plan = plan_new_run(preset_or_file, one_thread, max(seeds), runs_at_once)
+    plan = plan_new_run(preset_or_file, overrides, max(seeds))
     if scheduler is None:
         check_device(plan.config)
     parent = folder_for(preset_or_file, out)
@@ -78,7 +86,7 @@ def train_seeds(
     work = []
     for seed in seeds:
         folder = parent.seed_run(seed)
-        seed_plan = plan.in_folder(folder, seed=seed)
+        seed_plan = plan.with_seed(seed)
         lay_out(folder, seed_plan)
         work.append((folder, seed_plan))
     parent.write_seed_list(seeds)
@@ -99,9 +107,6 @@ def resume_seeds(
         jobs: Worker processes; by default, one for each core.
         overrides: A new `total_steps`, and any code of your own, as for `resume`.
         progress_bar: Whether to show progress on standard error.
-
-    Returns:
-        The same as `train_seeds`.
     """
     parent = RunFolder(folder)
     work = [(run, plan_resume(run, overrides)) for run in parent.read_seed_runs()]
@@ -129,7 +134,7 @@ def _train_all(
         results = list(run_jobs(_train_one, arguments, jobs, scheduler, save_returned_files))
     runs = [replace(run, folder=path) for (run, _), path in zip(results, paths, strict=True)]
     scores = [run.score for run in runs]
-    score, low, high = mean_interval(scores)
+    score, low, high = mean_interval(scores, [run.high - run.low for run in runs])
     parent.write_seed_list([run.seed for run in runs], scores=scores, score=score, low=low, high=high)
     return SeedRuns(parent.path, runs, score, low, high)
 

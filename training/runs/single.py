@@ -8,24 +8,25 @@ from typing import Any
 from matplotlib.figure import Figure
 
 import coin_envs
-from coin_envs.utils.display import summary_html
+from coin_envs.utils.display import Summary, summary_html
+from coin_envs.utils.escaping import python_path
 from coin_envs.utils.files import StrPath
 from coin_envs.utils.run_folder import CurvePoint, RunFolder
 
 from ..networks.building import check_device
-from . import summaries
 from .callbacks import UserCallbacks, sort_callbacks
 from .curve import plot_curve
 from .folder import advising_resume, folder_for, locked, update_config, write_summary
 from .plan import Plan, lay_out, plan_new_run, plan_resume
 from .progress import ProgressBar
+from .scoring import score_text
 from .threads import torch_threads
 from .trainer import Trainer
 
 
 @dataclass(frozen=True)
 class Run:
-    """A run folder, and its best agent's score on fresh games. It can be used as a path or as an agent spec.
+    """A run folder, and its agent's score on fresh games. It can be used as a path or as an agent spec.
 
     Attributes:
         folder: Where the run's files are.
@@ -35,10 +36,11 @@ class Run:
         steps: The steps that the run has learned from.
         finished: False if a callback stopped it; it can then be resumed.
         seconds: The time spent in training.
-        best_steps: The steps of the snapshot that was chosen as its best agent.
+        best_steps: The steps of its agent, which is its last snapshot.
         games: How many games that agent was scored on.
         score: That agent's score, with `low` and `high` as the 95% interval.
         opponent: The opponent in those games, which is the config's `eval_opponent`.
+        random_score: The score of `random` against that opponent, for comparison.
         curve: The learning curve: each snapshot's `steps`, `score`, `low`, `high`, `exploitability` and `losses`.
     """
 
@@ -54,22 +56,30 @@ class Run:
     score: float
     low: float
     high: float
-    opponent: str = "greedy"
+    opponent: str
+    random_score: float
     curve: list[CurvePoint] = field(default_factory=list, repr=False, compare=False)
 
     def __fspath__(self) -> str:
         return str(self.folder)
 
     def plot(self) -> Figure:
-        """Draw the learning curve, as in the run folder's `learning-curve.png`.
-
-        Returns:
-            A Matplotlib figure, which is not one of pyplot's.
-        """
+        """Draw the learning curve, as in `learning-curve.png`, on a figure that is not one of pyplot's."""
         return plot_curve(self.id, self.opponent, self.curve)
 
+    def summary(self) -> Summary:
+        arguments = "".join(f", {name}={value!r}" for name, value in self.options.items())
+        exploitability = self.curve[-1].exploitability
+        return [
+            f"Trained for {self.steps:,} steps in {self.seconds:.0f} s.",
+            f"Score against {self.opponent}: {score_text(self.score, self.low, self.high)} over {self.games:,} fresh"
+            f" games. Random play scores {self.random_score:.2f}.",
+            *([] if exploitability is None else [f"Exploitability: {exploitability:.4f}"]),
+            f'Load it with: gym.make("coin_envs:{self.id}", opponent={python_path(self.folder)}{arguments})',
+        ]
+
     def _repr_html_(self) -> str:
-        return summary_html(summaries.of_run(self), self.plot())
+        return summary_html(self.summary(), self.plot())
 
 
 def train(
@@ -87,7 +97,7 @@ def train(
     The seed and the overrides apply to every stage, and the callback only to the last.
 
     Args:
-        preset_or_file: A preset's name, or the path of a TOML config.
+        preset_or_file: An id, which stands for the best recipe for it; a preset's name; or a TOML config's path.
         out: A new or empty folder. By default, one is made under `runs/`.
         seed: The run's seed, in place of the config's.
         overrides: Config keys to change, which may be dotted, as in `{"league.latest": 0.9}`. `network`, `loss`
@@ -95,15 +105,11 @@ def train(
         callback: A function that takes each new point of `Run.curve`; a Stable-Baselines3 callback; or a list of
             both kinds. Any of them stops the run by returning False.
         progress_bar: Whether to show progress on standard error.
-
-    Returns:
-        The run, with its best agent's score.
     """
     plan = plan_new_run(preset_or_file, overrides, seed)
     callbacks = sort_callbacks(callback, plan.config)
     check_device(plan.config)
     folder = folder_for(preset_or_file, out)
-    plan = plan.in_folder(folder)
     lay_out(folder, plan)
     with advising_resume(folder, plan.config):
         return continue_run(folder, plan, callbacks, progress_bar)
@@ -115,14 +121,10 @@ def resume(
     """Continue a run from its last checkpoint. A finished run is only scored again, unless it is given more steps.
 
     Args:
-        folder: The run folder.
         callback: As for `train`.
         overrides: A new `total_steps`, `threads` or `device`, which the run's config then keeps. A run that was
             trained with code of your own also needs that again.
         progress_bar: Whether to show progress on standard error.
-
-    Returns:
-        The run, with its best agent's score.
     """
     run_folder = RunFolder(folder)
     plan = plan_resume(run_folder, overrides)
@@ -154,16 +156,17 @@ def _train_stage(folder: RunFolder, plan: Plan, callbacks: UserCallbacks, bar: P
         plan.agents.save_copies(folder)  # `lay_out` may have been interrupted, and had no earlier stage's agent.
         with bar.running():
             trainer.train()
-        best_steps, match = trainer.save_best()
+        match, random_match = trainer.final_matches()
     results: dict[str, Any] = {
         "steps": progress.steps,
         "finished": trainer.is_finished,
         "seconds": round(progress.seconds, 1),
-        "best_steps": best_steps,
+        "best_steps": progress.steps,
         "games": match.games,
         "score": match.score,
         "low": match.low,
         "high": match.high,
+        "random_score": random_match.score,
     }
     write_summary(folder, config, **results, curve=progress.curve)
     default_options = coin_envs.describe(config.id).options

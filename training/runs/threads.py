@@ -17,7 +17,7 @@ _counts_before: list[int] = []
 def torch_threads(config: Config) -> Iterator[None]:
     with _lock:
         _counts_before.append(_counts_before[0] if _counts_before else torch.get_num_threads())
-        torch.set_num_threads(max(1, (config.threads or 1) - 1))  # One of the config's threads plays the games.
+        torch.set_num_threads(config.threads)
     try:
         yield
     finally:

@@ -1,11 +1,11 @@
-"""Drives a learner through one run: snapshots, exploiters, checkpoints, and the choice of the best agent.
+"""Drives a learner through one run: snapshots, exploiters and checkpoints.
 
-Each file is written atomically, and a checkpoint only after the files that it names. So a run can resume however it
-was stopped.
+Each file is written atomically, and a checkpoint only after the files that it names. The checkpoint decides what the
+run is: the folder's agent follows it, and a snapshot that it never came to name is dropped. So a run can resume however
+it was stopped.
 """
 
 import collections
-import math
 import statistics
 import time
 from collections.abc import Mapping
@@ -15,7 +15,8 @@ from typing import Any
 import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from coin_envs.utils import formats
+import coin_envs
+from coin_envs.utils import files, formats
 from coin_envs.utils.figures import save_figure
 from coin_envs.utils.run_folder import CurvePoint, RunFolder
 
@@ -27,7 +28,6 @@ from ..learners.ppo.learner import PPOLearner
 from ..learners.table import learner_class
 from ..settings.agents import load_opponent, save_agent
 from ..settings.schema import Config
-from ..settings.user_errors import UserCodeError, call, errors_naming_code, name_if_users
 from .callbacks import UserCallbacks
 from .checkpoint import Progress, load_checkpoint, save_checkpoint
 from .curve import plot_curve
@@ -37,7 +37,6 @@ from .progress import ProgressBar
 from .scoring import Purpose, curve_exploitability, play_match, seed_for
 
 _DEFAULT_SNAPSHOT_COUNT = 25
-_RECENT_FINALISTS = 3
 
 
 class Trainer:
@@ -72,8 +71,22 @@ class Trainer:
         )
         self._learner = new_learner(learner_class(config), context)
         if is_resuming:
-            with formats.errors_naming(folder.checkpoint):
-                call(self._learner.restore, tensors)
+            self._restore_learner(tensors)
+        else:
+            self._learner_checkpoint()  # A learner whose state no checkpoint can hold is refused before it trains.
+        for steps, path in folder.snapshot_files().items():
+            if steps > self.progress.steps:
+                files.remove(path)
+
+    def _restore_learner(self, tensors: dict[str, torch.Tensor]) -> None:
+        with formats.errors_naming(self._folder.checkpoint):
+            self._learner.restore(tensors)
+        digest = self.progress.digest
+        if digest is not None and not self.is_finished and self._snapshot(self._learner, "resumed").digest != digest:
+            raise ValueError(
+                f"{type(self._learner).__qualname__} has state that its checkpoint lacks, so resuming would replace the"
+                " run's agent by another: have its `checkpoint` and `restore` methods exchange that state, in a new run"
+            )
 
     @property
     def is_finished(self) -> bool:
@@ -94,19 +107,18 @@ class Trainer:
                     self._show_progress()
             finally:
                 self._logger.close()
-        call(self._learner.export, self._folder)
+        self._folder.set_best(self.progress.steps)
+        self._learner.export(self._folder)
         figure = plot_curve(self._config.id, self._config.eval_opponent, self.progress.curve)
         save_figure(figure, self._folder.curve_picture)
 
-    def save_best(self) -> tuple[int, Any]:
-        """Save the best snapshot as the folder's agent. Returns its steps, and its match against `eval_opponent`."""
-        # With `plain_end`, the last snapshot is used, because earlier ones learned their values from shaped rewards.
-        takes_last = self._learner.last_snapshot_is_best or self._config.plain_end > 0
-        steps = self.progress.curve[-1].steps if takes_last else self._strongest_finalist()
-        agent = self._load(self._folder.snapshot(steps))
-        self._folder.set_best(steps)
-        games = self._config.final_games
-        return steps, play_match(self._config, agent, self._eval_opponent, games, Purpose.FINAL_SCORE)
+    def final_matches(self) -> tuple[Any, Any]:
+        """Play the run's agent, and then `random`, against `eval_opponent` on fresh games."""
+        config = self._config
+        agent = self._load(self._folder.snapshot(self.progress.steps))
+        own = play_match(config, agent, self._eval_opponent, config.final_games, Purpose.FINAL_SCORE)
+        games = min(config.final_games, config.eval_games)
+        return own, play_match(config, "random", self._eval_opponent, games, Purpose.FINAL_SCORE)
 
     def _restore_league(self, agents: OutsideAgents) -> League:
         league = League(self._config.league, agents.for_league())
@@ -137,15 +149,13 @@ class Trainer:
         config = self._config
         steps = self._learner.steps
         agent = self._save_snapshot(self._learner, str(steps), self._folder.snapshot(steps))
-        self._folder.set_best(steps)  # While the run is training, the folder stands for its latest snapshot.
         result = play_match(config, agent, self._eval_opponent, config.eval_games, Purpose.LEARNING_CURVE)
         point = CurvePoint(steps=steps, score=result.score, low=result.low, high=result.high)
         point.exploitability = curve_exploitability(config, agent)
-        means = {name: statistics.fmean(values) for name, values in self._losses.items()}
-        point.losses = {name: mean for name, mean in means.items() if math.isfinite(mean)}  # JSON has no infinity.
+        point.losses = {name: statistics.fmean(values) for name, values in self._losses.items()}
         self._losses.clear()
 
-        for name, mean in means.items():
+        for name, mean in point.losses.items():
             self._logger.record(f"train/{name}", mean)
         if self._learner.uses_league:
             self._league.add_snapshot(agent.name, agent)
@@ -159,18 +169,20 @@ class Trainer:
 
         self.progress.curve.append(point)
         self.progress.steps = steps
+        self.progress.digest = agent.digest
         self._save_checkpoint()
+        self._folder.set_best(steps)
         if not self._callbacks.on_snapshot(point):
             self._callback_said_stop = True
 
-    def _save_snapshot(self, learner: Learner, name: str, path: Path) -> Any:
-        """Write a learner's current policy to a file, and return it as a live agent."""
-        spec = call(learner.snapshot, name)
-        learner_name = name_if_users(type(learner))
-        with errors_naming_code(learner_name and f"the snapshot of {learner_name}", ValueError):
-            agent = load_opponent(self._config, spec)
-            agent.name = name
-            save_agent(self._config, agent, path)
+    def _snapshot(self, learner: Learner, name: str) -> coin_envs.Agent:
+        agent = load_opponent(self._config, learner.snapshot(name))
+        agent.name = name
+        return agent
+
+    def _save_snapshot(self, learner: Learner, name: str, path: Path) -> coin_envs.Agent:
+        agent = self._snapshot(learner, name)
+        save_agent(self._config, agent, path)
         return agent
 
     def _save_checkpoint(self) -> None:
@@ -179,11 +191,13 @@ class Trainer:
         self._last_checkpoint_time = now
         self.progress.pool = [int(name) for name in self._league.snapshots]
         self.progress.standings = self._league.standings
-        tensors = call(self._learner.checkpoint)
-        name = name_if_users(self._learner.checkpoint)
-        if name and not (isinstance(tensors, Mapping) and all(map(torch.is_tensor, tensors.values()))):
-            raise UserCodeError(f"{name} must return a dict of tensors")
-        save_checkpoint(self._folder.checkpoint, self.progress, tensors)
+        save_checkpoint(self._folder.checkpoint, self.progress, self._learner_checkpoint())
+
+    def _learner_checkpoint(self) -> dict[str, torch.Tensor]:
+        tensors = self._learner.checkpoint()
+        if not (isinstance(tensors, Mapping) and all(map(torch.is_tensor, tensors.values()))):
+            raise ValueError(f"{self._learner.checkpoint.__qualname__} must return a dict of tensors")
+        return tensors
 
     def _is_exploiter_due(self) -> bool:
         """Exploiters are evenly spaced: with three, they are due after a quarter, a half and three quarters."""
@@ -214,7 +228,7 @@ class Trainer:
         learner = learn_response(algorithm, config, target=snapshot, init=snapshot, should_stop=self._should_stop)
         if learner.steps < config.total_steps:
             if not self._should_stop():
-                raise UserCodeError(f"{learner.collect.__qualname__} returned 0 before an exploiter was trained")
+                raise ValueError(f"{learner.collect.__qualname__} returned 0 before an exploiter was trained")
             return  # After a resume, this exploiter is due again.
         path = self._folder.exploiter(steps, earlier + 1)
         exploiter = self._save_snapshot(learner, _exploiter_name(path), path)
@@ -223,31 +237,7 @@ class Trainer:
         self._logger.record("league/exploiter_score", learner.context.league.standings[TARGET].score)
         self._save_checkpoint()
 
-    def _strongest_finalist(self) -> int:
-        """Find the finalist with the highest mean score against the league and the finalists, and give its steps.
-
-        The finalists are the last few snapshots, and the one that is highest on the learning curve.
-        """
-        curve = self.progress.curve
-        points = [*curve[-_RECENT_FINALISTS:], max(curve, key=lambda point: point.score)]
-        latest_first = sorted({point.steps for point in points}, reverse=True)  # A tie goes to the later snapshot.
-        if len(latest_first) == 1:
-            return latest_first[0]
-        finalists = {str(steps): self._load(self._folder.snapshot(steps)) for steps in latest_first}
-        opponents = (self._league.opponents | finalists).values()
-        games = max(2, self._config.final_games // len(opponents))
-
-        def total_score(steps: int) -> float:
-            finalist = finalists[str(steps)]
-            matches = (
-                play_match(self._config, finalist, opponent, games, Purpose.CHOOSING_THE_BEST_SNAPSHOT, number)
-                for number, opponent in enumerate(opponents)
-            )
-            return float(sum(match.score for match in matches))
-
-        return max(latest_first, key=total_score)
-
-    def _load(self, path: Path) -> Any:
+    def _load(self, path: Path) -> coin_envs.Agent:
         if not path.is_file():
             raise FileNotFoundError(f"{path}: the run needs this snapshot to go on, and it is missing")
         return load_opponent(self._config, path)

@@ -1,15 +1,15 @@
 """Turns a preset or a file, with a user's overrides, into a checked config in which nothing is left open."""
 
+import math
 import os
 from collections.abc import Collection, Mapping
 from typing import Any
 
-import joblib
-
 import coin_envs
+from coin_envs.registry import make_game
 from coin_envs.utils import checks, files, formats, specs
 
-from .agents import ARCHITECTURE_KEYS, architecture_of, load_init
+from .agents import architecture_of, load_init
 from .dotted_keys import check_keys, dotted_settings, flatten, nest
 from .presets import read_config_file
 from .schema import Config
@@ -17,7 +17,8 @@ from .user_objects import CODE_KEYS, read_agent_specs, read_code
 
 SPEC_KEYS = ("init", "eval_opponent", "league.bots", "league.agents")
 """The keys whose values are agent specs, or lists of them."""
-_DEFAULT_THREADS = 2  # One thread plays games while the other updates the network.
+_GROWTH_WITH_STEPS = {"n_envs": (1 / 2, 8, 4096), "batch_size": (1 / 3, 64, 4096)}
+"""The power of `total_steps` that each size follows, and the range that it stays in."""
 
 
 def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = None, seed: int | None = None) -> Config:
@@ -34,7 +35,35 @@ def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = Non
         for key in {*SPEC_KEYS, *CODE_KEYS} - set(changes):
             for spec in spec_list(file.settings.get(key)):
                 specs.refuse_code(spec, "a config file")
-        return resolve(file.settings | changes, file.user_keys | set(changes))
+        user_keys = file.user_keys | set(changes)
+        config = _sized_for_budget(resolve(file.settings | changes, user_keys), file.tuned_steps, user_keys)
+        return _without_missing_bots(config, changes)
+
+
+def _sized_for_budget(config: Config, tuned_steps: int, user_keys: Collection[str]) -> Config:
+    """Scale the sizes that the user left open, by powers of two, so that a short run still has many updates."""
+    doublings = math.log2(config.total_steps / tuned_steps)
+    sizes = {}
+    for key, (power, least, most) in _GROWTH_WITH_STEPS.items():
+        if key not in user_keys:
+            size = getattr(config, key)
+            sizes[key] = int(min(max(size * 2 ** round(power * doublings), least), most))
+    return config.model_copy(update=sizes)
+
+
+def _without_missing_bots(config: Config, overridden_keys: Collection[str]) -> Config:
+    """In a game that has no bots of its own, put `random` in their place, under its own name."""
+    if make_game(config.id).default_opponent != "random":
+        return config
+
+    def replaced(spec: str) -> str:
+        return "random" if spec in ("greedy", "cautious") else spec
+
+    changes = {
+        "eval_opponent": replaced(config.eval_opponent),
+        "league.bots": list(dict.fromkeys(map(replaced, config.league.bots))),
+    }
+    return with_overrides(config, {key: value for key, value in changes.items() if key not in overridden_keys})
 
 
 def with_overrides(config: Config, overrides: Mapping[str, Any]) -> Config:
@@ -72,26 +101,22 @@ def read_overrides(overrides: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def resolve(settings: Mapping[str, Any], user_keys: Collection[str]) -> Config:
-    """Validate settings, and fill in the observation mode, the rule options and the threads.
+    """Validate settings, and fill in the observation mode and the rule options.
 
     Args:
         settings: Values by dotted keys.
         user_keys: The keys that the user gave. If `init` is among them, that agent's architecture replaces whichever
-            of `network`, `layers` and `observation` the user didn't give.
-
-    Returns:
-        The config.
+            of `ARCHITECTURE_KEYS` the user didn't give.
     """
     settings = dict(settings)
     if isinstance(settings.get("id"), str):
         settings["id"] = coin_envs.id_in_any_case(settings["id"])
     config = formats.validate(Config, nest(settings))
     # A run's own config.toml gives the whole architecture, so it still loads after its `init` has been deleted.
-    if config.init and "init" in user_keys and not set(ARCHITECTURE_KEYS) <= set(user_keys):
+    if config.init and "init" in user_keys and not {"network", "layers", "observation"} <= set(user_keys):
         architecture = architecture_of(load_init(config, config.init))
         settings |= {key: value for key, value in architecture.items() if key not in user_keys}
         config = formats.validate(Config, nest(settings))
     game = coin_envs.describe(**config.game_keywords())
     options = {name: value for name, value in game.options.items() if value is not None}
-    threads = config.threads or min(_DEFAULT_THREADS, joblib.cpu_count())
-    return config.model_copy(update={"observation": game.mode, "options": options, "threads": threads})
+    return config.model_copy(update={"observation": game.mode, "options": options})

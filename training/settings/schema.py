@@ -50,7 +50,7 @@ class RunKeys(Table):
     learner: dict[str, Any] = key({}, "A table of keys that belong to one algorithm. They are listed below")
     seed: Count = key(0, "The same seed and config give the same run on the same machine", ge=0, lt=2**63)
     total_steps: Count = key(1_000_000, "The steps to learn from. In PPO, a step is one decision", ge=1, le=_MAX_STEPS)
-    threads: Count | None = key(None, "The cores to use. If left out, two if the machine has them", ge=1, le=256)
+    threads: Count = key(1, "The threads for torch. Only a large network gains from more", ge=1, le=256)
 
 
 class NetworkKeys(Table):
@@ -58,6 +58,7 @@ class NetworkKeys(Table):
     layers: list[Annotated[Count, Field(ge=1, le=2048)]] = key(
         [128, 128], "The widths of the network's layers", min_length=1, max_length=8
     )
+    activation: Literal["relu", "tanh"] = key("relu", "The activation of an `mlp`: `relu` or `tanh`")
     init: Name | None = key(None, "An agent whose weights to start from")
     precision: Literal["auto", "float32", "bfloat16"] = key(
         "auto",
@@ -71,16 +72,21 @@ class NetworkKeys(Table):
 
 class PPOKeys(Table):
     loss: Name | None = key(None, "[A loss of your own](methods.md#your-own-loss), in place of the compiled one")
-    n_envs: Count = key(1024, "The games played at once", ge=1, le=checks.MAX_ENVS)
+    n_envs: Count = key(
+        128, "The games played at once. It [follows `total_steps`](training.md#any-budget)", ge=1, le=checks.MAX_ENVS
+    )
     n_steps: Count = key(32, "The steps in each game between updates", ge=1, le=4096)
-    batch_size: Count = key(2048, "The steps in a minibatch", ge=2, le=2**20)
+    batch_size: Count = key(512, "The steps in a minibatch. It follows `total_steps` too", ge=2, le=2**20)
     n_epochs: Count = key(2, "The passes over each rollout", ge=1, le=100)
-    learning_rate: float = key(2e-3, "Adam's learning rate at the start. It falls linearly to zero", gt=0, le=1)
+    optimizer: Literal["adam", "soap"] = key("adam", "The optimiser: `adam`, or [`soap`](training.md#the-trainer)")
+    learning_rate: float = key(2e-3, "The learning rate at the start. It falls linearly to zero", gt=0, le=1)
     clip_range: float = key(0.2, "How far PPO's probability ratio may move from 1 before it is clipped", gt=0, le=10)
     vf_coef: float = key(0.5, "The weight of the value loss", ge=0, le=100)
     max_grad_norm: float = key(0.5, "The norm that gradients are clipped to", gt=0)
     gamma: float = key(1.0, "The discount from one of a seat's decisions to its next", gt=0, le=1)
     gae_lambda: float = key(0.9, "The lambda of generalised advantage estimation", ge=0, le=1)
+    normalize_advantage: bool = key(True, "Whether each rollout's advantages get a mean of 0 and a deviation of 1")
+    target_kl: float | None = key(None, "An update stops once a minibatch's KL divergence is 1.5 times this", gt=0)
 
 
 class RegularisationKeys(Table):
@@ -100,7 +106,14 @@ class RegularisationKeys(Table):
 
 
 class RewardKeys(Table):
-    turn_cost: float = key(0.0, "A penalty to both seats for each turn", ge=0, le=1)
+    turn_cost: float = key(0.0, "A penalty to both seats for each turn, at the start", ge=0, le=1)
+    final_turn_cost: float | None = key(
+        None,
+        "That penalty at the end. The gap falls as the square of the share of the run that remains. If left out, it"
+        " stays at `turn_cost`",
+        ge=0,
+        le=1,
+    )
     unfinished_penalty: float = key(0.0, "A penalty to both seats for a game that reaches `max_turns`", ge=0, le=1)
     plain_start: float = key(
         0.0,
@@ -111,7 +124,7 @@ class RewardKeys(Table):
     plain_end: float = key(
         0.0,
         "The share at the end of the run that has none of those either, so that the values predict the results of"
-        " self-play. The last snapshot is then the best agent",
+        " self-play",
         ge=0,
         le=1,
     )
@@ -126,7 +139,7 @@ class RewardKeys(Table):
 class LeagueConfig(Table):
     latest: float = key(0.5, "The share of games played against the learner's latest weights", ge=0, le=1)
     both_seats: bool = key(True, "Whether to learn from both seats of the games against the latest weights")
-    bots: list[Name] = key(["greedy", "random"], "Built-in opponents")
+    bots: list[Name] = key(["greedy", "random"], "Built-in opponents. In a game with no `greedy`, only `random`")
     agents: list[Name] = key([], "More opponents, as any specs")
     snapshots: Count = key(16, "The most snapshots in the league. The easiest to beat is dropped", ge=0, le=1000)
     reserved: float = key(
@@ -151,14 +164,14 @@ class ScoringKeys(Table):
         ge=1,
         le=_MAX_STEPS,
     )
-    eval_opponent: Name = key("greedy", "The opponent for the learning curve and for the run's final score")
+    eval_opponent: Name = key(
+        "greedy", "The opponent for the learning curve and the final score. In a game with no `greedy`, it is `random`"
+    )
     eval_games: Count = key(2000, "The games played for each point of the learning curve", ge=2, le=MAX_GAMES)
     eval_exploitability: bool = key(
         False, "Whether the learning curve also has each snapshot's exact exploitability. The game must be small"
     )
-    final_games: Count = key(
-        20_000, "The games for the run's final score, and for each candidate for its best agent", ge=2, le=MAX_GAMES
-    )
+    final_games: Count = key(20_000, "The games for the run's final score", ge=2, le=MAX_GAMES)
 
 
 class Config(ScoringKeys, RewardKeys, RegularisationKeys, PPOKeys, NetworkKeys, RunKeys):
@@ -170,6 +183,26 @@ class Config(ScoringKeys, RewardKeys, RegularisationKeys, PPOKeys, NetworkKeys, 
     def has_user_code(self) -> bool:
         """Whether the network, the loss or the algorithm is the user's own."""
         return any(isinstance(value, UserObject) for name, value in self if name in CODE_KEYS)
+
+    def is_plain(self, progress_remaining: float) -> bool:
+        """Tell whether this point of the run lies in `plain_start` or `plain_end`."""
+        return 1 - progress_remaining < self.plain_start or progress_remaining <= self.plain_end
+
+    def at(self, progress_remaining: float) -> Self:
+        """Give a copy in which each key that has a schedule holds its value at this point of the run."""
+
+        def between(first: float, last: float | None, share: float) -> float:
+            return first if last is None else last + share * (first - last)
+
+        values = {
+            "learning_rate": self.learning_rate * progress_remaining,
+            "ent_coef": between(self.ent_coef, self.final_ent_coef, progress_remaining),
+            "barrier_coef": self.barrier_coef * max(0.0, 1 - (1 - progress_remaining) / self.barrier_span),
+            "turn_cost": between(self.turn_cost, self.final_turn_cost, progress_remaining**2),
+        }
+        if self.is_plain(progress_remaining):
+            values |= {"turn_cost": 0.0, "unfinished_penalty": 0.0}
+        return self.model_copy(update=values)
 
     def game_keywords(self) -> dict[str, Any]:
         """Give the arguments that `coin_envs.describe` and `coin_envs.make_batch` take for this game."""
@@ -204,6 +237,8 @@ class Config(ScoringKeys, RewardKeys, RegularisationKeys, PPOKeys, NetworkKeys, 
             raise ValueError(f"the {self.network} network takes one or two layers, not {len(self.layers)}")
         if self.network != "mlp" and self.precision == "bfloat16":
             raise ValueError(f"the {self.network} network can't run in bfloat16: set precision to auto or float32")
+        if self.network != "mlp" and self.activation != "relu":
+            raise ValueError(f"only the mlp network has a choice of activation, and {self.network} has none")
         if self.leak_cost and self.network == "lstm":
             raise ValueError("leak_cost needs a network without memory: set it to 0, or set network to mlp or entities")
         if self.aux_observation is not None and self.network == "entities":

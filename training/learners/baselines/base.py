@@ -4,9 +4,10 @@ from typing import Any
 
 from coin_training import Context, Learner, Network
 
-COMMON_KEYS = (
-    *("network", "layers", "init", "device", "precision", "averaging"),
-    *("n_envs", "batch_size", "learning_rate", "vf_coef", "max_grad_norm", "gamma", "turn_cost"),
+COMMON_KEYS: tuple[str, ...] = (
+    *("network", "layers", "activation", "init", "device", "precision", "averaging"),
+    *("n_envs", "batch_size", "optimizer", "learning_rate", "vf_coef", "max_grad_norm", "gamma"),
+    *("turn_cost", "final_turn_cost"),
 )
 """The config keys that all three read."""
 

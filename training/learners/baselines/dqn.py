@@ -1,5 +1,7 @@
 """DQN (Mnih et al., 2013, https://arxiv.org/abs/1312.5602), which learns NFSP's best response."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from pydantic import Field
@@ -58,8 +60,8 @@ class DQN:
         rows = self._rng.integers(min(self._added, len(self._replay)), size=self._config.batch_size)
         return self._replay.take(rows), self._replay.take(rows + 1, mode="wrap")
 
-    def learn(self, learning_rate: float) -> float:
-        """Take one gradient step, and return the mean squared TD error."""
+    def learn(self, settings: Any) -> float:
+        """Take one gradient step with the config as its schedules stand, and return the mean squared TD error."""
         if self._gradient_steps % self._settings.target_every == 0:
             self._target.module.load_state_dict(self.network.module.state_dict())
         self._gradient_steps += 1
@@ -68,10 +70,10 @@ class DQN:
         with torch.no_grad():
             next_q = self._target(following["observation"], following["action_mask"]).logits.numpy()
         next_values = np.where(following["action_mask"], next_q, -np.inf).max(axis=1)
-        targets = td_targets(batch, next_values, self._config)
+        targets = td_targets(batch, next_values, settings)
 
         outputs = self.network(batch["observation"], batch["action_mask"])
         q = outputs.logits.gather(1, torch.tensor(batch["action"])[:, None]).flatten()
         td_loss = (q - torch.from_numpy(targets)).square().mean()
-        self.network.minimise(td_loss, learning_rate)
+        self.network.minimise(td_loss, settings.learning_rate)
         return td_loss.item()

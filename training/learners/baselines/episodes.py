@@ -7,19 +7,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from coin_envs import Batch, make_batch
-from coin_training import Learner, Network
+from coin_envs import Batch
+from coin_training import Network
 
 Array = NDArray[Any]
 Player = Callable[[Array, Array], Array]
 """Maps observations and action masks to actions."""
-
-
-def seeded_games(learner: Learner, count: int) -> Batch:
-    """Make a batch for `play_games`, with the rules of the learner's config."""
-    games = make_batch(num_games=count, autoreset=False, **learner.config.game_keywords())
-    games.reset(seed=int(learner.rng.integers(2**63)))
-    return games
 
 
 def decision_type(games: Batch) -> np.dtype[np.void]:
@@ -36,22 +29,17 @@ def decision_type(games: Batch) -> np.dtype[np.void]:
     return np.dtype(fields, align=True)
 
 
-def play_games(
-    games: Batch, players: Sequence[Player], seating: Array, seeds: Array | None = None
-) -> tuple[Array, Array]:
-    """Deal new games, and play each to its end.
+def play_games(games: Batch, players: Sequence[Player], seating: Array) -> Array:
+    """Deal new games in a batch without autoreset, and play each to its end.
 
     Args:
-        games: A batch from `seeded_games`.
-        players: The players.
         seating: For each game and seat, an index into `players`.
-        seeds: For each game, the seed of its deal and dice. By default, each continues its own random stream.
 
     Returns:
-        The decisions, and the rewards by game and seat. One seat's decisions in one game are adjacent and in order.
+        The decisions. One seat's decisions in one game are adjacent and in order.
     """
     record = decision_type(games)
-    step = games.reset(seed=seeds)
+    step = games.reset()
     rewards = np.zeros((games.num_games, 2), np.float32)
     actions = np.zeros(games.num_games, np.int64)
     decisions_by_step = []
@@ -81,7 +69,7 @@ def play_games(
     decisions["is_last"] = np.diff(episodes, append=-1) != 0
     decisions["turns"] = np.where(decisions["is_last"], games.turns()[episodes // 2], np.roll(turns, -1)) - turns
     decisions["final_reward"] = rewards.ravel()[episodes]
-    return decisions, rewards
+    return decisions
 
 
 def td_targets(decisions: Array, next_values: Array, config: Any) -> Array:

@@ -30,11 +30,10 @@ class MMDLearner(Baseline, PPOLearner):
 
     config_keys = (
         *COMMON_KEYS,
-        *("n_steps", "n_epochs", "gae_lambda", "aux_observation", "aux_coef"),
+        *("n_steps", "n_epochs", "gae_lambda", "normalize_advantage", "target_kl", "aux_observation", "aux_coef"),
         *("unfinished_penalty", "plain_start", "plain_end", "leak_cost", "luck_coef"),
     )
     uses_league = False
-    last_snapshot_is_best = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -6,7 +6,6 @@ response's past actions. The paper gives each player its own networks; here, the
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import torch
@@ -17,7 +16,7 @@ from coin_training import Context
 
 from .base import COMMON_KEYS, Baseline
 from .dqn import DQN, DQNSettings
-from .episodes import Array, decision_type, play_games, sampling_player, seeded_games
+from .episodes import Array, decision_type, play_games, sampling_player
 
 AVERAGE, BEST_RESPONSE = range(2)
 
@@ -33,32 +32,27 @@ class NFSPLearner(Baseline):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.games = seeded_games(self, self.config.n_envs)
+        self.games = make_batch(num_games=self.config.n_envs, autoreset=False, **self.config.game_keywords())
+        self.games.reset(seed=int(self.rng.integers(2**63)))
         self.policy = self.new_network()
         self.dqn = DQN(self, decision_type(self.games))
         self.reservoir = Reservoir(self.settings.reservoir_size, decision_type(self.games), self.rng)
-
-    @classmethod
-    def memory_needed(cls, config: Any) -> int:
-        settings = cls.Settings.model_validate(config.learner)
-        record = decision_type(make_batch(num_games=1, **config.game_keywords()))
-        return record.itemsize * (settings.replay_size + 3 * settings.reservoir_size)  # Saving makes two copies.
 
     def collect(self, max_steps: int) -> int:
         self.dqn.epsilon = self.settings.epsilon * self.progress_remaining
         draws = self.rng.random((self.config.n_envs, 2))
         seating = np.where(draws < self.settings.anticipation, BEST_RESPONSE, AVERAGE)
-        self.decisions, _ = play_games(self.games, [sampling_player(self.policy), self.dqn.act], seating)
+        self.decisions = play_games(self.games, [sampling_player(self.policy), self.dqn.act], seating)
         return len(self.decisions)
 
     def update(self) -> dict[str, float]:
         self.reservoir.add(self.decisions[self.decisions["player"] == BEST_RESPONSE])
-        learning_rate = self.config.learning_rate * self.progress_remaining
+        settings = self.config.at(self.progress_remaining)
         losses = {}
         for _ in range(self.dqn.remember(self.decisions)):
-            losses["td_loss"] = self.dqn.learn(learning_rate)
+            losses["td_loss"] = self.dqn.learn(settings)
             if self.reservoir.seen:
-                losses["imitation_loss"] = self._imitate(learning_rate)
+                losses["imitation_loss"] = self._imitate(settings.learning_rate)
         return losses
 
     def _imitate(self, learning_rate: float) -> float:

@@ -69,7 +69,7 @@ class BayesLearner(Learner):
         self._responds = context.target is not None
         if self._responds and context.init is not None:
             raise ValueError("a bayes best response starts from the agent that it exploits: leave out init")
-        start = context.target if self._responds else context.init
+        start: Any = context.target if self._responds else context.init
         self._beliefs = public_beliefs(config.id, **config.options)
         architecture = Architecture.of(start.tensors) if self._responds else self.settings.architecture
         with seeded_torch(config.seed):

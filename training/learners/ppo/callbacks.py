@@ -1,17 +1,19 @@
 """Calls Stable-Baselines3's callbacks from our PPO, with the `locals` that MaskablePPO's own loop gives them."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+from stable_baselines3.common.callbacks import CallbackList
 
 import coin_envs
 from coin_envs.core.jit.compiling import Array
 
+from ...networks.base import LeaguePolicy
 from ...sb3.model import RunModel
-from ..base import Learner
+from ...settings.schema import Config
+from ..base import Context, Learner
+from .actor import Row
 
 _OUTCOMES = {1: "win", -1: "loss", 0: "unfinished"}
 
@@ -19,11 +21,16 @@ _OUTCOMES = {1: "win", -1: "loss", 0: "unfinished"}
 class Callbacks:
     """A run's callbacks, which may be none. The learner can hold both seats, so all rewards shown are seat 0's."""
 
-    def __init__(self, model: RunModel, callbacks: Sequence[BaseCallback]) -> None:
-        self._model = model
-        self._callback = CallbackList(list(callbacks))
-        self._episode_lengths = np.zeros(model.n_envs, np.int64)
+    def __init__(self, context: Context, policy: LeaguePolicy, games: coin_envs.Batch) -> None:
+        self._model = RunModel(context.config, policy, games)
+        self._model.set_logger(context.logger)
+        self._callback = CallbackList(list(context.callbacks))
+        self._episode_lengths = np.zeros(games.num_games, np.int64)
         self._step_in_rollout = 0
+
+    def settings(self, progress_remaining: float) -> Config:
+        """Give the config at this point of the run, with any change that a callback has made."""
+        return self._model.settings(progress_remaining)
 
     def on_training_start(self, learner: Learner, observations: Array) -> None:
         model = self._model
@@ -34,20 +41,21 @@ class Callbacks:
         names = {"self": model, "learner": learner, "total_timesteps": total_timesteps, "callback": self._callback}
         self._callback.on_training_start(names, {})
 
-    def on_rollout_start(self) -> None:
+    def on_rollout_start(self, progress_remaining: float) -> None:
+        self._model.show(progress_remaining)
         self._step_in_rollout = 0
         self._callback.on_rollout_start()
 
-    def on_step(self, decisions: Array, before: coin_envs.Step, after: coin_envs.Step) -> bool:
+    def on_step(self, row: Row, after: coin_envs.Step) -> bool:
         """Show the callbacks one step of every game. Returns False if one of them stops the run."""
         if not self._callback.callbacks:
             return True  # Building the locals takes a Python loop over the games.
         model = self._model
-        dones = decisions["ends"].copy()
+        dones = row["ends"].copy()
         infos = self._infos(dones, after)
         model.num_timesteps += model.n_envs
         model._update_info_buffer(infos, dones)
-        model._last_obs = before.observation
+        model._last_obs = row["observations"]
         model._last_episode_starts = dones
         self._callback.update_locals(
             {
@@ -55,12 +63,12 @@ class Callbacks:
                 "env": model.env,
                 "n_steps": self._step_in_rollout,
                 "n_rollout_steps": model.n_steps,
-                "obs_tensor": torch.from_numpy(before.observation),
-                "action_masks": before.action_mask,
-                "seats": before.seat,
-                "actions": decisions["action"].astype(np.int64),
-                "values": torch.from_numpy(decisions["value"].copy())[:, None],
-                "log_probs": torch.from_numpy(decisions["log_probability"].copy()),
+                "obs_tensor": torch.from_numpy(row["observations"]),
+                "action_masks": row["action_masks"],
+                "seats": row["seats"].clip(min=0),
+                "actions": row["actions"].copy(),
+                "values": torch.from_numpy(row["values"].copy())[:, None],
+                "log_probs": torch.from_numpy(row["log_probabilities"].copy()),
                 "new_obs": after.observation,
                 "rewards": after.rewards[:, 0],
                 "dones": dones,
@@ -87,7 +95,7 @@ class Callbacks:
             infos[row] = {
                 "episode": {"r": float(reward), "l": int(self._episode_lengths[row])},
                 "outcome": _OUTCOMES[int(reward)],
-                "TimeLimit.truncated": bool(after.truncated[row]),
+                "TimeLimit.truncated": False,  # The end at `max_turns` is a true end.
             }
         self._episode_lengths[dones] = 0
         return infos

@@ -1,37 +1,10 @@
 """PPO's loss in plain torch, and the minibatch that it and a user's own loss are given."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 
-from coin_envs.utils import checks
-
-from ...settings.user_errors import UserCodeError, errors_naming_code
-
-
-@dataclass(frozen=True, kw_only=True)
-class UpdateSettings:
-    """The hyperparameters of one update, with every schedule applied."""
-
-    learning_rate: float
-    clip_range: float
-    ent_coef: float
-    barrier_coef: float
-    kl_coef: float
-    aux_coef: float
-    leak_cost: float
-    vf_coef: float
-    max_grad_norm: float
-    gamma: float
-    gae_lambda: float
-    unfinished_penalty: float
-    turn_cost: float
-    n_epochs: int
-    batch_size: int
-    normalize_advantage: bool
-    target_kl: float | None
+from ...settings.schema import Config
 
 
 @dataclass(kw_only=True)
@@ -48,8 +21,9 @@ class Minibatch:
         log_probabilities: The latest weights' policy, of shape (n, actions). An illegal action has about -1e8 rather
             than -inf, so that its product with a probability of 0 is 0.
         old_log_probabilities: The same for the weights that played the rollout.
-        settings: The config's `clip_range`, `vf_coef`, `ent_coef`, `barrier_coef` and `kl_coef`, as their schedules
-            stand at this update.
+        settings: The config, with each schedule's value at this update.
+        seats: The acting seats, of shape (n,).
+        states: The full states, from seat 0's side, or None unless the learner sets `keeps_states`.
     """
 
     observations: torch.Tensor
@@ -60,19 +34,15 @@ class Minibatch:
     values: torch.Tensor
     log_probabilities: torch.Tensor
     old_log_probabilities: torch.Tensor
-    settings: UpdateSettings
+    settings: Config
+    seats: torch.Tensor | None = None
+    states: torch.Tensor | None = None
 
 
 def ppo_loss(batch: Minibatch) -> torch.Tensor:
     """Compute the trainer's own loss in plain torch, with the config's settings, so that you can add a term to it.
 
     Its gradient is that of the compiled loss, which a run uses by default.
-
-    Args:
-        batch: What the config's `loss` is given.
-
-    Returns:
-        The mean loss, as a scalar.
     """
     settings = batch.settings
     log_probabilities = batch.log_probabilities
@@ -91,25 +61,3 @@ def ppo_loss(batch: Minibatch) -> torch.Tensor:
 
     losses = -surrogate + settings.vf_coef * value_loss - settings.ent_coef * entropy
     return (losses + settings.kl_coef * kl + settings.barrier_coef * barrier).mean()
-
-
-@dataclass(frozen=True)
-class TorchLoss:
-    """A loss in torch that takes the compiled one's place, and the name that errors give it."""
-
-    function: Callable[[Minibatch], Any]
-    name: str
-
-    def __call__(self, batch: Minibatch) -> torch.Tensor:
-        """Compute the loss, and check that it can be minimised."""
-        with errors_naming_code(self.name):
-            loss = self.function(batch)
-        if not isinstance(loss, torch.Tensor):
-            raise UserCodeError(f"{self.name} must return a scalar tensor, not {checks.shown(loss)}")
-        if loss.numel() != 1:
-            raise UserCodeError(f"{self.name} must return a scalar, not the shape {tuple(loss.shape)}: take its mean")
-        if not loss.isfinite():
-            raise UserCodeError(f"{self.name} gave NaN or infinity")
-        if not loss.requires_grad:
-            raise UserCodeError(f"{self.name} has no gradient: compute it from batch.log_probabilities or batch.values")
-        return loss

@@ -1,6 +1,7 @@
 """Splits a rollout into minibatches, and runs the network over them with its latest weights."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 from coin_envs.core.jit.compiling import Array
 
 from ...networks.base import LeaguePolicy
-from .rollout import Rollout, array_rows, tensor_rows
+from .rollout import Rollout, rows_of
 
 
 class ForwardPass(NamedTuple):
@@ -20,64 +21,44 @@ class ForwardPass(NamedTuple):
     outputs: torch.Tensor
 
 
-class DecisionSampler:
-    """Serves a network without memory. A minibatch is an array of rollout rows."""
-
-    def __init__(self, policy: LeaguePolicy, rollout: Rollout, usable_rows: Array) -> None:
-        self._policy = policy
-        self._rollout = rollout
-        self._rows = usable_rows
-
-    def epoch(self, batch_size: int, rng: np.random.Generator) -> list[Array]:
-        """Shuffle the rollout into minibatches of at most `batch_size` decisions."""
-        return np.array_split(rng.permutation(self._rows), math.ceil(len(self._rows) / batch_size))
-
-    def forward(self, minibatch: Array) -> ForwardPass:
-        masks = array_rows(self._rollout.masks, minibatch)
-        outputs = self._policy.outputs(tensor_rows(self._rollout.observations, minibatch), masks)
-        return ForwardPass(minibatch, masks, outputs)
+def epoch(
+    policy: LeaguePolicy, rollout: Rollout, rows: Array, batch_size: int, rng: np.random.Generator
+) -> Iterator[ForwardPass]:
+    """Shuffle these rows into minibatches of about `batch_size`. Each is run only when it is asked for."""
+    count = math.ceil(len(rows) / batch_size)
+    if policy.memory_size:
+        yield from _sequence_epoch(policy, rollout, rows, count, rng)
+        return
+    for minibatch in np.array_split(rng.permutation(rows), count):
+        masks = rows_of(rollout.action_masks, minibatch).numpy()
+        yield ForwardPass(minibatch, masks, policy.outputs(rows_of(rollout.observations, minibatch).flatten(1), masks))
 
 
-class SequenceSampler:
-    """Serves a recurrent network, for backpropagation through time. A minibatch is an array of sequence numbers.
+def _sequence_epoch(
+    policy: LeaguePolicy, rollout: Rollout, rows: Array, count: int, rng: np.random.Generator
+) -> Iterator[ForwardPass]:
+    """Shuffle whole sequences, for backpropagation through time.
 
     A sequence is the decisions of one seat in one game, as far as they lie within the rollout.
     """
+    ends = rollout.ends.numpy()
+    n_envs = ends.shape[1]
+    game_numbers = (ends.cumsum(axis=0) - ends) * n_envs + np.arange(n_envs)
+    sequence_keys = (2 * game_numbers + rollout.seats.numpy()).ravel()[rows]
+    order = np.argsort(sequence_keys, kind="stable")
+    rows_by_sequence = rows[order]
+    _, starts, lengths = np.unique(sequence_keys[order], return_index=True, return_counts=True)
 
-    def __init__(self, policy: LeaguePolicy, rollout: Rollout, usable_rows: Array) -> None:
-        self._policy = policy
-        self._rollout = rollout
-        decisions = rollout.decisions[: rollout.length]
-        n_envs = decisions.shape[1]
-        games_ended_before = decisions["ends"].cumsum(axis=0) - decisions["ends"]
-        game_numbers = games_ended_before * n_envs + np.arange(n_envs)
-        sequence_keys = (2 * game_numbers + decisions["seat"]).ravel()[usable_rows]
-        order = np.argsort(sequence_keys, kind="stable")
-        self._rows = usable_rows[order]
-        """The rows of all the sequences, one sequence after another."""
-        _, self._starts, self._lengths = np.unique(sequence_keys[order], return_index=True, return_counts=True)
-
-    def epoch(self, batch_size: int, rng: np.random.Generator) -> list[Array]:
-        """Shuffle the sequences into minibatches of about `batch_size` decisions."""
-        count = min(len(self._starts), math.ceil(len(self._rows) / batch_size))
-        return np.array_split(rng.permutation(len(self._starts)), count)
-
-    def forward(self, minibatch: Array) -> ForwardPass:
-        longest_first = minibatch[np.argsort(-self._lengths[minibatch], kind="stable")]
-        starts = self._starts[longest_first]
-        lengths = self._lengths[longest_first]
-        times = np.arange(lengths[0])[:, None]
-        is_running = times < lengths
-        rows = self._rows[(starts + times)[is_running]]
-        masks = array_rows(self._rollout.masks, rows)
-        outputs = self._policy.sequence_outputs(
-            tensor_rows(self._rollout.observations, rows),
+    for sequences in np.array_split(rng.permutation(len(starts)), min(count, len(starts))):
+        longest_first = sequences[np.argsort(-lengths[sequences], kind="stable")]
+        times = np.arange(lengths[longest_first[0]])[:, None]
+        is_running = times < lengths[longest_first]
+        minibatch = rows_by_sequence[(starts[longest_first] + times)[is_running]]
+        masks = rows_of(rollout.action_masks, minibatch).numpy()
+        outputs = policy.sequence_outputs(
+            rows_of(rollout.observations, minibatch).flatten(1),
             masks,
             is_running.sum(1).tolist(),
-            array_rows(self._rollout.memory, self._rows[starts]),
+            rows_of(rollout.memory, rows_by_sequence[starts[longest_first]]).numpy(),
         )
-        return ForwardPass(rows, masks, outputs)
-
-
-def sampler_for(policy: LeaguePolicy, rollout: Rollout, usable_rows: Array) -> DecisionSampler | SequenceSampler:
-    return (SequenceSampler if policy.memory_size else DecisionSampler)(policy, rollout, usable_rows)
+        yield ForwardPass(minibatch, masks, outputs)

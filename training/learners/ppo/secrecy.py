@@ -8,30 +8,21 @@ the mutual information between the action and what the acting seat alone knows.
 
 import torch
 
+from coin_envs.core.jit.compiling import Array
+
 from ...networks.base import LeaguePolicy, legal_log_probabilities
 from .minibatches import ForwardPass
-from .rollout import Rollout, tensor_rows
+from .rollout import Rollout, rows_of
 
 
-def charge_for_leaks(onlooker: LeaguePolicy, rollout: Rollout, forward: ForwardPass, leak_cost: float) -> torch.Tensor:
-    """Write the penalty of each decision in a minibatch into the rollout.
-
-    Args:
-        onlooker: The network that predicts the policy's actions.
-        rollout: The rollout, whose decisions get their `leak_cost`.
-        forward: The policy's outputs for the minibatch.
-        leak_cost: The penalty for each nat.
-
-    Returns:
-        The onlooker's own loss: the cross-entropy of its prediction against the policy.
-    """
+def measure_leaks(onlooker: LeaguePolicy, rollout: Rollout, forward: ForwardPass) -> tuple[Array, torch.Tensor]:
+    """Give each decision's leak in nats, and the onlooker's own loss: its cross-entropy against the policy."""
     rows, masks, outputs = forward
-    decisions = rollout.flat_decisions()
-    onlooker_outputs = onlooker.outputs(tensor_rows(rollout.opponent_observations, rows), masks)
+    onlooker_outputs = onlooker.outputs(rows_of(rollout.opponent_observations, rows).flatten(1), masks)
     policy_log_probabilities = legal_log_probabilities(outputs.detach(), masks)
     onlooker_log_probabilities = legal_log_probabilities(onlooker_outputs, masks)
-    log_ratios = (policy_log_probabilities - onlooker_log_probabilities.detach()).numpy()
-    leaks = log_ratios[range(len(rows)), decisions["action"][rows]]
+    log_ratios = policy_log_probabilities - onlooker_log_probabilities.detach()
+    leaks = log_ratios.gather(1, rows_of(rollout.actions, rows)[:, None]).flatten()
     # An action that ends the game is free, since the opponent can no longer use what it reveals.
-    decisions["leak_cost"][rows] = leak_cost * leaks * ~decisions["ends"][rows]
-    return -(policy_log_probabilities.exp() * onlooker_log_probabilities).sum(1).mean()
+    leaks[rows_of(rollout.ends, rows)] = 0
+    return leaks.numpy(), -(policy_log_probabilities.exp() * onlooker_log_probabilities).sum(1).mean()
