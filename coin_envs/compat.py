@@ -27,7 +27,6 @@ _GONE_MODULES = (
 OLD_NAMES: dict[str, Mapping[str, str | None]] = {
     **{f"coin_envs.agents.{module}": {_ANY_NAME: None} for module in _GONE_MODULES},
     "coin_envs.agents.bots": dict.fromkeys(["CautiousAgent", "GreedyAgent", "RandomAgent"]),
-    "coin_envs.agents.interop.torch_modules": {"StockActorCritic": None},
     "coin_envs.agents.loading": {"ShippedAgent": None},
     "coin_envs.agents.network": {"Network": f"{_MLP}:Mlp", _ANY_NAME: _MLP},
     "coin_envs.agents.onnx_agent": {"Graph": "coin_envs.agents.interop.onnx_network", _ANY_NAME: None},

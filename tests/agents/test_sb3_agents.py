@@ -194,7 +194,7 @@ CHANGES = {
     "mixes the activations": lambda policy: policy.mlp_extractor.policy_net.__setitem__(1, torch.nn.ReLU()),
     "has the layer LayerNorm": lambda policy: policy.mlp_extractor.policy_net.append(torch.nn.LayerNorm(8)),
     "runs code of its own": lambda policy: policy.action_net.register_forward_hook(lambda _, __, out: 2 * out),
-    "action distribution runs code": with_a_bias_towards_the_first_action,
+    "its policy runs code": with_a_bias_towards_the_first_action,
 }
 
 

@@ -11,9 +11,12 @@ from typing import Any
 
 CHOICE_METHODS = ("predict", "_predict", "obs_to_tensor")
 """The methods through which an SB3 policy turns an observation into an action."""
-DISTRIBUTION_METHODS = ("get_distribution", "extract_features", "_get_action_dist_from_latent", "predict_values")
+_DISTRIBUTION_METHODS = ("get_distribution", "extract_features", "_get_action_dist_from_latent", "predict_values")
 """The methods through which an SB3 actor-critic computes its logits and values."""
+TRAINER_PACKAGE = "coin_training."
+"""Policy classes from our trainer's package are trusted as SB3's own are."""
 
+_STOCK_PACKAGES = ("stable_baselines3.", "sb3_contrib.", "torch.nn.", TRAINER_PACKAGE)
 _COMPILED_MODULE = "_orig_mod"
 # These attributes of an SB3 model are large or impossible to pickle, and playing doesn't need them.
 _TRAINING_ATTRIBUTES = ("env", "rollout_buffer", "replay_buffer", "_logger", "_vec_normalize_env")
@@ -44,6 +47,22 @@ def uncompiled(module: Any) -> Any:
 def uncompiled_key(key: str) -> str:
     """Return a key of a `state_dict` as it would be without `torch.compile`."""
     return key.replace(f"{_COMPILED_MODULE}.", "")
+
+
+def is_stock(owner: Any, *methods: str) -> bool:
+    """Whether these methods come from the libraries, and not from a user's subclass. A missing one counts as stock."""
+    found = [getattr(owner, method) for method in methods if hasattr(owner, method)]
+    return all(str(getattr(method, "__module__", None)).startswith(_STOCK_PACKAGES) for method in found)
+
+
+def has_stock_methods(policy: Any) -> bool:
+    """Whether an SB3 actor-critic joins its layers as SB3 does, whatever those layers are."""
+    lstms = [getattr(policy, name, None) for name in ("lstm_actor", "lstm_critic")]
+    return (
+        is_stock(policy, *_DISTRIBUTION_METHODS, "_process_sequence")
+        and is_stock(policy.action_dist, "proba_distribution", "apply_masking")
+        and all(lstm is None or (is_stock(lstm, "forward") and not has_hooks(lstm)) for lstm in lstms)
+    )
 
 
 def has_hooks(module: Any) -> bool:

@@ -12,13 +12,11 @@ from ..blueprint import Blueprint, network_blueprint
 from ..networks.mlp import Mlp, Normaliser
 from ..policy import name_of
 from ..user_code import predict_blueprint
-from .library_internals import CHOICE_METHODS, DISTRIBUTION_METHODS, has_hooks, uncompiled
+from .library_internals import CHOICE_METHODS, TRAINER_PACKAGE, has_hooks, has_stock_methods, is_stock, uncompiled
 from .sb3_env import Wrapper, inputs_of
-from .sb3_weights import TRAINER_PACKAGE, PolicyWeights
+from .sb3_weights import PolicyWeights
 from .torch_modules import ACTIVATIONS
 from .torch_network import activations_in, frozen_module
-
-_STOCK_PACKAGES = ("stable_baselines3.", "sb3_contrib.", "torch.nn.", TRAINER_PACKAGE)
 
 
 def read_model(model: Any) -> Blueprint:
@@ -57,15 +55,9 @@ def why_no_logits(model: Any) -> str | None:
     policy = uncompiled(getattr(model, "policy", model))
     if not hasattr(policy, "get_distribution"):
         return "it is not an actor-critic"
-    if not (_is_stock(model, "predict") and _is_stock(policy, *CHOICE_METHODS)):
+    if not (is_stock(model, "predict") and is_stock(policy, *CHOICE_METHODS)):
         return "it has a predict of its own"
     return None
-
-
-def _is_stock(owner: Any, *methods: str) -> bool:
-    """Whether these methods come from the libraries, and not from a user's subclass. A missing one counts as stock."""
-    found = [getattr(owner, method) for method in methods if hasattr(owner, method)]
-    return all(str(getattr(method, "__module__", None)).startswith(_STOCK_PACKAGES) for method in found)
 
 
 def as_mlp(policy: Any, wrappers: list[Wrapper]) -> Mlp:
@@ -76,14 +68,13 @@ def as_mlp(policy: Any, wrappers: list[Wrapper]) -> Mlp:
     if [name for name, *_ in wrappers if name != "reshape"] not in ([], ["normalise"]):
         raise ValueError("it was trained on stacked frames" if "stack" in changes else "it is normalised twice")
     for extractor in (policy.pi_features_extractor, policy.vf_features_extractor):
-        if not _is_stock(extractor, "forward") or list(map(type, extractor.children())) != [torch.nn.Flatten]:
+        if not is_stock(extractor, "forward") or list(map(type, extractor.children())) != [torch.nn.Flatten]:
             raise ValueError(f"its features extractor is {type(extractor).__name__}")
+    if not has_stock_methods(policy):
+        raise ValueError("its policy runs code of its own")
     for part in policy.modules():
-        methods = DISTRIBUTION_METHODS if part is policy else ("forward", "forward_actor", "forward_critic")
-        if not _is_stock(part, *methods) or has_hooks(part):
+        if has_hooks(part) or not (part is policy or is_stock(part, "forward", "forward_actor", "forward_critic")):
             raise ValueError(f"its {type(part).__name__} runs code of its own")
-    if not _is_stock(policy.action_dist, "proba_distribution", "apply_masking"):
-        raise ValueError("its action distribution runs code of its own")
     activations = _activations_in(getattr(policy.mlp_extractor, "policy_net", None), policy.action_net)
     activations |= _activations_in(getattr(policy.mlp_extractor, "value_net", None), policy.value_net)
     if len(activations) > 1:

@@ -8,8 +8,6 @@ import numpy as np
 from ...core.jit.compiling import Array
 from ..networks.mlp import Dense, Mlp, Normaliser
 
-TRAINER_PACKAGE = "coin_training."
-"""Policy classes from our trainer's package are trusted as SB3's own are."""
 PASS_THE_MODEL = "load it with SB3, and pass the model"
 
 _LSTM_PARTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")

@@ -18,8 +18,8 @@ from ...utils.agent_paths import ZIP_MEMBER
 from ...utils.files import MAX_AGENT_BYTES
 from ..blueprint import Blueprint, network_blueprint
 from ..networks.file_format import read_network
-from .library_internals import last_observations, stored_shape, uncompiled_key
-from .sb3_weights import PASS_THE_MODEL, TRAINER_PACKAGE, PolicyWeights
+from .library_internals import TRAINER_PACKAGE, last_observations, stored_shape, uncompiled_key
+from .sb3_weights import PASS_THE_MODEL, PolicyWeights
 
 SAFE_TORCH = (2, 10)
 """Before this version, a crafted file could run code through `torch.load(weights_only=True)`."""

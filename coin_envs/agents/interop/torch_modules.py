@@ -11,14 +11,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ...compat import old_names_in
 from ...core.jit.compiling import Array
 from ...utils import checks
 from ..networks.mlp import Mlp
 from ..policy import MAX_MEMORY_SIZE
 from .library_internals import replace_run_lstm, run_lstm, uncompiled
-
-__getattr__ = old_names_in(__name__)
 
 ACTIVATIONS: dict[str, type[nn.Module]] = {
     "relu": nn.ReLU,
@@ -148,19 +145,50 @@ class ActorCritic(DecisionModule):
             replace_run_lstm(self.policy, _one_step)
 
     def forward(self, observations: Tensor, masks: Tensor, memory: Tensor, with_values: bool) -> Decision:
-        policy = self.policy
-        keywords = {"action_masks": masks} if self.takes_masks else {}
         if not self.memory_size:
-            values = policy.predict_values(observations).flatten() if with_values else None
-            return policy.get_distribution(observations, **keywords).distribution.logits, memory, values
+            values = self.policy.predict_values(observations).flatten() if with_values else None
+            return self.logits(observations, masks), memory, values
         states = _unpacked(memory, self.layers, self.width)
         starts = torch.zeros_like(memory[:, 0])
+        logits, next_states = self.recurrent_logits(observations, masks, states, starts)
+        values = self.policy.predict_values(observations, states[-2:], starts).flatten() if with_values else None
+        return logits, _packed(next_states), values
+
+    def logits(self, observations: Tensor, masks: Tensor) -> Any:
+        keywords = {"action_masks": masks} if self.takes_masks else {}
+        return self.policy.get_distribution(observations, **keywords).distribution.logits
+
+    def recurrent_logits(self, observations: Tensor, masks: Tensor, states: Sequence[Tensor], starts: Tensor) -> Any:
+        """Return the logits, and the next states of the actor's LSTM followed by those of the critic's, if any."""
+        policy = self.policy
+        keywords = {"action_masks": masks} if self.takes_masks else {}
         distribution, next_states = policy.get_distribution(observations, states[:2], starts, **keywords)
         if policy.lstm_critic is not None:
             features = policy.vf_features_extractor(observations)
             next_states = *next_states, *run_lstm(policy, policy.lstm_critic, features, states[2:], starts)[1]
-        values = policy.predict_values(observations, states[-2:], starts).flatten() if with_values else None
-        return distribution.distribution.logits, _packed(next_states), values
+        return distribution.distribution.logits, next_states
+
+
+class StockActorCritic(ActorCritic):
+    """An `ActorCritic` for a policy that overrides none of SB3's methods.
+
+    It builds no distribution objects, and so plays two or three times as fast.
+    """
+
+    def logits(self, observations: Tensor, masks: Tensor) -> Any:
+        return self._head(self.policy.pi_features_extractor(observations))
+
+    def recurrent_logits(self, observations: Tensor, masks: Tensor, states: Sequence[Tensor], starts: Tensor) -> Any:
+        policy = self.policy
+        features = policy.pi_features_extractor(observations)
+        latent, next_states = _lstm_layers(features, states[:2], policy.lstm_actor.all_weights)
+        if policy.lstm_critic is not None:
+            features = features if policy.share_features_extractor else policy.vf_features_extractor(observations)
+            next_states = *next_states, *_lstm_layers(features, states[2:], policy.lstm_critic.all_weights)[1]
+        return self._head(latent), next_states
+
+    def _head(self, features: Tensor) -> Any:
+        return self.policy.action_net(self.policy.mlp_extractor.forward_actor(features))
 
 
 class Perceptron(DecisionModule):

@@ -15,8 +15,17 @@ from ..blueprint import Blueprint, network_blueprint
 from ..networks.mlp import Dense, Mlp
 from ..networks.network import CACHE_SIZED_BATCH, Network, Outputs
 from ..policy import blueprint_of_code
-from .library_internals import has_hooks, uncompiled
-from .torch_modules import ACTIVATIONS, STAGES, ActorCritic, DecisionModule, Staged, StockLstm, UserModule
+from .library_internals import has_hooks, has_stock_methods, uncompiled
+from .torch_modules import (
+    ACTIVATIONS,
+    STAGES,
+    ActorCritic,
+    DecisionModule,
+    Staged,
+    StockActorCritic,
+    StockLstm,
+    UserModule,
+)
 
 # An SB3 policy keeps its last distribution in an attribute, so two threads must not run one at the same time.
 _ONE_AT_A_TIME = threading.Lock()
@@ -78,7 +87,8 @@ def torch_network(blueprint: Blueprint, game: Game) -> TorchNetwork:
     if blueprint.kind == "sb3":
         stages = [STAGES[name](*arguments) for name, *arguments in content["wrappers"]]
         policy = content["policy"]
-        return TorchNetwork(Staged(stages, ActorCritic(policy)), shape, int(policy.action_space.n))
+        step = (StockActorCritic if has_stock_methods(policy) else ActorCritic)(policy)
+        return TorchNetwork(Staged(stages, step), shape, int(policy.action_space.n))
     try:
         module = UserModule(content, torch.zeros(3, *shape), torch.ones(3, game.action_count, dtype=torch.bool))
     except Exception as error:
