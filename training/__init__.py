@@ -7,8 +7,6 @@ import lazy_loader
 from coin_envs.compat import add_old_modules
 from coin_envs.utils import checks
 
-from .sb3.old_names import OLD_MODULES
-
 # The names in __init__.pyi are imported on first use, so that `coin-train --help` doesn't wait for torch.
 _import_name, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
@@ -19,4 +17,16 @@ def __getattr__(name: str) -> Any:
     return _import_name(name)
 
 
-add_old_modules(OLD_MODULES)
+# Zips from earlier releases name these modules, which have moved or gone.
+add_old_modules(
+    {
+        "coin_training.algorithms": None,
+        "coin_training.algorithms.recurrent_buffer": "coin_training.sb3.recurrent_buffer",
+        "coin_training.algorithms.recurrent_policy": "coin_training.sb3.recurrent_policy",
+        "coin_training.algorithms.recurrent_ppo": "coin_training.sb3.recurrent_ppo",
+        "coin_training.config": "coin_training.settings.schema",
+        "coin_training.league": None,
+        "coin_training.policy": "coin_training.networks.mlp",
+        "coin_training.vec_env": None,
+    }
+)

@@ -1,5 +1,6 @@
 """What an agent is made from, as data that belongs to no game."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
@@ -76,6 +77,12 @@ class Blueprint:
             fitting = [each for each in game.modes if self.shape and game.layout_of(each).shape == self.shape]
             mode = fitting[0] if len(fitting) == 1 else None
         return game.with_observation(mode)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_data, (self.to_data(),)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return replace(self, content=copy.deepcopy(self.content, memo)) if self.is_user_code else self
 
     def to_data(self) -> dict[str, Any]:
         """Return the fields in a form that names no class of ours."""

@@ -20,9 +20,9 @@ from .policy import name_of
 class UserAgent(Agent):
     """A user's code that chooses the action itself, and so may choose an illegal one."""
 
-    def __init__(self, blueprint: Blueprint, game: Game) -> None:
-        super().__init__(blueprint, game)
-        self.code = blueprint.content
+    @property
+    def code(self) -> Any:
+        return self._blueprint.content
 
     @property
     def samples(self) -> bool | None:

@@ -148,6 +148,7 @@ def test_a_function_is_frozen_with_its_closure_and_its_defaults_and_can_be_pickl
     weights[:] = ~weights
     leaning.__defaults__[0][16:22] = 1
     assert outcomes(pool) == outcomes(pickle.loads(pickle.dumps(pool))) == before != outcomes(leaning)
+    assert last_info(pickle.loads(pickle.dumps(gym.make(ID, opponent=pool))))["opponent"] == "leaning"
 
 
 def test_freezing_a_function_leaves_the_classes_that_it_uses_alone():

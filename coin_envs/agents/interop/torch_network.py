@@ -15,7 +15,7 @@ from ..blueprint import Blueprint, network_blueprint
 from ..networks.mlp import Dense, Mlp
 from ..networks.network import CACHE_SIZED_BATCH, Network, Outputs
 from ..policy import blueprint_of_code
-from .library_internals import has_hooks, has_stock_methods, uncompiled
+from .library_internals import has_hooks, has_stock_methods, is_stock, uncompiled
 from .torch_modules import (
     ACTIVATIONS,
     STAGES,
@@ -117,7 +117,8 @@ def module_blueprint(module: torch.nn.Module) -> Blueprint:
 
 
 def _as_mlp(module: torch.nn.Module) -> Mlp:
-    if type(module) is not torch.nn.Sequential or any(map(has_hooks, module.modules())):
+    is_changed = any(has_hooks(part) or not is_stock(part, "forward") for part in module.modules())
+    if type(module) is not torch.nn.Sequential or is_changed:
         raise ValueError("it runs code of its own")
     layers = list(module)
     if layers and type(layers[0]) is torch.nn.Flatten and _settings(layers[0]) == _settings(torch.nn.Flatten()):
