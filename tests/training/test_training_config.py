@@ -91,12 +91,13 @@ def test_the_sizes_follow_the_budget_unless_the_user_sets_them(tmp_path, preset)
     usual = load_config(preset)
     short = load_config(preset, {"total_steps": usual.total_steps // 64})
     assert (short.n_envs, short.batch_size) == (usual.n_envs // 8, usual.batch_size // 4)
+    assert short.learning_rate == 2 * usual.learning_rate
     assert read(tmp_path, f'base = "{preset}"\ntotal_steps = {short.total_steps}') == short
     assert load_config(preset, {"total_steps": 1e12}).n_envs == 4096
 
     read(tmp_path, f'base = "{preset}"\nn_envs = 100')
-    chosen = load_config(tmp_path / "mine.toml", {"total_steps": 64, "batch_size": 1000})
-    assert (chosen.n_envs, chosen.batch_size) == (100, 1000)
+    chosen = load_config(tmp_path / "mine.toml", {"total_steps": 64, "batch_size": 1000, "learning_rate": 0.5})
+    assert (chosen.n_envs, chosen.batch_size, chosen.learning_rate) == (100, 1000, 0.5)
 
 
 def test_the_schedules():

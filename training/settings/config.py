@@ -17,8 +17,6 @@ from .user_objects import CODE_KEYS, read_agent_specs, read_code
 
 SPEC_KEYS = ("init", "eval_opponent", "league.bots", "league.agents")
 """The keys whose values are agent specs, or lists of them."""
-_GROWTH_WITH_STEPS = {"n_envs": (1 / 2, 8, 4096), "batch_size": (1 / 3, 64, 4096)}
-"""The power of `total_steps` that each size follows, and the range that it stays in."""
 
 
 def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = None, seed: int | None = None) -> Config:
@@ -36,19 +34,27 @@ def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = Non
             for spec in spec_list(file.settings.get(key)):
                 specs.refuse_code(spec, "a config file")
         user_keys = file.user_keys | set(changes)
-        config = _sized_for_budget(resolve(file.settings | changes, user_keys), file.tuned_steps, user_keys)
+        config = _fitted_to_budget(resolve(file.settings | changes, user_keys), file.tuned_steps, user_keys)
         return _without_missing_bots(config, changes)
 
 
-def _sized_for_budget(config: Config, tuned_steps: int, user_keys: Collection[str]) -> Config:
-    """Scale the sizes that the user left open, by powers of two, so that a short run still has many updates."""
+def _fitted_to_budget(config: Config, tuned_steps: int, user_keys: Collection[str]) -> Config:
+    """Scale the keys that the user left open, by powers of two.
+
+    A short run then still has many updates and takes bold steps, and a long one has steadier gradients.
+    """
     doublings = math.log2(config.total_steps / tuned_steps)
-    sizes = {}
-    for key, (power, least, most) in _GROWTH_WITH_STEPS.items():
-        if key not in user_keys:
-            size = getattr(config, key)
-            sizes[key] = int(min(max(size * 2 ** round(power * doublings), least), most))
-    return config.model_copy(update=sizes)
+
+    def scaled(value: float, power: float, least: float, most: float) -> float:
+        return min(max(value * 2.0 ** round(power * doublings), least), most)
+
+    rate = config.learning_rate
+    values = {
+        "n_envs": int(scaled(config.n_envs, 1 / 2, 8, 4096)),
+        "batch_size": int(scaled(config.batch_size, 1 / 3, 64, 4096)),
+        "learning_rate": scaled(rate, -1 / 4, rate / 2, rate * 2),
+    }
+    return config.model_copy(update={key: value for key, value in values.items() if key not in user_keys})
 
 
 def _without_missing_bots(config: Config, overridden_keys: Collection[str]) -> Config:

@@ -79,7 +79,9 @@ class PPOKeys(Table):
     batch_size: Count = key(512, "The steps in a minibatch. It follows `total_steps` too", ge=2, le=2**20)
     n_epochs: Count = key(2, "The passes over each rollout", ge=1, le=100)
     optimizer: Literal["adam", "soap"] = key("adam", "The optimiser: `adam`, or [`soap`](training.md#the-trainer)")
-    learning_rate: float = key(2e-3, "The learning rate at the start. It falls linearly to zero", gt=0, le=1)
+    learning_rate: float = key(
+        2e-3, "The learning rate at the start. It falls linearly to zero, and follows `total_steps` too", gt=0, le=1
+    )
     clip_range: float = key(0.2, "How far PPO's probability ratio may move from 1 before it is clipped", gt=0, le=10)
     vf_coef: float = key(0.5, "The weight of the value loss", ge=0, le=100)
     max_grad_norm: float = key(0.5, "The norm that gradients are clipped to", gt=0)
