@@ -128,10 +128,10 @@ def test_the_trainer_uses_just_the_private_parts_that_the_docs_list():
 
 
 def test_only_the_registry_and_the_games_name_a_game():
-    """In code, that is. Docstrings may give examples, and the `bayes` method exists only for Which Coin."""
+    """In code, that is. Docstrings may give examples, `bayes` is only for Which Coin, and migrations name old presets."""
     named = []
     for module, tree in TREES.items():
-        if folder(module) not in ("games", "registry") and ".bayes" not in module:
+        if folder(module) not in ("games", "registry") and not re.search(r"\.(bayes|migrations)\b", module):
             docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
             texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in docstrings]
             words = [*imports(module, ast.walk(tree)), *map(str, texts)]
