@@ -45,8 +45,25 @@ That is a class's place, as "module:name" or, if it has kept its name, "module";
 class Remains:
     """Holds the attributes of an object whose class is gone."""
 
+    def __setstate__(self, state: State) -> None:
+        revive(self, state)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return SimpleNamespace, ()  # One may be left inside a user's object, which is then pickled again.
+
+
+def revive(old: Any, state: State) -> None:
+    """Unpickle an object of an earlier release. If it is a loaded agent, turn it into today's, in place.
+
+    Such an agent may lie anywhere, as in a user's own bot or in an `EnvSpec`.
+    """
+    vars(old).update(state)
+    if state.get("is_bound"):
+        # These modules import this one, so they are looked up late.
+        blueprint = pkgutil.resolve_name("coin_envs.agents.blueprint:Blueprint").from_data(_agent(old))
+        agent = pkgutil.resolve_name("coin_envs.agents.loading:build")(blueprint, state["game"])
+        old.__class__ = type(agent)
+        old.__dict__ = vars(agent)
 
 
 def pool_data(pool: State) -> State:
@@ -64,6 +81,8 @@ def _agent(old: Any) -> State:
         rollouts = int(old.split(":")[1]) if ":" in old else 0
         return {"kind": "shipped", "content": "champion", "name": old, "origin": None, "rollouts": rollouts}
     state = vars(old)
+    if "_blueprint" in state:  # `revive` has brought it up to date.
+        return dict(old.blueprint.to_data())
     if state.get("guide") is not None:
         return _agent(state["guide"]) | {"name": state["name"], "rollouts": state["budget"]}
     origin = state.get("origin")

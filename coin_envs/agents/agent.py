@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .. import compat
 from ..core.batch_record import NO_BOT, UNLIMITED
 from ..core.game import Game
 from ..core.game_batch import GameBatch
@@ -48,6 +49,12 @@ class Agent(ABC):
         self.rng = np.random.default_rng()
         """The generator for `predict` and `choose`. In an env or a match, choices follow the game's seed instead."""
         self._blueprint = blueprint
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_blueprint" in state:
+            vars(self).update(state)
+        else:
+            compat.revive(self, state)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"

@@ -170,7 +170,7 @@ class PolicyAgent(Agent):
         """
         given = state
         if self.memory_size and state is None:
-            if episode_start is None:
+            if episode_start is None or (self.kept_state is None and not np.all(episode_start)):
                 raise ValueError(
                     f"{self.name!r} has a memory, so predict needs episode_start=, which is True for each game that has"
                     " just begun, and then state=, which is what its last call returned"

@@ -61,9 +61,6 @@ class RunFolder:
 
     Nothing needs to exist yet. `docs/formats.md` says what each file holds. An agent's path has the suffix of the file
     that is there, such as `.onnx` for a user's own network, and otherwise that of our own format.
-
-    Args:
-        path: The folder.
     """
 
     def __init__(self, path: files.StrPath) -> None:
@@ -144,6 +141,6 @@ class RunFolder:
 
 
 def agent_file(spec: str) -> Path:
-    """Find the file that an agent's path stands for. For a run folder, that is its best agent."""
+    """Find the file that an agent's path stands for. For a run folder, that is the run's agent."""
     path = with_implied_suffix(spec)
     return RunFolder(path).best if path.is_dir() else path

@@ -95,6 +95,16 @@ def test_predict_follows_sb3s_state_and_episode_start():
         agent.predict(step.observation[:2], state)
 
 
+def test_a_networks_memory_is_never_guessed():
+    agent = coin_envs.load_agent("bayes", "WhichCoin-v0")
+    step = coin_envs.make_batch("WhichCoin-v0", 2, observation=agent.observation).reset(seed=0)
+    for ask in (agent.decide, agent.value):
+        with pytest.raises(ValueError, match="has a memory, so pass zeros"):
+            ask(step.observation, step.action_mask, None)
+    with pytest.raises(ValueError, match="has a memory, so predict needs"):
+        agent.predict(step.observation, None, [True, False], action_masks=step.action_mask)
+
+
 def test_a_memory_is_never_guessed():
     agent = coin_envs.load_agent(Counting(), MINI)
     observation = coin_envs.make_batch(MINI, 1).reset(seed=0).observation[0]

@@ -151,7 +151,7 @@ def test_a_recurrent_model_and_its_zip_play_with_its_memory_and_give_its_values(
         assert_plays_as(model, spec)
         agent, zeros = load_agent(spec, ID), (torch.zeros(policy.lstm_hidden_state_shape),) * 2
         observations, masks = np.float32([np.linspace(0, 1, 73)]), np.ones((1, 39), bool)
-        memory = agent.decide(observations, masks, None)[1]
+        memory = agent.decide(observations, masks, np.zeros((1, agent.memory_size)))[1]
         states = policy(torch.as_tensor(observations), RNNStates(zeros, zeros), torch.zeros(1), True)[3]
         value = policy.predict_values(torch.as_tensor(observations), states.vf, torch.zeros(1)).item()
         assert agent.value(observations, masks, memory) == pytest.approx([value], abs=1e-5)

@@ -180,6 +180,15 @@ def test_a_saved_env_spec_makes_its_env(folder):
     assert gym.make_vec(spec, 2).reset(seed=0)[0].shape[0] == 2
 
 
+def test_loaded_agents_inside_a_users_bot_or_an_env_spec_play_as_new_ones_do():
+    def games(pool, specs):
+        envs = [gym.make(MINI, opponent=pool, max_turns=6), *(gym.make(spec, max_turns=6) for spec in specs)]
+        return list(map(released.games_against, envs))
+
+    stored = pickle.loads((FIXTURES / "release-3" / "loaded-agents.pickle").read_bytes())
+    assert games(*stored) == games(*released.holding_loaded_agents())
+
+
 def test_a_pool_of_the_first_release_plays_as_it_did_and_takes_new_members():
     pool = pickle.loads((FIRST / "pool.pickle").read_bytes())
     assert released.games_against(gym.make(MINI, opponent=pool)) == PROMISES[FIRST]["games"]["pool"]

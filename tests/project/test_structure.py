@@ -128,7 +128,7 @@ def test_the_trainer_uses_just_the_private_parts_that_the_docs_list():
 
 
 def test_only_the_registry_and_the_games_name_a_game():
-    """In code, that is. Docstrings may give examples, `bayes` is only for Which Coin, and migrations name old presets."""
+    """In code, that is: docstrings may give examples. `bayes` is only for Which Coin, and migrations name presets."""
     named = []
     for module, tree in TREES.items():
         if folder(module) not in ("games", "registry") and not re.search(r"\.(bayes|migrations)\b", module):

@@ -276,6 +276,7 @@ def write_release():
     run_fields = write_runs()
     write_record()
     env = gym.make(MINI, opponent="cautious", max_turns=3, first=1, illegal="raise", events=True, state_in_info=True)
+    Path("loaded-agents.pickle").write_bytes(pickle.dumps(released.holding_loaded_agents()))
     Path("env-spec.json").write_text(env.spec.to_json())
     shown = words_in_the_docs()
     presets = sorted(path.stem for path in (ROOT / "configs").glob("*.toml") if path.stem != "secrets")

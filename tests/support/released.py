@@ -225,6 +225,24 @@ class LastLegal:
         return view.legal_actions()[-1]
 
 
+class Deferring:
+    """A bot of a user's own, which holds a loaded agent."""
+
+    def __init__(self, base):
+        self.base = base
+
+    def act(self, view):
+        return self.base.act(view)
+
+
+def holding_loaded_agents():
+    """Give a pool and some env specs, each of which holds loaded agents in a place that is not a pool's member."""
+    bases = ("random", "greedy", "champion", "search:2", first_legal)
+    pool = coin_envs.OpponentPool([Deferring(coin_envs.load_agent(base, MINI)) for base in bases])
+    opponents = (first_legal, coin_envs.load_agent("champion", MINI))
+    return pool, [gym.make(MINI, opponent=opponent).spec for opponent in opponents]
+
+
 class FirstPrediction:
     def predict(self, observation, action_masks):
         return int(action_masks.argmax()), None

@@ -56,16 +56,17 @@ def test_a_module_an_optimiser_and_a_scheduler_in_attributes_resume_without_bein
     class Unkept(Reinforce):
         def __init__(self, context):
             super().__init__(context)
-            self.module = torch.nn.Linear(1, 1)
-            self.optimizer = torch.optim.SGD(self.module.parameters(), 0.1, momentum=0.9)
+            self.modules = {"line": torch.nn.Linear(1, 1)}
+            self.input = torch.nn.Parameter(torch.ones(1))
+            self.optimizer = torch.optim.SGD([self.input, *self.modules["line"].parameters()], 0.1, momentum=0.9)
             self.scheduler = torch.optim.lr_scheduler.StepLR(self.optimizer, 5, 0.5)
 
         def update(self):
             self.optimizer.zero_grad()
-            self.module(torch.ones(1)).square().backward()
+            self.modules["line"](self.input).square().backward()
             self.optimizer.step()
             self.scheduler.step()
-            return {"weight": self.module.weight, "rate": self.scheduler.get_last_lr()[0]}
+            return {"weight": self.modules["line"].weight, "input": self.input, "rate": self.scheduler.get_last_lr()[0]}
 
     whole = run_of(Unkept, "whole")
     stopped = run_of(Unkept, "stopped", callback=lambda point: False)
@@ -73,7 +74,8 @@ def test_a_module_an_optimiser_and_a_scheduler_in_attributes_resume_without_bein
     assert [point.losses for point in resumed.curve] == [point.losses for point in whole.curve]
 
 
-def test_a_run_whose_agent_its_checkpoint_lacks_is_not_resumed(run_of):
+@pytest.mark.parametrize("kind", ["pool", "module"])
+def test_a_run_whose_agent_its_checkpoint_lacks_is_not_resumed(run_of, kind):
     class Hidden(Reinforce):
         def __init__(self, context):
             super().__init__(context)
@@ -84,13 +86,16 @@ def test_a_run_whose_agent_its_checkpoint_lacks_is_not_resumed(run_of):
             return {}
 
         def snapshot(self, name):
-            return coin_envs.OpponentPool(["greedy", "random"], weights=self.shares)
+            layer = torch.nn.Linear(32, 11)
+            layer.load_state_dict({"weight": torch.zeros(11, 32), "bias": torch.arange(11) * self.shares[0] / 10})
+            return layer if kind == "module" else coin_envs.OpponentPool(["greedy", "random"], weights=self.shares)
 
     stopped = run_of(Hidden, callback=lambda point: False)
-    kept = weights(stopped)
+    (best,) = stopped.folder.glob("best.*")
+    kept = best.read_bytes()
     with pytest.raises(ValueError, match="Hidden has state that its checkpoint lacks"):
         coin_training.resume(stopped, overrides={"algorithm": Hidden}, progress_bar=False)
-    assert weights(stopped) == kept
+    assert best.read_bytes() == kept
 
 
 def test_a_learner_trains_a_best_response(run_of):

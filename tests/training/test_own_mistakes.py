@@ -78,7 +78,7 @@ def assert_named_and_resumed(folder, cause, broken, mended, kind=ValueError):
     """`broken` is a list, which a callback fills at the first snapshot."""
     with pytest.raises(kind, match=cause) as error:
         train(folder, PRESET, callback=broken.append, total_steps=1024, **mended)
-    assert error.value.__notes__[-1].startswith("Once that is mended, go on with")
+    assert error.value.__notes__[-1].startswith("If the fault is in your code, mend it and go on with")
     broken.clear()
     run = coin_training.resume(folder, overrides=mended, progress_bar=False)
     assert (run.finished, [point.steps for point in run.curve]) == (True, [512, 1024])

@@ -95,6 +95,14 @@ def test_a_finished_run_is_only_scored_again(tmp_path):
     assert (resume(run).score, weights(run)) == (run.score, kept)
 
 
+def test_so_is_one_for_which_an_earlier_release_chose_another_snapshot(tmp_path):
+    summary = train(tmp_path).folder / "run.json"
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"best_steps": 512}))
+    chosen = shutil.copy(min((tmp_path / "snapshots").iterdir()), tmp_path / "best.safetensors").read_bytes()
+    assert (resume(tmp_path).best_steps, weights(tmp_path)) == (512, chosen)
+    assert coin_training.resume(tmp_path, overrides={"total_steps": 2304}, progress_bar=False).best_steps == 2304
+
+
 def test_a_named_opponent_may_have_gone(tmp_path):
     rival = small_network("WhichCoin-v0").save(tmp_path / "rival.safetensors")
     stopped = train(tmp_path / "run", callback=lambda point: False, **{"league.agents": [str(rival)]})

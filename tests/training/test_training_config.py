@@ -100,6 +100,14 @@ def test_the_sizes_follow_the_budget_unless_the_user_sets_them(tmp_path, preset)
     assert (chosen.n_envs, chosen.batch_size, chosen.learning_rate) == (100, 1000, 0.5)
 
 
+def test_a_turn_cost_that_the_user_sets_alone_stays():
+    assert load_config("TacticalGame-v0", {"turn_cost": 0.0}).at(0.5).turn_cost == 0
+
+
+def test_an_init_decides_the_network_before_the_keys_that_depend_on_it_are_checked():
+    assert load_config("WhichCoin-v0", {"init": "champion", "precision": "bfloat16"}).network == "mlp"
+
+
 def test_the_schedules():
     keys = {"learning_rate": 0.4, "ent_coef": 0.5, "final_ent_coef": 0.1, "barrier_coef": 0.3, "barrier_span": 0.75}
     config = load_config("which-coin", keys | {"turn_cost": 0.5, "final_turn_cost": 0.1, "plain_end": 0.25})

@@ -1,7 +1,7 @@
 """The interface between a learning algorithm and the run that drives it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -56,7 +56,8 @@ class Learner(ABC):
     The run calls `collect` and `update` in turn until `config.total_steps`. At intervals it calls `snapshot` and
     `checkpoint`, and itself does the scoring, the saving and the progress bar. Each learner decides what a step is.
 
-    A checkpoint holds each torch module, optimiser and learning-rate scheduler that `__init__` leaves in an attribute.
+    A checkpoint holds each torch module, parameter, optimiser and learning-rate scheduler that `__init__` leaves in an
+    attribute, or in a list or dict there.
 
     Attributes:
         context: What the run provides.
@@ -87,7 +88,7 @@ class Learner(ABC):
         self.rng = np.random.default_rng([context.config.seed, context.steps])
         # The double underscores keep these from clashing with the attributes of a user's subclass.
         self.__states: dict[str, NetworkState] = {}
-        self.__optimizers: list[OptimizerState] = []
+        self.__attributes: dict[str, NetworkState | OptimizerState] = {}
         self.__networks: dict[str, Network] = {}
 
     @abstractmethod
@@ -154,13 +155,15 @@ class Learner(ABC):
         states = list(self.__states.values())
         kept = {id(part) for state in states for part in (*state.latest.modules(), *state.averaged.modules())}
         kept |= {id(state.optimizer) for state in states}
-        for name, value in vars(self).items():
+        for name, value in _attributes(self):
             if id(value) in kept:
                 continue
+            if isinstance(value, torch.nn.Parameter):
+                value = torch.nn.ParameterList([value])
             if isinstance(value, torch.nn.Module):
-                self.__states[f"self.{name}"] = NetworkState(value, None, averaging_steps=0, prefix=f"self.{name}.")
+                self.__attributes[name] = NetworkState(value, None, averaging_steps=0, prefix=f"{name}.")
             elif isinstance(value, torch.optim.Optimizer | torch.optim.lr_scheduler.LRScheduler):
-                self.__optimizers.append(OptimizerState(value, f"self.{name}"))
+                self.__attributes[name] = OptimizerState(value, name)
 
     @property
     def progress_remaining(self) -> float:
@@ -181,15 +184,16 @@ class Learner(ABC):
 
     def checkpoint(self) -> dict[str, torch.Tensor]:
         """Give the state that a resumed run needs. A subclass with other state adds it to `super().checkpoint()`."""
-        states: list[NetworkState | OptimizerState] = [*self.__states.values(), *self.__optimizers]
+        states = [*self.__states.values(), *self.__attributes.values()]
         return {key: tensor for state in states for key, tensor in state.checkpoint().items()}
 
     def restore(self, tensors: Mapping[str, torch.Tensor]) -> None:
         """Load what `checkpoint` gave, before training starts. Raise ValueError if it doesn't fit the config."""
         for state in self.__states.values():
             state.restore(tensors)
-        for optimizer in self.__optimizers:
-            optimizer.restore(tensors)
+        for name, attribute in self.__attributes.items():
+            if any(key.startswith(f"{name}.") for key in tensors):  # A checkpoint of version 1 has no attributes.
+                attribute.restore(tensors)
 
     def advance(self, steps: int) -> None:
         """Count an update's steps, and move the average of the weights. The run calls this after each `update`."""
@@ -216,3 +220,12 @@ class Learner(ABC):
     def export(self, folder: RunFolder) -> None:
         """Write any files of the learner's own under `folder.path`, when training ends."""
         return
+
+
+def _attributes(learner: Learner) -> Iterator[tuple[str, object]]:
+    """List a learner's attributes, and the items of those that are lists, tuples or dicts."""
+    for name, value in vars(learner).items():
+        yield f"self.{name}", value
+        if isinstance(value, dict | list | tuple):
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                yield f"self.{name}[{key}]", item

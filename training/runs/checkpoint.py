@@ -28,8 +28,6 @@ class Progress(BaseModel):
     """The steps of each snapshot that is in the league."""
     exploiters: list[NonNegativeInt] = []
     """For each exploiter, the steps of the snapshot that it was trained against."""
-    digest: str | None = None
-    """The hash of the learner's last snapshot, if it has one. Version 1 has none."""
     standings: dict[str, Standing] = {}
 
 

@@ -77,7 +77,7 @@ def advising_resume(folder: RunFolder, config: Config) -> Iterator[None]:
         raise KeyboardInterrupt(advice()) from None
     except Exception as error:
         if config.has_user_code:
-            error.add_note(f"Once that is mended, {advice()}")
+            error.add_note(f"If the fault is in your code, mend it and {advice()}")
         raise
 
 
@@ -105,7 +105,8 @@ def check_resumable(folder: RunFolder, checkpoint_steps: int) -> None:
         fault = "is older than the run's agents" if folder.checkpoint.exists() else "is missing"
         raise ValueError(
             f"{folder.checkpoint} {fault}, so resuming would replace a better-trained agent: put the last checkpoint"
-            f" back, or start a new run from this one's agent with `coin-train run {shell_path(folder.config)}"
+            f" back. Or, if that agent is one of our own networks, start a new run from it with"
+            f" `coin-train run {shell_path(folder.config)}"
             f" --set init={shell_path(folder.path.absolute())}`"
         )
 

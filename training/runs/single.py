@@ -69,7 +69,7 @@ class Run:
 
     def summary(self) -> Summary:
         arguments = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        exploitability = self.curve[-1].exploitability
+        exploitability = next(point.exploitability for point in self.curve if point.steps == self.best_steps)
         return [
             f"Trained for {self.steps:,} steps in {self.seconds:.0f} s.",
             f"Score against {self.opponent}: {score_text(self.score, self.low, self.high)} over {self.games:,} fresh"
@@ -161,7 +161,7 @@ def _train_stage(folder: RunFolder, plan: Plan, callbacks: UserCallbacks, bar: P
         "steps": progress.steps,
         "finished": trainer.is_finished,
         "seconds": round(progress.seconds, 1),
-        "best_steps": progress.steps,
+        "best_steps": trainer.best_steps,
         "games": match.games,
         "score": match.score,
         "low": match.low,

@@ -16,6 +16,7 @@ import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 import coin_envs
+from coin_envs.agents.networks.agent import NetworkAgent
 from coin_envs.utils import files, formats
 from coin_envs.utils.figures import save_figure
 from coin_envs.utils.run_folder import CurvePoint, RunFolder
@@ -28,6 +29,7 @@ from ..learners.ppo.learner import PPOLearner
 from ..learners.table import learner_class
 from ..settings.agents import load_opponent, save_agent
 from ..settings.schema import Config
+from ..settings.user_objects import UserObject
 from .callbacks import UserCallbacks
 from .checkpoint import Progress, load_checkpoint, save_checkpoint
 from .curve import plot_curve
@@ -81,8 +83,15 @@ class Trainer:
     def _restore_learner(self, tensors: dict[str, torch.Tensor]) -> None:
         with formats.errors_naming(self._folder.checkpoint):
             self._learner.restore(tensors)
-        digest = self.progress.digest
-        if digest is not None and not self.is_finished and self._snapshot(self._learner, "resumed").digest != digest:
+        if not isinstance(self._config.algorithm, UserObject) or self.is_finished:
+            return
+        saved = self._load(self._folder.snapshot(self.progress.steps))
+        restored = self._snapshot(self._learner, saved.name)
+        if isinstance(saved, NetworkAgent) and isinstance(restored, NetworkAgent):
+            is_same = restored.plays_as(saved)
+        else:
+            is_same = restored.digest in (None, saved.digest)
+        if not is_same:
             raise ValueError(
                 f"{type(self._learner).__qualname__} has state that its checkpoint lacks, so resuming would replace the"
                 " run's agent by another: have its `checkpoint` and `restore` methods exchange that state, in a new run"
@@ -91,6 +100,12 @@ class Trainer:
     @property
     def is_finished(self) -> bool:
         return self._learner.steps >= self._config.total_steps and not self._is_exploiter_due()
+
+    @property
+    def best_steps(self) -> int:
+        """The steps of the run's agent: its last snapshot, unless an earlier release finished it and chose another."""
+        summary = self._folder.read_summary()
+        return summary.best_steps if summary and summary.finished and summary.best_steps else self.progress.steps
 
     def train(self) -> None:
         """Train until `total_steps`, or until a callback or Ctrl-C stops the run. Either way, leave a checkpoint."""
@@ -107,7 +122,7 @@ class Trainer:
                     self._show_progress()
             finally:
                 self._logger.close()
-        self._folder.set_best(self.progress.steps)
+        self._folder.set_best(self.best_steps)
         self._learner.export(self._folder)
         figure = plot_curve(self._config.id, self._config.eval_opponent, self.progress.curve)
         save_figure(figure, self._folder.curve_picture)
@@ -115,7 +130,7 @@ class Trainer:
     def final_matches(self) -> tuple[Any, Any]:
         """Play the run's agent, and then `random`, against `eval_opponent` on fresh games."""
         config = self._config
-        agent = self._load(self._folder.snapshot(self.progress.steps))
+        agent = self._load(self._folder.snapshot(self.best_steps))
         own = play_match(config, agent, self._eval_opponent, config.final_games, Purpose.FINAL_SCORE)
         games = min(config.final_games, config.eval_games)
         return own, play_match(config, "random", self._eval_opponent, games, Purpose.FINAL_SCORE)
@@ -169,7 +184,6 @@ class Trainer:
 
         self.progress.curve.append(point)
         self.progress.steps = steps
-        self.progress.digest = agent.digest
         self._save_checkpoint()
         self._folder.set_best(steps)
         if not self._callbacks.on_snapshot(point):

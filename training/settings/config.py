@@ -34,7 +34,10 @@ def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = Non
             for spec in spec_list(file.settings.get(key)):
                 specs.refuse_code(spec, "a config file")
         user_keys = file.user_keys | set(changes)
-        config = _fitted_to_budget(resolve(file.settings | changes, user_keys), file.tuned_steps, user_keys)
+        settings = file.settings | changes
+        if "turn_cost" in user_keys and "final_turn_cost" not in user_keys:
+            settings.pop("final_turn_cost", None)  # A cost of 0 must not rise to the preset's final one.
+        config = _fitted_to_budget(resolve(settings, user_keys), file.tuned_steps, user_keys)
         return _without_missing_bots(config, changes)
 
 
@@ -43,6 +46,8 @@ def _fitted_to_budget(config: Config, tuned_steps: int, user_keys: Collection[st
 
     A short run then still has many updates and takes bold steps, and a long one has steadier gradients.
     """
+    if config.algorithm == "psro":  # Each of its oracles has a budget of its own.
+        return config
     doublings = math.log2(config.total_steps / tuned_steps)
 
     def scaled(value: float, power: float, least: float, most: float) -> float:
@@ -117,12 +122,12 @@ def resolve(settings: Mapping[str, Any], user_keys: Collection[str]) -> Config:
     settings = dict(settings)
     if isinstance(settings.get("id"), str):
         settings["id"] = coin_envs.id_in_any_case(settings["id"])
-    config = formats.validate(Config, nest(settings))
     # A run's own config.toml gives the whole architecture, so it still loads after its `init` has been deleted.
-    if config.init and "init" in user_keys and not {"network", "layers", "observation"} <= set(user_keys):
-        architecture = architecture_of(load_init(config, config.init))
+    if settings.get("init") and "init" in user_keys and not {"network", "layers", "observation"} <= set(user_keys):
+        rules = {key: value for key, value in settings.items() if key in ("id", "init") or key.startswith("options.")}
+        architecture = architecture_of(load_init(formats.validate(Config, nest(rules)), settings["init"]))
         settings |= {key: value for key, value in architecture.items() if key not in user_keys}
-        config = formats.validate(Config, nest(settings))
+    config = formats.validate(Config, nest(settings))
     game = coin_envs.describe(**config.game_keywords())
     options = {name: value for name, value in game.options.items() if value is not None}
     return config.model_copy(update={"observation": game.mode, "options": options})

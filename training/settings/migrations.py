@@ -7,7 +7,7 @@ from typing import Any
 _TACTICAL = {"base": "TacticalGame-v0"}
 _SMALL_BOARD = {"base": "TacticalGame6x6-v0"}
 _FOG = {"base": "TacticalGameFog-v0"}
-_RETIRED_PRESETS: dict[str, dict[str, Any]] = {
+RETIRED_PRESETS: dict[str, dict[str, Any]] = {
     "tactical-base": _TACTICAL | {"total_steps": 21_000_000},
     "tactical-grandmaster": _TACTICAL | {"total_steps": 30_000_000},
     "tactical-grandmaster-final": _TACTICAL | {"total_steps": 37_000_000},
@@ -17,16 +17,18 @@ _RETIRED_PRESETS: dict[str, dict[str, Any]] = {
     "tactical-fog-grandmaster-final": _FOG | {"total_steps": 76_000_000},
     "tactical-refine": _TACTICAL | {"total_steps": 30_000_000, "init": "grandmaster"},
 }
-"""The stages that once made the Tactical grandmasters. Each is now its id's recipe, with all its stages' steps."""
+"""The stages that once made the Tactical grandmasters. As a `base`, each is its id's recipe with all its
+stages' steps. As a `previous_stage`, it is that recipe as it ships.
+"""
 
 
 def migrate_config(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Replace the names of retired presets in a config file's settings."""
-    inherited = dict(_RETIRED_PRESETS.get(str(settings.get("base")).lower(), {}))
+    inherited = dict(RETIRED_PRESETS.get(str(settings.get("base")).lower(), {}))
     replaced = {"base": inherited.pop("base")} if inherited else {}
     if "previous_stage" in settings:
         inherited.pop("init", None)
-        if stage := _RETIRED_PRESETS.get(str(settings["previous_stage"]).lower()):
+        if stage := RETIRED_PRESETS.get(str(settings["previous_stage"]).lower()):
             replaced["previous_stage"] = stage["base"]
     return inherited | dict(settings) | replaced
 

@@ -19,7 +19,7 @@ from coin_envs.utils import checks, files, formats
 from coin_envs.utils.run_folder import PREVIOUS_STAGE, RunFolder
 
 from .dotted_keys import check_keys, flatten
-from .migrations import migrate_config
+from .migrations import RETIRED_PRESETS, migrate_config
 from .schema import FORMAT_VERSION, Config, Table, int_if_whole
 
 GENERAL_PRESET = "secrets"
@@ -98,6 +98,8 @@ def read_config_file(source: files.StrPath) -> ConfigFile:
         return _read_file(path)
     if isinstance(source, str) and re.fullmatch(r"[\w.]+:[\w-]+", source):
         return _read_preset(coin_envs.id_in_any_case(source))
+    if retired := RETIRED_PRESETS.get(os.fspath(source).lower()):
+        raise ValueError(f"the preset {os.fspath(source)} is gone: give {retired['base']}, with more total_steps")
     suggestion = checks.suggestion(source, _preset_names())
     raise ValueError(
         f"there is no id, preset or file {os.fspath(source)!r}{suggestion}; `coin-train presets --all` lists the"

@@ -111,8 +111,8 @@ class RewardKeys(Table):
     turn_cost: float = key(0.0, "A penalty to both seats for each turn, at the start", ge=0, le=1)
     final_turn_cost: float | None = key(
         None,
-        "That penalty at the end. The gap falls as the square of the share of the run that remains. If left out, it"
-        " stays at `turn_cost`",
+        "That penalty at the end. The gap falls as the square of the share of the run that remains. If left out, or if"
+        " you set only `turn_cost`, it stays at that",
         ge=0,
         le=1,
     )

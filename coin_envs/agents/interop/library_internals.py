@@ -5,6 +5,7 @@ It imports neither library, so any module may import it.
 
 import contextlib
 import copy
+import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -31,7 +32,10 @@ def is_sb3(spec: Any) -> bool:
 
 def is_network_module(spec: Any) -> bool:
     """Whether this is a torch module that has a `forward`. One without can only be an agent by another interface."""
-    return _is_module(spec) and type(uncompiled(spec)).forward is not sys.modules["torch"].nn.Module.forward
+    if not _is_module(spec):
+        return False
+    # TorchScript's `forward` is a descriptor that raises when it is read from the class.
+    return inspect.getattr_static(type(uncompiled(spec)), "forward") is not sys.modules["torch"].nn.Module.forward
 
 
 def _is_module(spec: Any) -> bool:

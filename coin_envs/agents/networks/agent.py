@@ -172,7 +172,12 @@ class NetworkAgent(PolicyAgent):
         masks = np.require(masks, bool, ("C", "W"))
         count = len(masks)
         if memory is None:
-            memory = np.zeros((count, self.memory_size), np.float32)
+            if self.memory_size:
+                raise ValueError(
+                    f"{self.name!r} has a memory, so pass zeros of shape (n, {self.memory_size}) at a game's first"
+                    " decision, and later the memory that decide returned"
+                )
+            memory = np.zeros((count, 0), np.float32)
         memory = np.require(memory, np.float32, ("C", "W"))
         expected = (count, *self.game.layout.shape), (count, self.game.action_count), (count, self.memory_size)
         if (shapes := (observations.shape, masks.shape, memory.shape)) != expected:

@@ -70,8 +70,7 @@ def sample_beliefs(
         model: The agent that the opponent is assumed to play like, in a game that `can_sample_beliefs`.
         games: The true games. Their secrets are not read.
         rows: Which of those games. The same seat must be to act in all.
-        rngs: A generator for each row.
-        draws: How many worlds to draw for each row.
+        draws: How many worlds to draw for each row, with that row's generator.
     """
     draws = min(draws, _MAX_SAMPLED_WORLDS)
     seeds = np.concatenate([rng.integers(2**64, size=draws, dtype=np.uint64) for rng in rngs])
@@ -94,7 +93,6 @@ def draw_worlds(agent: Agent, games: GameBatch, rows: Array, seeds: Array, recal
     Args:
         games: The true games, with the agent's memory for the seat to act.
         rows: Which of those games. A row may repeat. The same seat must be to act in all.
-        seeds: A seed for each row.
         recall: The opponent's memory is built from at most this many of the latest turns.
     """
     worlds = games.copy(rows, seeds, resample=True)

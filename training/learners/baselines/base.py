@@ -7,7 +7,7 @@ from coin_training import Context, Learner, Network
 COMMON_KEYS: tuple[str, ...] = (
     *("network", "layers", "activation", "init", "device", "precision", "averaging"),
     *("n_envs", "batch_size", "optimizer", "learning_rate", "vf_coef", "max_grad_norm", "gamma"),
-    *("turn_cost", "final_turn_cost"),
+    *("turn_cost", "final_turn_cost", "plain_start", "plain_end"),
 )
 """The config keys that all three read."""
 

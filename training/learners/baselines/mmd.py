@@ -31,7 +31,7 @@ class MMDLearner(Baseline, PPOLearner):
     config_keys = (
         *COMMON_KEYS,
         *("n_steps", "n_epochs", "gae_lambda", "normalize_advantage", "target_kl", "aux_observation", "aux_coef"),
-        *("unfinished_penalty", "plain_start", "plain_end", "leak_cost", "luck_coef"),
+        *("unfinished_penalty", "leak_cost", "luck_coef"),
     )
     uses_league = False
 
