@@ -58,3 +58,8 @@ def test_the_sweep_prunes_weak_trials_and_names_the_best(run):
     printed = run("optuna_sweep.py", 6, 8192)
     assert int(re.search(r"(\d+) of 6 trials were pruned", printed)[1]) > 0
     assert coin_envs.load_agent(re.search(r"is in (.*)", printed)[1], "WhichCoinMini-v0")
+
+
+def test_a_clone_of_the_grandmaster_learns_and_serves_as_init(run):
+    clone, trained = map(float, re.findall(r"scores (0\.\d+)", run("clone_grandmaster.py", 6000, 64)))
+    assert min(clone, trained) > 0.3  # Random play scores 0.12.

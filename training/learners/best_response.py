@@ -70,9 +70,7 @@ def learn_response(
 
     Args:
         config: The learner's config. Of its league settings, only `both_seats` is used.
-        target: The frozen agent.
         init: The agent whose weights to start from, or None for new weights.
-        should_stop: Returns True to end training early.
         show_progress: Is given the steps so far, and the recent score against the target once there is one.
     """
     league = League(LeagueConfig(latest=0.0, both_seats=config.league.both_seats), {TARGET: target})

@@ -91,13 +91,11 @@ def exploit(
     """Train our strongest learner against one frozen agent, and score it on fresh games.
 
     Args:
-        id: The env id.
         agent: Any agent spec. One that takes no mask gets a random legal action for each illegal one.
         steps: The steps to train for. By default, the attacker preset says how many.
         seed: The seed, in place of the attacker preset's.
         overrides: Config keys to change. `observation` is the mode of `agent`, and not the learner's.
         out: A new file for the best response. With a `network` of your own, its name must end in `.onnx`.
-        progress_bar: Whether to show progress on standard error.
 
     Returns:
         The best response's `score`, with a 95% interval from `low` to `high`. It is a lower bound.

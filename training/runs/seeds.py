@@ -60,13 +60,11 @@ def train_seeds(
     """Train several seeds of one config side by side, each on one core.
 
     Args:
-        preset_or_file: As for `train`.
         seeds: The seeds, all different.
         out: A new or empty folder, which gets a run folder `seed-N` for each. By default, one is made under `runs/`.
         overrides: Config keys to change, as for `train`.
         jobs: Worker processes; by default, one for each core.
         scheduler: A Dask address, whose cluster then does the work.
-        progress_bar: Whether to show progress on standard error.
 
     Returns:
         The `runs`, and their mean `score` with Student's 95% interval from `low` to `high`.
@@ -103,10 +101,8 @@ def resume_seeds(
     """Continue each run of `train_seeds` from its last checkpoint, on this machine.
 
     Args:
-        folder: The folder of all the seeds.
         jobs: Worker processes; by default, one for each core.
         overrides: A new `total_steps`, and any code of your own, as for `resume`.
-        progress_bar: Whether to show progress on standard error.
     """
     parent = RunFolder(folder)
     work = [(run, plan_resume(run, overrides)) for run in parent.read_seed_runs()]

@@ -104,7 +104,6 @@ def train(
             and `algorithm` take your own code, as `docs/methods.md` describes.
         callback: A function that takes each new point of `Run.curve`; a Stable-Baselines3 callback; or a list of
             both kinds. Any of them stops the run by returning False.
-        progress_bar: Whether to show progress on standard error.
     """
     plan = plan_new_run(preset_or_file, overrides, seed)
     callbacks = sort_callbacks(callback, plan.config)
@@ -124,7 +123,6 @@ def resume(
         callback: As for `train`.
         overrides: A new `total_steps`, `threads` or `device`, which the run's config then keeps. A run that was
             trained with code of your own also needs that again.
-        progress_bar: Whether to show progress on standard error.
     """
     run_folder = RunFolder(folder)
     plan = plan_resume(run_folder, overrides)

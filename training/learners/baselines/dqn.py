@@ -22,10 +22,6 @@ class DQN:
     """A Q-network for both seats, with its target network and its replay buffer. The network's logits are Q-values.
 
     The replay buffer holds only recent play, so it is left out of checkpoints, and fills again after a resume.
-
-    Args:
-        learner: The learner that it serves, whose settings include `DQNSettings`.
-        record: The type of a decision.
     """
 
     def __init__(self, learner: Learner, record: np.dtype[np.void]) -> None:
