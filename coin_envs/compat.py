@@ -8,6 +8,7 @@ then converts those attributes to the data that a pool pickles as now.
 import importlib.machinery
 import pkgutil
 import sys
+from abc import ABC
 from collections.abc import Callable, Mapping
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -42,8 +43,8 @@ That is a class's place, as "module:name" or, if it has kept its name, "module";
 """
 
 
-class Remains:
-    """Holds the attributes of an object whose class is gone."""
+class Remains(ABC):  # noqa: B024
+    """Holds the attributes of an object whose class is gone. It has `Agent`'s base, so that it can turn into one."""
 
     def __setstate__(self, state: State) -> None:
         revive(self, state)

@@ -77,7 +77,7 @@ def test_its_choices_values_and_memory_are_the_same_in_twin_games(agent, secret)
         env = coin_envs.aec_env(ID, observation=agent.observation, illegal="raise")
         env.reset(seed=0, options=story.script(ID, viewer))
         own, other = map(iter, story.actions)
-        memory, answers = None, []
+        memory, answers = np.zeros((1, agent.memory_size)), []
         while True:
             if env.agent_selection != f"player_{viewer}":
                 env.step(next(other))
@@ -142,7 +142,7 @@ def test_1000_turns_against_an_opponent_that_it_thinks_impossible_never_rule_out
     parts, rng = coin_envs.describe(ID).state.slices, np.random.default_rng(0)
     env = coin_envs.aec_env(ID, observation="present", max_turns=1000)
     env.reset(seed=0)
-    memory, true_odds = None, []
+    memory, true_odds = np.zeros((1, agent.memory_size)), []
     while not env.truncations[env.agent_selection]:
         shown = env.last()[0]
         mask = shown["action_mask"].astype(bool)
@@ -171,7 +171,7 @@ def test_any_observation_and_memory_give_probabilities(agent):
     noise = rng.choice([0, 1, 2, 7, 100, -3, 1e6, 1e30, 0.5], real_memory.shape)
     for observations in (real_observations, rng.random(real_observations.shape) < 0.3):
         for memory in (
-            None,
+            np.zeros_like(real_memory),
             rng.permutation(real_memory),
             noise,
             np.where(rng.random(noise.shape) < 0.02, noise, real_memory),

@@ -71,7 +71,8 @@ def test_any_numbers_and_any_mask_give_probabilities(id):
 )
 def test_decide_is_deterministic_when_asked_for_every_kind_of_network(id, spec):
     sampling, fixed = (coin_envs.load_agent(spec, id, deterministic=flag) for flag in (False, True))
-    inputs = (*positions(id, steps=0, observation=sampling.observation), None)
+    observations, masks = positions(id, steps=0, observation=sampling.observation)
+    inputs = observations, masks, np.zeros((len(masks), sampling.memory_size))
     probabilities = sampling.decide(*inputs)[0]
     assert probabilities.max(axis=1).min() < 1
     np.testing.assert_array_equal(fixed.decide(*inputs)[0], np.eye(probabilities.shape[1])[probabilities.argmax(1)])

@@ -97,7 +97,7 @@ ARGUMENTS = {
         [1, np.zeros(39), np.ones(38), np.ones((2, 39)), np.full(39, 2), np.full(39, np.nan)],
     ),
     "act's view": (load_agent("greedy", WHICH).act, [None]),
-    "pool's agents": (OpponentPool, ["greedy", None]),
+    "pool's agents": (OpponentPool, ["greedy"]),
     "max_size": (lambda value: OpponentPool(max_size=value), [0, 10_001, None, *NOT_WHOLE]),
     "weight": (lambda value: OpponentPool().add("random", weight=value), [0, None, True]),
     "SelfPlay's env": (lambda value: SelfPlay(value, OpponentPool()), [gym.make("CartPole-v1")]),

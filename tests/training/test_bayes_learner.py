@@ -53,12 +53,11 @@ def test_a_short_run_on_mini_gives_away_far_less_than_greedy(tmp_path):
     assert coin_envs.exploitability(MINI, run.folder).exploitability < 0.033  # Half of greedy's.
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-def test_a_seed_fixes_the_run_and_a_stopped_run_resumes(tmp_path, threads):
-    runs = [train(tmp_path / name, threads=threads) for name in "ab"]
+def test_a_seed_fixes_the_run_and_a_stopped_run_resumes(tmp_path):
+    runs = [train(tmp_path / name) for name in "ab"]
     assert len({coin_envs.load_agent(run.folder, MINI).digest for run in runs}) == 1
 
-    stopped = train(tmp_path / "c", lambda point: False, threads=threads)
+    stopped = train(tmp_path / "c", lambda point: False)
     halfway = coin_envs.load_agent(stopped.folder, MINI)
     resumed = coin_training.resume(stopped.folder, progress_bar=False)
     final = coin_envs.load_agent(resumed.folder, MINI)

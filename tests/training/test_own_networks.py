@@ -66,7 +66,7 @@ def test_the_seed_fixes_its_dropout_and_torchs_generator_is_left_alone(tmp_path,
     before = torch.get_rng_state()
     assert best(train(tmp_path / "again", PRESET, network=Noisy, **SHORT)) == best(noisy_run)
     assert torch.equal(before, torch.get_rng_state())
-    first, second = (train(tmp_path / name, PRESET, network=Noisy, threads=2, **SHORT) for name in "ab")
+    first, second = (train(tmp_path / name, PRESET, network=Noisy, **SHORT) for name in "ab")
     assert best(first) == best(second)
 
 

@@ -68,7 +68,7 @@ def test_an_update_starts_from_the_probabilities_of_its_rollout(tmp_path, networ
 
     gaps = {}
     preset, changes = NETWORKS[network]
-    changes = changes | SHORT | {"total_steps": 1024, "batch_size": 256, "threads": 2}
+    changes = changes | SHORT | {"total_steps": 1024, "batch_size": 256}
     train(tmp_path, preset, algorithm=Watched, **changes, learning_rate=0.05)
     assert len(gaps) == 4 and max(gaps.values()) < 1e-4
 

@@ -47,7 +47,7 @@ def test_a_config_reads_the_same_however_it_was_saved(tmp_path, content):
         (CLEAN.replace("0.25", "nan"), "league.latest"),
         (CLEAN.replace("WhichCoin", "Chess"), "TacticalGame-v0"),
         ("total_steps = 5", "id: it is missing"),
-        ("format_version = 2\nnew_key = 1\n" + CLEAN, "format version 2"),
+        ("format_version = 3\nnew_key = 1\n" + CLEAN, "format version 3"),
         ('base = "which"', "which-coin"),
         (CLEAN.replace("0.25", "0\nbots = []"), "no opponent"),
         (CLEAN[:10], "Unterminated string"),
@@ -106,6 +106,10 @@ def test_a_turn_cost_that_the_user_sets_alone_stays():
 
 def test_an_init_decides_the_network_before_the_keys_that_depend_on_it_are_checked():
     assert load_config("WhichCoin-v0", {"init": "champion", "precision": "bfloat16"}).network == "mlp"
+
+
+def test_version_1_counted_the_thread_that_played_the_games(tmp_path):
+    assert read(tmp_path, f"format_version = 1\nthreads = 2\n{CLEAN}") == read(tmp_path, CLEAN)
 
 
 def test_the_schedules():

@@ -120,8 +120,9 @@ def test_callbacks_stop_a_run(tmp_path):
     assert train(tmp_path / "c", callback=at_each_step(lambda locals: False)).steps == 0
 
 
-def test_a_released_run_folder_plays_and_resumes(tmp_path):
-    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "run-v1", tmp_path / "run")
+@pytest.mark.parametrize("name", ["run-v1", "run-v2"])
+def test_a_stored_run_folder_plays_and_resumes(tmp_path, name):
+    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures" / name, tmp_path / "run")
     assert coin_envs.load_agent(folder, "WhichCoinMini-v0").network.action_count == 11
     run = coin_training.resume(folder, progress_bar=False)
     curve = json.loads((folder / "run.json").read_text())["curve"]
@@ -169,8 +170,9 @@ def always_swapping(folder):
 
 def test_the_best_response_finds_a_planted_weakness(tmp_path):
     swapper, response = always_swapping(tmp_path), tmp_path / "response.safetensors"
-    from_scratch = {"layers": [128, 128]}  # A copy of grandmaster would win without finding the weakness
-    result = coin_training.exploit("WhichCoin-v0", swapper, 6_000_000, 0, from_scratch, response, progress_bar=False)
+    # A copy of grandmaster would win without finding the weakness.
+    from_scratch = {"layers": [128, 128], "optimizer": "soap", "n_envs": 512, "batch_size": 1024}
+    result = coin_training.exploit("WhichCoin-v0", swapper, 2_000_000, 0, from_scratch, response, progress_bar=False)
     assert result.low > 0.5
     assert "lower bound" in result.note
     # It is the swap that it feeds on, and not the play that the two agents share.

@@ -23,13 +23,17 @@ stages' steps. As a `previous_stage`, it is that recipe as it ships.
 
 
 def migrate_config(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Replace the names of retired presets in a config file's settings."""
+    """Replace the names of retired presets in a config file's settings, and convert those of version 1."""
     inherited = dict(RETIRED_PRESETS.get(str(settings.get("base")).lower(), {}))
     replaced = {"base": inherited.pop("base")} if inherited else {}
     if "previous_stage" in settings:
         inherited.pop("init", None)
         if stage := RETIRED_PRESETS.get(str(settings["previous_stage"]).lower()):
             replaced["previous_stage"] = stage["base"]
+    if settings.get("format_version") == 1:
+        replaced["format_version"] = 2
+        if isinstance(threads := settings.get("threads"), int) and threads > 1:
+            replaced["threads"] = threads - 1  # One of them played the games, and torch had the others.
     return inherited | dict(settings) | replaced
 
 

@@ -11,7 +11,7 @@ from coin_envs.utils.limits import MAX_GAMES
 
 from .user_objects import CODE_KEYS, UserObject
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NETWORKS = ("mlp", "lstm", "entities")
 _MAX_STEPS = 10**12
 
