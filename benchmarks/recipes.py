@@ -21,17 +21,17 @@ STOCK = "Stock MaskablePPO"
 PLANS = {
     "WhichCoin-v0": {
         "WhichCoin-v0": {50_000: 10, 200_000: 5, 2_000_000: 3},
-        "which-coin": {200_000: 5, 1_000_000: 1, 8_000_000: 1},
+        "which-coin": {200_000: 5, 8_000_000: 1},
         STOCK: {32_768: 1, 131_072: 1},
     },
     "TacticalGame-v0": {
-        "TacticalGame-v0": {200_000: 3, 700_000: 1, 3_000_000: 3},
-        "tactical": {200_000: 3, 2_000_000: 1, 12_000_000: 1},
-        STOCK: {32_768: 1, 262_144: 1},
+        "TacticalGame-v0": {200_000: 3, 3_000_000: 3},
+        "tactical": {200_000: 3, 12_000_000: 1},
+        STOCK: {32_768: 1, 131_072: 1},
     },
 }
 """For each id and trainer, the number of seeds at each number of steps."""
-GAMES = {"WhichCoin-v0": 20_000, "TacticalGame-v0": 2000}
+GAMES = {"WhichCoin-v0": 10_000, "TacticalGame-v0": 2000}
 OPPONENTS = ("greedy", "champion", "grandmaster")
 FIRST_SEED = 10  # The recipes were tuned on lower seeds.
 
