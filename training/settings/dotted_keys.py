@@ -12,6 +12,7 @@ from .schema import Config, LeagueConfig, int_if_whole
 _OPEN_TABLES = ("options.", "learner.")
 """The keys in these tables depend on the game and on the algorithm, so they are checked later."""
 _TABLES = ("league", "options", "learner")
+_KEYS_OF_FILES_ONLY = ("base", "previous_stage")
 _MAX_KEYS_REPORTED = 5
 _MAX_KEY_LENGTH_MATCHED = 100
 
@@ -64,6 +65,6 @@ def check_keys(settings: Mapping[str, Any]) -> None:
 def _suggestion(key: str, dotted_by_name: dict[str, str]) -> str:
     """Match by the key's last part alone, so that a key in the wrong table is pointed to the right one."""
     options = {name: f"options.{name}" for id in coin_envs.IDS for name in coin_envs.describe(id).options}
-    candidates = dotted_by_name | options
+    candidates = dotted_by_name | options | {name: name for name in _KEYS_OF_FILES_ONLY if name != key}
     nearest = difflib.get_close_matches(key.rpartition(".")[-1][:_MAX_KEY_LENGTH_MATCHED], candidates, n=1)
     return f" (did you mean {candidates[nearest[0]]!r}?)" if nearest else ""

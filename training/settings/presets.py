@@ -118,10 +118,7 @@ def _read_preset(name: str) -> ConfigFile:
 def _read_file(path: Path) -> ConfigFile:
     text = files.read_text(path, _MAX_CONFIG_BYTES, "a config")
     with formats.errors_naming(path):
-        try:
-            settings = migrate_config(flatten(tomllib.loads(text)))
-        except RecursionError:
-            raise ValueError("it is nested too deeply") from None
+        settings = migrate_config(_parse_toml(text))
         formats.check_version(int_if_whole(settings.get("format_version", FORMAT_VERSION)), FORMAT_VERSION)
         label = formats.validate(Label, {key: settings.pop(key) for key in Label.model_fields if key in settings})
         base = _pop_preset_name(settings, "base")
@@ -142,6 +139,18 @@ def _read_file(path: Path) -> ConfigFile:
             return ConfigFile(label, settings, user_keys, previous_stage, Config.model_fields["total_steps"].default)
         inherited = _read_preset(base)
     return ConfigFile(label, inherited.settings | settings, user_keys, previous_stage, inherited.tuned_steps)
+
+
+def _parse_toml(text: str) -> dict[str, Any]:
+    """Give a config's values by dotted keys. An error quotes its line, whose fault may be an invisible character."""
+    try:
+        return flatten(tomllib.loads(text))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"\(at line (\d+), column \d+\)$", str(error))
+        line = ": " + checks.shown(text.split("\n")[int(place[1]) - 1]) if place else ""
+        raise ValueError(f"not valid TOML: {error}{line}") from None
 
 
 def _pop_preset_name(settings: dict[str, Any], key: str) -> str | None:
