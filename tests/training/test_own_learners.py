@@ -120,3 +120,25 @@ def test_a_subclass_of_ppo_learns_from_its_own_loss(run_of):
 
     short, long = (run_of(Idle, str(steps), total_steps=steps, averaging=0.0) for steps in (256, 512))
     assert weights(short) == weights(long)
+
+
+class Tuned(Reinforce):
+    class Settings(Reinforce.Settings):
+        betas: tuple[float, float] = (0.9, 0.99)
+        clip: float | None = 1.0
+        floor: float | None = None
+
+    def update(self):
+        return super().update() | {"beta": self.settings.betas[1]}
+
+
+@pytest.mark.parametrize(("changes", "beta"), [({}, 0.99), ({"learner.betas": (0.5, 0.25)}, 0.25)])
+def test_a_setting_that_is_a_tuple_survives_a_resume(run_of, changes, beta):
+    run = run_of(Tuned, total_steps=64, **changes)
+    resumed = coin_training.resume(run, overrides={"algorithm": Tuned, "total_steps": 96}, progress_bar=False)
+    assert [point.losses["beta"] for point in resumed.curve] == [beta, beta]
+
+
+def test_a_none_that_would_turn_into_the_default_is_refused(run_of):
+    with pytest.raises(ValueError, match=r"learner\.clip can be None only if"):
+        run_of(Tuned, **{"learner.floor": None, "learner.clip": None})

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 import torch
+from pydantic import ValidationError, ValidatorFunctionWrapHandler, field_validator
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
@@ -69,6 +70,17 @@ class Learner(ABC):
 
     class Settings(Table):
         """The learner's own config keys, as pydantic fields with defaults. A config sets them as `learner.KEY`."""
+
+        @field_validator("*", mode="wrap")
+        @classmethod
+        def _take_list_for_tuple(cls, value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+            """A config has only lists, so that is how a tuple comes back from a run's folder."""
+            try:
+                return check(value)
+            except ValidationError as error:
+                if isinstance(value, list) and error.errors()[0]["type"] == "tuple_type":
+                    return check(tuple(value))
+                raise
 
     uses_league: ClassVar[bool] = False
     """Whether the run adds snapshots to the league, and trains `league.exploiters`."""

@@ -42,4 +42,8 @@ def with_learner_defaults(config: Config) -> Config:
             )
     with formats.errors_naming("[learner]"):
         settings = formats.validate(schema, {key: int_if_whole(value) for key, value in config.learner.items()})
+    for key, value in settings:
+        # TOML has no None, so such a key is left out of the config, and then takes its default.
+        if value is None and schema.model_fields[key].default is not None:
+            raise ValueError(f"learner.{key} can be None only if that is its default, since config.toml can't hold it")
     return config.model_copy(update={"learner": settings.model_dump(exclude_none=True)})
