@@ -10,19 +10,20 @@ from coin_envs.commands.console import count
 from coin_envs.core.game_batch import GameBatch
 
 AGENTS = ("random", "greedy", "cautious", "search:25", "search", "champion", "grandmaster")
+TIMED_GAMES = 10
 
 
 def shown(result) -> str:
     return f"{result.score:.3f} ± {max(result.high - result.score, result.score - result.low):.3f}"
 
 
-def search_times(id: str, count: int = 10) -> list[float]:
-    """Return the CPU time, in milliseconds, of each decision that `search` makes in `count` games against `greedy`."""
+def search_times(id: str) -> list[float]:
+    """Return the CPU time, in milliseconds, of each decision that `search` makes in some games against `greedy`."""
     search, greedy = (coin_envs.load_agent(name, id) for name in ("search", "greedy"))
     games = GameBatch(search.game, 1)
     times = []
     games.seed(games.rows, [0])
-    for _ in range(count):
+    for _ in range(TIMED_GAMES):
         games.deal(games.rows)
         while (seat := int(games.status["actor"][0])) >= 0:
             start = time.process_time()

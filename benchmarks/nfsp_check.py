@@ -95,7 +95,6 @@ def our_curve(steps: int, seed: int) -> Iterator[float]:
     overrides = {
         "total_steps": 10**12,  # This holds the learning rate and epsilon constant. The callback ends the run.
         "snapshot_every": steps // POINTS,
-        "threads": 1,
         "n_envs": 32,
         "layers": LAYERS,
         "precision": "float32",

@@ -44,7 +44,7 @@ METHODS = {"built-in": {}, "user's": {"network": Mlp, "loss": coin_training.ppo_
 
 
 def timed_run(method, steps, seed):
-    overrides = METHODS[method] | {"total_steps": steps, "threads": 1, "precision": "float32"}
+    overrides = METHODS[method] | {"total_steps": steps, "precision": "float32"}
     with tempfile.TemporaryDirectory() as folder:
         start = time.process_time()
         run = coin_training.train("which-coin", folder, seed, overrides, progress_bar=False)

@@ -11,7 +11,7 @@ import coin_training
 PRESETS = {"WhichCoin-v0": "which-coin", "TacticalGame-v0": "tactical"}
 """Each id's MLP preset."""
 STEPS = 2**19
-_SIZES = {"n_envs": 1024, "batch_size": 1024}
+_SIZES = {"n_envs": 1024, "batch_size": 1024, "threads": 1}
 """These are fixed, so that `--baseline` compares the same work whatever each version's presets say."""
 _STOCK_ROLLOUT = 8 * 2048
 
@@ -31,7 +31,7 @@ def ours(preset: str) -> Workload:
 
     def run() -> int:
         with tempfile.TemporaryDirectory() as folder:
-            changes = _SIZES | {"snapshot_every": STEPS // 2, "final_games": 2, "total_steps": STEPS, "threads": 1}
+            changes = _SIZES | {"snapshot_every": STEPS // 2, "final_games": 2, "total_steps": STEPS}
             return coin_training.train(preset, folder, overrides=changes, progress_bar=False).steps
 
     return Workload(run)

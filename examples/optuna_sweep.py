@@ -24,7 +24,6 @@ def objective(trial, steps):
         "snapshot_every": steps // 4,
         "n_envs": 128,
         "batch_size": 512,
-        "threads": 1,
     }
     run = coin_training.train("which-coin-mini", overrides=overrides, callback=report, progress_bar=False)
     if not run.finished:

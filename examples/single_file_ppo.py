@@ -50,7 +50,7 @@ def collect(games, network):
         decisions.append((observations, masks, actions, log_probabilities.gather(1, actions)[:, 0], values))
         sides = torch.as_tensor(1 - 2 * step.seat)  # +1 for seat 0, -1 for seat 1
         step = games.step(actions[:, 0].numpy())
-        not_done = torch.as_tensor(~(step.terminated | step.truncated))
+        not_done = torch.as_tensor(~step.terminated)
         results.append((sides, sides * values, torch.as_tensor(step.rewards[:, 0]), not_done))
 
     # The game is zero-sum, so advantages are accumulated for seat 0, and then negated for seat 1's decisions.

@@ -39,7 +39,6 @@ TINY = {
     "batch_size": 128,
     "layers": [3],
     "learning_rate": 0.05,
-    "threads": 1,
     "precision": "float32",
     "eval_games": 20,
     "final_games": 40,
@@ -78,7 +77,7 @@ CONFIGS = {name: f"which-coin-mini-{name}" for name in ("mmd", "nfsp", "psro", "
 def words_in_the_docs():
     """The words of all the code in the docs and the examples. A name that is not among them is private."""
     pages = "\n".join(
-        path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if path.stem != "architecture"
+        path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if path.stem != "contributing"
     )
     code = re.findall(r"```.*?```|`[^`]+`", pages, re.DOTALL) + [
         path.read_text() for path in ROOT.glob("examples/*.py")

@@ -37,8 +37,8 @@ class TinyCnn(BaseFeaturesExtractor):
         return self.layers(observations)
 
 
-def largest_gap(model, spec, id=ID, games=4, **options):
-    """Return the largest difference between the model's and the agent's probabilities, over whole games.
+def assert_plays_as(model, spec, id=ID, games=4, **options):
+    """Check that the model and the agent give the same probabilities, over whole games.
 
     The model sees what its wrappers give it, and keeps its own state. The agent sees the same games unwrapped.
     """
@@ -49,7 +49,7 @@ def largest_gap(model, spec, id=ID, games=4, **options):
     bare, rng = make_vec_env(id, env.num_envs, seed=7, observation=agent.observation), np.random.default_rng(0)
     env.seed(7)
     wrapped, plain, starts = env.reset(), bare.reset(), np.ones(env.num_envs, bool)
-    memory, gap, ended = np.zeros((env.num_envs, agent.memory_size), np.float32), 0.0, 0
+    memory, ended = np.zeros((env.num_envs, agent.memory_size), np.float32), 0
     if hasattr(policy, "lstm_actor"):
         states = (torch.zeros(policy.lstm_actor.num_layers, env.num_envs, policy.lstm_actor.hidden_size),) * 2
     while ended < games:
@@ -61,15 +61,10 @@ def largest_gap(model, spec, id=ID, games=4, **options):
                 distribution = policy.get_distribution(tensor)
         expected = distribution.distribution.logits.double().masked_fill(~torch.as_tensor(masks), -np.inf).softmax(1)
         found, memory = agent.decide(plain, masks, memory * ~starts[:, None])
-        gap = max(gap, abs(found - expected.numpy()).max())
+        assert abs(found - expected.numpy()).max() < 1e-5
         actions = (rng.random(masks.shape) * masks).argmax(axis=1)
         wrapped, (plain, _, starts, _) = env.step(actions)[0], bare.step(actions)
         ended += starts.sum()
-    return gap
-
-
-def assert_plays_as(model, spec, id=ID, **options):
-    assert largest_gap(model, spec, id, **options) < 1e-5
 
 
 def zipped(model, folder):

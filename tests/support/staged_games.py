@@ -1,4 +1,4 @@
-"""Positions in which the page once went wrong: an id, a script, the opponent's actions and then the person's."""
+"""Positions that are hard for the page to show: an id, a script, the opponent's actions and then the person's."""
 
 from plain_tactical import END_TURN, attack, move
 

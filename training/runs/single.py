@@ -58,7 +58,7 @@ class Run:
     high: float
     opponent: str
     random_score: float
-    curve: list[CurvePoint] = field(default_factory=list, repr=False, compare=False)
+    curve: list[CurvePoint] = field(repr=False, compare=False)
 
     def __fspath__(self) -> str:
         return str(self.folder)
