@@ -50,7 +50,7 @@ MONTE_CARLO_GAMES = {
 @pytest.mark.parametrize("id", coin_envs.IDS)
 def test_the_monte_carlo_bot_beats_random(id):
     scope = {}
-    exec(blocks("search.md", "python")[-1].partition("\n\n\nprint")[0], scope)
+    exec(blocks("agents.md", "python")[-1].partition("\n\n\nprint")[0], scope)
     assert coin_envs.evaluate(id, scope["MonteCarlo"](), "random", MONTE_CARLO_GAMES[id]).low > 0.5
 
 
@@ -101,7 +101,7 @@ def test_every_key_and_preset_is_listed():
     assert config_tables() in text("config.md")
     assert preset_tables() in text("config.md")
     keys = load_config("which-coin").model_dump(exclude={"league"})
-    assert [name for name in [*keys, *presets()] if f"| `{name}` |" not in text("config.md")] == []
+    assert [name for name in [*keys, *presets()] if f"`{name}`" not in text("config.md")] == []
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -108,7 +108,7 @@ def test_imports_point_one_way():
 
 
 def test_the_trainer_uses_just_the_private_parts_that_the_docs_list():
-    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "contributing.md").read_text(encoding="utf-8")
     table = page.partition("| Private part |")[2].partition("\n\n")[0]
     parts = [f"{part}." for part in re.findall(r"`(coin_envs\.[\w.]+)`", table)]
     private = []

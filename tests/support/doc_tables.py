@@ -8,12 +8,15 @@ from coin_training.learners.baselines.nfsp import NFSPLearner
 from coin_training.learners.baselines.psro import PSROLearner
 from coin_training.learners.bayes.learner import BayesSettings
 from coin_training.settings import schema
-from coin_training.settings.presets import ROLES, presets
+from coin_training.settings.presets import MAIN_ROLES, ROLES, presets
 
 GAME_PAGES = {
     "which-coin.md": ("WhichCoin-v0", ["belief", "history", "present", "clues", "turn", "state"]),
     "tactical.md": ("TacticalGame-v0", ["coins", "planes", "state"]),
 }
+COMMON_KEYS = (
+    "id options observation total_steps seed init network layers learning_rate ent_coef eval_opponent league.agents"
+).split()
 KEY_GROUPS = {
     "The run": ("", schema.RunKeys),
     "The network": ("", schema.NetworkKeys),
@@ -47,12 +50,18 @@ def _written(value):
 
 
 def config_tables():
-    lines = []
+    """List the common keys first, and then the rest of each group."""
+    groups = {"The keys that most runs change": dict.fromkeys(COMMON_KEYS)}
     for heading, (prefix, model) in KEY_GROUPS.items():
-        lines += [f"### {heading}", "", "| Key | Default | Meaning |", "|---|---|---|"]
         for name, field in model.model_fields.items():
+            group = next(iter(groups)) if prefix + name in COMMON_KEYS else heading
+            groups.setdefault(group, {})[prefix + name] = field
+    lines = []
+    for heading, fields in groups.items():
+        lines += [f"### {heading}", "", "| Key | Default | Meaning |", "|---|---|---|"]
+        for key, field in fields.items():
             default = "" if field.is_required() or field.default is None else f"`{_written(field.default)}`"
-            lines.append(f"| `{prefix}{name}` | {default} | {field.description} |")
+            lines.append(f"| `{key}` | {default} | {field.description} |")
         lines.append("")
     return "\n".join(lines)
 
@@ -60,11 +69,13 @@ def config_tables():
 def preset_tables():
     lines = []
     for role, heading in ROLES.items():
-        lines += [f"### {heading}", "", "| Preset | Id | Description |", "|---|---|---|"]
-        for name, preset in presets().items():
-            if preset.label.role == role:
-                id = f"`{preset.id}`" if preset.id else "Any"
-                lines.append(f"| `{name}` | {id} | {preset.label.description} |")
+        labels = {name: preset.label for name, preset in presets().items() if preset.label.role == role}
+        lines += [f"### {heading}", ""]
+        if role in MAIN_ROLES:
+            lines += ["| Preset | Description |", "|---|---|"]
+            lines += [f"| `{name}` | {label.description} |" for name, label in labels.items()]
+        else:
+            lines.append(", ".join(f"`{name}`" for name in labels))
         lines.append("")
     return "\n".join(lines)
 
