@@ -57,9 +57,10 @@ class Arena:
 
         A pair of games depends on its seed alone, so any split into jobs gives the same results.
         """
-        if progress is not None and not callable(progress):
-            raise ValueError(f"progress must be a function (done, total), not {checks.shown(progress)}")
+        check_progress(progress)
         jobs = checks.whole_number("jobs", jobs, 1, MAX_JOBS)
+        if not meetings:
+            return []
         min_pieces = 1
         if progress is not None or scheduler is not None or jobs > 1:
             wanted = _PIECES_PER_WORKER * jobs if jobs > 1 and scheduler is None else _PIECES
@@ -90,13 +91,18 @@ class Arena:
     def _play_piece(
         self, a: Agent, b: Agent, seeds: Array, collector: Collector | None
     ) -> tuple[Played, Collector | None]:
-        return play_pairs(self.game, a, b, seeds, self.first, ILLEGAL_MODES.index(self.illegal), collector), collector
+        return play_pairs(self.game, a, b, seeds, self.first, self.illegal, collector), collector
 
 
 def known_options(id: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """Refuse any option that the id's matches don't take, and return a copy of the options."""
     checks.option_names(id, options, (*game_class(id).defaults, "first", "illegal", "observation"))
     return dict(options)
+
+
+def check_progress(progress: Any) -> None:
+    if progress is not None and not callable(progress):
+        raise ValueError(f"progress must be a function (done, total), not {checks.shown(progress)}")
 
 
 def pairs_for(games: Any, repeats: int = 1) -> int:

@@ -242,7 +242,7 @@ class _Method:
         curves = [
             read_curve(folder, run.origin.options if run.origin else {})
             if metric == "score"
-            else exploitability_curve(folder.path, arena.game, deterministic)
+            else exploitability_curve(folder, run.origin, arena.game, deterministic)
             for run, folder in self.runs.items()
             if folder is not None
         ]

@@ -4,11 +4,11 @@ import json
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..agents.blueprint import Origin
 from ..agents.loading import agent_for
 from ..core.game import Game
 from ..utils.run_folder import RunFolder
@@ -58,21 +58,18 @@ def read_curve(folder: RunFolder, options: dict[str, Any]) -> Curve | None:
     return Curve(summary.id, options, summary.opponent, steps, [point.score for point in points], widths)
 
 
-def exploitability_curve(path: Path, game: Game, deterministic: bool = False) -> Curve | None:
+def exploitability_curve(folder: RunFolder, origin: Origin | None, game: Game, deterministic: bool) -> Curve | None:
     """Get the exact exploitability of each of a run's snapshots, or None if it has neither figures nor snapshots.
 
-    The figures that the run recorded are used if they are for the same game and the same way of playing. Any other
-    snapshot is measured here.
+    The figures that the run recorded are used if its agent's `origin` is the same game, played in the same way. Any
+    other snapshot is measured here.
     """
-    folder = RunFolder(path)
     summary = folder.read_summary()
     found: dict[int, float] = {}
+    if summary and not deterministic and origin and (origin.id, origin.options) == (game.id, game.options):
+        found = {point.steps: point.exploitability for point in summary.curve or () if point.exploitability is not None}
     # The caller has loaded the run's agent, and so has been warned once if the run was trained on other rules.
     with warnings.catch_warnings(action="ignore"):
-        origin = agent_for(path, game).origin
-        if summary and not deterministic and origin and (origin.id, origin.options) == (game.id, game.options):
-            points = summary.curve or ()
-            found = {point.steps: point.exploitability for point in points if point.exploitability is not None}
         for steps, snapshot in folder.snapshot_files().items():
             if steps not in found:
                 found[steps] = solve(agent_for(snapshot, game, deterministic=deterministic)).exploitability

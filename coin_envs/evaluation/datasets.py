@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from ..agents.agent import Agent
-from ..core.batch_record import ILLEGAL_MODES
 from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..core.jit.compiling import Array
@@ -43,9 +42,7 @@ def collect(
     seeds = pair_seeds(checks.seed_or_entropy(seed), pairs)
     agents = arena.agent(a, deterministic), arena.agent(b, deterministic)
     decisions = _Decisions(arena.game, 2 * pairs)
-    played = play_pairs(
-        arena.game, *agents, seeds, arena.first, ILLEGAL_MODES.index(arena.illegal), turn=decisions.play
-    )
+    played = play_pairs(arena.game, *agents, seeds, arena.first, arena.illegal, turn=decisions.play)
     agent_fields(agents, (a, b), [agents], [played])  # This warns of forfeits, which spoil the returns.
 
     data = decisions.arrays()

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from ..core.jit.compiling import Array
-from ..utils.seed_statistics import LEVEL as LEVEL
+from ..utils.seed_statistics import LEVEL
 
 _PSEUDO_SCORES = (0.0, 1.0)
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..agents.agent import Agent
+from ..core.batch_record import ILLEGAL_MODES
 from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..core.jit.compiling import Array
@@ -48,11 +49,6 @@ class Played:
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
         return cls(**columns, illegal_actions=np.sum([part.illegal_actions for part in parts], axis=0))
 
-    @property
-    def score(self) -> float:
-        """The first agent's score."""
-        return float((self.outcomes.mean() + 1) / 2)
-
 
 def pair_seeds(seed: int, pairs: int) -> Array:
     """Draw a seed for each pair of games. A longer match begins with the same seeds as a shorter one."""
@@ -69,15 +65,15 @@ def play_pairs(
     b: Agent,
     seeds: Array,
     first: int | None,
-    illegal: int,
+    illegal: str,
     on_game: GameCallback | None = None,
     turn: Turn = _whole_turn,
 ) -> Played:
-    """Play a pair of games for each seed. `illegal` is an index into `ILLEGAL_MODES`."""
+    """Play a pair of games for each seed. `illegal` is one of `ILLEGAL_MODES`."""
     columns = {name: np.empty((len(seeds), 2), np.int32) for name in _COLUMNS}
     at_once = games_at_once(GAMES_AT_ONCE, a.memory_size + b.memory_size)
     games = GameBatch(game, min(len(seeds), at_once), first, logs=on_game is not None or a.reads_log or b.reads_log)
-    games.illegal_for_agents = illegal
+    games.illegal_for_agents = ILLEGAL_MODES.index(illegal)
     illegal_actions = np.zeros(2, np.int64)
     for start in range(0, len(seeds), at_once):
         chunk = slice(start, start + at_once)

@@ -11,7 +11,8 @@ from scipy.sparse import csgraph
 from scipy.special import expit
 
 from ..core.jit.compiling import Array
-from .intervals import LEVEL, score_interval
+from ..utils.seed_statistics import LEVEL
+from .intervals import score_interval
 
 _ELO = 400 / math.log(10)
 _RESAMPLES = 1000
