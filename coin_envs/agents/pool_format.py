@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..core.jit.compiling import Array
-from ..utils import checks, files, formats
+from ..utils import checks, formats
 from ..utils.agent_paths import ONNX_SUFFIX, suffix_by_content
 from .agent import Agent
 from .blueprint import Blueprint, Origin
@@ -56,10 +56,7 @@ def encode(pool: PoolAgent, network_file: Callable[[NetworkAgent], bytes]) -> by
         name = agent.name[: checks.MAX_NAME_LENGTH]
         members.append(_Member(name=name, weight=weight, spec=spec, deterministic=agent.deterministic))
     architecture = _Architecture(kind=KIND, members=members).model_dump(exclude_defaults=True)
-    data = file_format.encode_tensors(tensors, architecture, FORMAT_VERSION, pool.game)
-    if len(data) > files.MAX_AGENT_BYTES:
-        raise ValueError(f"it is larger than the limit of {files.MAX_AGENT_BYTES // files.MEGABYTE} MB")
-    return data
+    return file_format.encode_tensors(tensors, architecture, FORMAT_VERSION, pool.game)
 
 
 def _spec_of(agent: Agent) -> tuple[str, NetworkAgent | None]:

@@ -40,6 +40,8 @@ def save_agent(model: Any, path: files.StrPath, id: str, **options: Any) -> Path
             raise ValueError(f"{cause}, which our safetensors format can't hold; give a path that ends in .onnx")
         else:
             data = _file_of(agent)
+        if len(data) > files.MAX_AGENT_BYTES:
+            raise ValueError(f"it is larger than the limit of {files.MAX_AGENT_BYTES // files.MEGABYTE} MB")
     return files.write_atomically(path, data)
 
 
@@ -94,8 +96,6 @@ def _onnx_file(agent: Agent) -> bytes:
     # An earlier trace also holds whatever else `forward` read, such as global variables, and those may have changed.
     for reuse_trace in (True, False):
         data = onnx_file.with_metadata(_onnx_model(agent, reuse_trace), agent.game, agent.deterministic)
-        if len(data) > files.MAX_AGENT_BYTES:
-            raise ValueError(f"it is larger than the limit of {files.MAX_AGENT_BYTES // files.MEGABYTE} MB")
         saved = NetworkAgent(onnx_file.read_onnx(data, agent.name), agent.game)
         if agent.plays_as(saved):
             return data

@@ -9,7 +9,7 @@ import pytest
 import safetensors.numpy
 from damage import damaged_bytes, damaged_json, loads_or_is_refused
 
-from coin_envs import load_agent
+from coin_envs import load_agent, save_agent
 from coin_envs.utils import files
 
 ID = "WhichCoinMini-v0"
@@ -75,6 +75,14 @@ def test_a_file_past_256_mb_is_refused(tmp_path, name):
         file.truncate(256 * 2**20 + 1)
     with pytest.raises(ValueError, match=f"{name}: larger than the limit of 256 MB"):
         load_agent(tmp_path / name, ID)
+
+
+def test_a_file_that_would_be_too_large_to_load_is_not_written(path, monkeypatch):
+    agent = load_agent(FIXTURE, ID)
+    monkeypatch.setattr(files, "MAX_AGENT_BYTES", 100)
+    with pytest.raises(ValueError, match="can't be saved: it is larger than the limit"):
+        save_agent(agent, path, ID)
+    assert not path.exists()
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(path, monkeypatch):
