@@ -1,6 +1,5 @@
 """The registry of ids, built-in and user-defined. This is the only file outside `games/` that names a game."""
 
-import contextlib
 import functools
 import importlib
 import importlib.metadata
@@ -8,15 +7,13 @@ import importlib.util
 import os
 import pkgutil
 import re
-import sys
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
-from .utils import checks, jobs
+from .utils import checks, jobs, specs
 from .utils.game_caches import clear_game_caches
 
 if TYPE_CHECKING:
@@ -113,13 +110,10 @@ def _check_class(id: str, game_class: Any) -> None:
     missing += [name for name in game_class.class_variables() if not hasattr(game_class, name)]
     if missing:
         raise ValueError(f"{game_class.__name__}, the class of {id}, must define {', '.join(missing)}")
-    if "max_turns" not in game_class.defaults or (clash := set(game_class.defaults) & {*ENV_OPTIONS, "observation"}):
-        problem = (
-            f"can't include {', '.join(sorted(clash))}"
-            if "max_turns" in game_class.defaults
-            else "must include max_turns"
-        )
-        raise ValueError(f"{game_class.__name__}.defaults {problem}")
+    if "max_turns" not in game_class.defaults:
+        raise ValueError(f"{game_class.__name__}.defaults must include max_turns")
+    if clash := set(game_class.defaults) & {*ENV_OPTIONS, "observation"}:
+        raise ValueError(f"{game_class.__name__}.defaults can't include {', '.join(sorted(clash))}")
 
 
 def _add(id: str, game_class: "type[Game] | str") -> None:
@@ -152,10 +146,7 @@ def _import(module: str) -> None:
     """Import a module that registers games. As with `python -m`, the module may be in the current folder."""
     if not all(part.isidentifier() for part in module.split(".")):
         raise ValueError(f"{checks.shown(module)} is not the name of a module")
-    package = module.partition(".")[0]
-    if package not in sys.modules and importlib.util.find_spec(package) is None:
-        with contextlib.suppress(OSError):
-            sys.path.append(str(Path.cwd()))
+    specs.look_in_working_folder(module.partition(".")[0])
     try:
         importlib.import_module(module)
     except ImportError as error:

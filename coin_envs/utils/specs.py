@@ -1,5 +1,6 @@
 """Agent specs as text: a path's text, and `python:MODULE:NAME`, which can't come from a file or a web request."""
 
+import contextlib
 import functools
 import importlib
 import importlib.util
@@ -44,6 +45,18 @@ def refuse_code(spec: Any, source: str) -> None:
         )
 
 
+def look_in_working_folder(package: str) -> bool:
+    """Let a package that isn't installed be imported from the working folder, and return whether it is now found."""
+    if package in sys.modules or importlib.util.find_spec(package) is not None:
+        return True
+    # An installed command doesn't have the working folder on sys.path. The folder is added for good, because the
+    # module's later imports and worker processes need it too.
+    with contextlib.suppress(OSError):  # The working folder may have been removed.
+        if (folder := str(Path.cwd())) not in sys.path:
+            sys.path.append(folder)
+    return importlib.util.find_spec(package) is not None
+
+
 def import_object(spec: str) -> Any:
     """Import what `python:MODULE:NAME` names, from the installed packages or else the working folder."""
     parts = spec.split(":")[1:]
@@ -55,13 +68,8 @@ def import_object(spec: str) -> Any:
     module_name, name = parts
     package = module_name.partition(".")[0]
     importlib.invalidate_caches()
-    if package not in sys.modules and importlib.util.find_spec(package) is None:
-        # An installed command doesn't have the working folder on sys.path. The folder is added for good, because
-        # the module's later imports and worker processes need it too.
-        if (folder := str(Path.cwd())) not in sys.path:
-            sys.path.append(folder)
-        if importlib.util.find_spec(package) is None:
-            raise ValueError(f"{spec}: there is no module {package!r}, installed or in the working folder")
+    if not look_in_working_folder(package):
+        raise ValueError(f"{spec}: there is no module {package!r}, installed or in the working folder")
     try:
         module = importlib.import_module(module_name)
     except Exception as error:
