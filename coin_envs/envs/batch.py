@@ -203,7 +203,7 @@ class Batch:
         want to attribute.
         """
         self._stepper.check_ready()
-        return self._stepper.opponents.names(self._stepper.games.rows)
+        return self._stepper.opponents.seated_names.copy()
 
     def _step_of(self, frame: Frame) -> Step:
         rewards = np.empty((self.num_games, 2), np.float32)

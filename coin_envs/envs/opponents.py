@@ -33,6 +33,7 @@ class Opponents:
         self._is_optional = is_optional
         self._agents = np.full(len(games.rows), None, object)
         self.seated_names = np.full(len(games.rows), None, object)
+        """The name of each game's opponent."""
         self._loaded: list[tuple[Any, Agent]] = []
         """The specs of the last `change_lineup` call, each with the agent that was loaded for it."""
         self.change(spec)
@@ -157,12 +158,6 @@ class Opponents:
         for agent in dict.fromkeys(agents):
             if agent is not None:
                 agent.play(self._games, waiting[identities == id(agent)], 1)
-
-    def name(self, row: int) -> Any:
-        return self.seated_names[row]
-
-    def names(self, rows: Array) -> Array:
-        return self.seated_names.take(rows)
 
     def copy(self, games: GameBatch, rows: Array) -> "Opponents":
         """Return the opponents for `games`, which is a copy of these rows of the batch."""

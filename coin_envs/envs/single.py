@@ -85,7 +85,7 @@ class CoinEnv(FacesOpponents, gym.Env[Any, Any]):
                 raise stepper.refusal(0, number)
             self._warn_of_illegal_action()
         if self._is_plain:
-            stepper.results.add(info, flags, stepper.opponents.name(0))
+            stepper.results.add(info, flags, stepper.opponents.seated_names[0])
         else:
             observation = self._apply_options(observation, info, flags)
         return observation, REWARDS[flags], self._has_ended, flags & UNFINISHED != 0, info
@@ -98,7 +98,7 @@ class CoinEnv(FacesOpponents, gym.Env[Any, Any]):
         self.stepper.warn_of_illegal_action(stacklevel=4)
 
     def _apply_options(self, observation: Array, info: dict[str, Any], flags: int) -> Any:
-        self.stepper.results.add(info, flags, self.stepper.opponents.name(0))
+        self.stepper.results.add(info, flags, self.stepper.opponents.seated_names[0])
         info.update(self.stepper.extras(0))
         if self.render_mode == "human":
             self.render()

@@ -138,7 +138,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         if player == pyspiel.PlayerId.CHANCE:
             return f"outcome {action}"
         rules = self.node.game
-        return str(rules.text.action_words(rules, action_number(action, rules.action_count)))
+        return rules.text.action_words(rules, action_number(action, rules.action_count))
 
     def resample_from_infostate(self, player_id: int, probability_sampler: Callable[[], float]) -> "SpielState":
         """Draw a game that fits what the player to act knows, as `search` does. Its `history()` starts anew.

@@ -69,9 +69,9 @@ def _read_odds(adviser: Agent, games: GameBatch, seat: int, odds: Odds) -> Odds:
     The table has the title and the keys of the first table in `odds`, which ignores those choices.
     `games` must hold the adviser's memory after the seat's present decision. Any other adviser gives no table.
     """
-    beliefs = adviser.game.public_beliefs
-    if beliefs is None or not (isinstance(adviser, NetworkAgent) and isinstance(adviser.network, BayesNetwork)):
+    if not (isinstance(adviser, NetworkAgent) and isinstance(adviser.network, BayesNetwork)):
         return {}
+    beliefs = adviser.game.public_beliefs
     title, plain = next(iter(odds.items()))
     memory = games.memory.read(games.records, games.rows, seat, adviser.memory_size)
     # The adviser's odds leave out the two coins that the seat has just looked at, so ruled-out slots are zeroed here.

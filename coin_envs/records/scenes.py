@@ -33,12 +33,11 @@ class Scene:
 
     def drawing(self) -> Drawing:
         """Return the viewer's picture, with controls if the viewer is to act."""
-        drawing: Drawing = self.position.game.picture.draw(self.position, self.seat, self.events)
-        return drawing
+        return self.position.game.picture.draw(self.position, self.seat, self.events)
 
     def text(self) -> str:
         """Return the viewer's picture as lines of text for a terminal."""
-        return str(self.position.game.picture.text(self.position, self.seat))
+        return self.position.game.picture.text(self.position, self.seat)
 
     def told(self) -> list[str]:
         """Return a sentence for each of the scene's events."""

@@ -41,7 +41,7 @@ class RecordGames(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         games = self._stepper.games
         # A game that was dealt before the env was wrapped has no log.
         if (terminated or truncated) and games.has_whole_log(0):
-            names = (LEARNER_NAME, self._stepper.opponents.name(0))
+            names = (LEARNER_NAME, self._stepper.opponents.seated_names[0])
             GameRecord.from_batch(games, 0, names).save_in(self.folder)
         return observation, reward, terminated, truncated, info
 

@@ -58,9 +58,9 @@ class Narrator:
         moments = [self._tell(step) for step in steps[self._steps_taken :]]
         return [*moments, self._tell(None)] if forfeited and not self.position.done else moments
 
-    def catch_up(self, games: GameBatch, row: int) -> None:
-        """Apply the new steps of the game in `row` of a batch, which must keep logs."""
-        self.follow(games.steps(row), bool(games.status["reason"][row] == FORFEIT))
+    def catch_up(self, games: GameBatch, row: int) -> list[Moment]:
+        """Follow the game in `row` of a batch, which must keep logs."""
+        return self.follow(games.steps(row), bool(games.status["reason"][row] == FORFEIT))
 
     def news(self, seat: int) -> list[Event]:
         """Return a copy of the events that a viewer has seen since its last decision, including that decision's own."""

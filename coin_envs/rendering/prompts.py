@@ -5,7 +5,6 @@ import functools
 from ..core.game import Game
 from ..core.game_batch import GameBatch
 from ..core.position import Position
-from ..core.status import FORFEIT
 from .narration import Narrator
 
 _REQUEST = 'End your reply with "Answer:" and then exactly one of the legal actions below.'
@@ -22,9 +21,8 @@ class Transcript:
 
     def prompt(self, games: GameBatch, row: int) -> str:
         """Catch up with the game in `row` of a batch, which must have its whole log, and return the seat's prompt."""
-        is_forfeited = bool(games.status["reason"][row] == FORFEIT)
         recap = getattr(games.game.text, "recap", None)
-        for moment in self._narrator.follow(games.steps(row), is_forfeited):
+        for moment in self._narrator.catch_up(games, row):
             self._history += [event["text"] for event in moment.events[self._seat]]
             if recap is not None and moment.position.seat == self._seat:
                 self._history += recap(moment.position)

@@ -100,7 +100,7 @@ def polygon(corners: Iterable[complex], colour: str) -> Polygon:
     return Polygon(tuple((corner.real, corner.imag) for corner in corners), colour)
 
 
-def arrow(start: Point, end: Point, width: float, colour: str, gaps: Point = (0, 0)) -> Polygon:
+def arrow(start: Point, end: Point, width: float, colour: str, gaps: Point) -> Polygon:
     """Draw a straight arrow between two different points.
 
     `width` is the width of the shaft. `gaps` is the space to leave after `start` and before `end`.

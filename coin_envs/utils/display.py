@@ -52,7 +52,7 @@ def summary_html(summary: Summary, figure: "Figure | None" = None) -> str:
     # Consecutive lines form one paragraph, as in a terminal, since a sentence may run over several of them.
     for is_text, group in itertools.groupby(summary, key=lambda part: isinstance(part, str) and part != ""):
         if is_text:
-            parts.append(f'<p style="{_KEEP_SPACES}">{"<br>".join(map(escaped, group))}</p>')
+            parts.append(f'<p style="{_KEEP_SPACES}">{"<br>".join(map(_escaped, group))}</p>')
         else:
             parts += [_table_html(part) for part in group if isinstance(part, Table)]
     if figure is not None:
@@ -60,18 +60,15 @@ def summary_html(summary: Summary, figure: "Figure | None" = None) -> str:
 
         png = base64.b64encode(image_of(figure)).decode()
         parts.append(f'<img alt="Plot" src="data:image/png;base64,{png}">')
-    return without_mathjax("\n".join(parts))
+    content = "\n".join(parts)
+    # A notebook would typeset the text between two dollar signs as a formula. MathJax 2 skips the elements of the first
+    # class, and later versions those of the second.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
 
 
-def escaped(text: object) -> str:
+def _escaped(text: object) -> str:
     """Return HTML that shows text literally."""
     return html.escape(printable(text))
-
-
-def without_mathjax(content: str) -> str:
-    """Wrap HTML so that a notebook doesn't typeset the text between two dollar signs as a formula."""
-    # MathJax 2 skips the elements of the first class, and later versions those of the second.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
 
 
 def _table_html(table: Table) -> str:
@@ -81,6 +78,6 @@ def _table_html(table: Table) -> str:
         cells = []
         for column, cell in enumerate(row):
             side = "left" if column < table.left else "right"
-            cells.append(f'<{tag} style="text-align: {side}; {_KEEP_SPACES}">{escaped(cell)}</{tag}>')
+            cells.append(f'<{tag} style="text-align: {side}; {_KEEP_SPACES}">{_escaped(cell)}</{tag}>')
         lines.append(f"<tr>{''.join(cells)}</tr>")
     return f'<table style="margin: 0 0 1em">{"".join(lines)}</table>'

@@ -158,7 +158,8 @@ def test_asking_once_for_each_distinct_position_changes_no_roll_out(id):
         games = GameBatch(agent.game, 1, first=0)
         games.deal(games.rows)
         arguments = np.zeros(30, np.int64), np.resize(Position.at(games, 0).legal_actions(), 30), np.arange(30) // 2
-        plain, shared = (roll_out(agent, games, *arguments, 2, sharpness=power) for power in (1, 1 + 1e-12))
+        dice = balanced_dice(np.random.default_rng(0), 15, len(agent.game.die)).repeat(2, axis=0)
+        plain, shared = (roll_out(agent, games, *arguments, 2, dice, power) for power in (1, 1 + 1e-12))
         assert shared == pytest.approx(plain)
 
 

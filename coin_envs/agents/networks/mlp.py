@@ -93,7 +93,7 @@ class Mlp(Network):
         return cls(trunk, policy, value, activation, normaliser)
 
     @classmethod
-    def from_tensors(cls, tensors: Mapping[str, Array], activation: str = "relu", clip: float | None = None) -> Self:
+    def from_tensors(cls, tensors: Mapping[str, Array], activation: str, clip: float | None) -> Self:
         """Build an MLP from tensors named as in `docs/formats.md`. It has a normaliser if `clip` is given."""
         unused = dict(tensors)
 

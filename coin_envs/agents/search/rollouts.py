@@ -24,8 +24,8 @@ def roll_out(
     rows: Array,
     actions: Array,
     seeds: Array,
-    horizon: int = UNLIMITED,
-    dice: Array | None = None,
+    horizon: int,
+    dice: Array,
     sharpness: float = 1.0,
 ) -> Array:
     """Play an action in a copy of each game, and let the agent play both seats from there.
@@ -49,10 +49,9 @@ def roll_out(
     for start in range(0, len(rows), at_once):
         piece = slice(start, start + at_once)
         games = sources.copy(rows[piece], seeds[piece])
-        if dice is not None:
-            games.dice = dice[piece]
-            games.records["dice_scripted"] = dice.shape[1]
-            games.records["dice_used"] = 0
+        games.dice = dice[piece]
+        games.records["dice_scripted"] = dice.shape[1]
+        games.records["dice_used"] = 0
         seat = int(games.status["actor"][0])
         if agent.memory_size:
             decide_once_per_input(agent, games, games.rows, seat)  # The agent remembers the decision that is forced.

@@ -41,7 +41,7 @@ def check_game(id: str, games: int = 20, seed: int = 0, **rule_options: Any) -> 
 class _Checker:
     def __init__(self, game: Game) -> None:
         self.checked = CheckedGame(game)
-        self.game = self.checked.game
+        self.game = game
         self.require = self.checked.require
         self.last_ending: Position | None = None
         self.states_by_view: dict[tuple[int, bytes], bytes] = {}

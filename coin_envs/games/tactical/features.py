@@ -180,7 +180,7 @@ def _write(
         to_place = min(size(scene.coins[OWN]), COINS - 1)
         for side in range(2):
             _write_coins(scene, rules, geometry, observation, side, coins[side, row])
-            _write_side(scene, rules, geometry, side, coins[side, row], boards[row].sides[side])
+            _write_side(scene, rules, side, coins[side, row], boards[row].sides[side])
         _write_board(scene, rules, geometry, observation, boards[row])
         coins[OWN, row, to_place].is_next_to_place = boards[row].setting_up
         for action in range(masks.shape[1]):
@@ -270,7 +270,7 @@ def _write_coins(scene: Record, rules: Record, geometry: Record, observation: Ar
 
 
 @compiled
-def _write_side(scene: Record, rules: Record, geometry: Record, side: int, coins: Array, out: Record) -> None:
+def _write_side(scene: Record, rules: Record, side: int, coins: Array, out: Record) -> None:
     holders = scene.coins[side] & rules.centre
     centre_danger = 1.0
     hits = 0.0
