@@ -21,7 +21,7 @@ def save_agent(model: Any, path: files.StrPath, id: str, **options: Any) -> Path
     An ONNX file is first played beside the model, and is written only if the two agree.
 
     Args:
-        model: A Stable-Baselines3 actor-critic, a torch module as in `docs/networks.md`, any spec of a network, or a
+        model: A Stable-Baselines3 actor-critic, a torch module as in `docs/agents.md`, any spec of a network, or a
             pool of networks and built-in agents.
         path: A name that ends in `.onnx`, for any network; it needs the extra `onnx`. Any other name gets our
             safetensors format, which holds a plain MLP, one of our trainer's networks or a pool, and plays fastest.
@@ -40,9 +40,7 @@ def save_agent(model: Any, path: files.StrPath, id: str, **options: Any) -> Path
             raise ValueError(f"{cause}, which our safetensors format can't hold; give a path that ends in .onnx")
         else:
             data = _file_of(agent)
-        if len(data) > files.MAX_AGENT_BYTES:
-            raise ValueError(f"it is larger than the limit of {files.MAX_AGENT_BYTES // files.MEGABYTE} MB")
-    return files.write_atomically(path, data)
+        return files.write_agent(path, data)
 
 
 def _network_of(policy: UserPolicyAgent) -> NetworkAgent:

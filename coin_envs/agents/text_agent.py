@@ -21,7 +21,7 @@ class TextAgent:
     """An agent that plays by text, such as a language model. It can be used wherever an agent is asked for.
 
     A prompt holds the rules, what the seat has seen, and the legal actions. A reply's answer must be exactly one of
-    those: `docs/text.md` gives the rule. Any other reply, or None in its place, is an illegal action.
+    those: `docs/frameworks.md` gives the rule. Any other reply, or None in its place, is an illegal action.
 
     Args:
         reply: A function from a list of prompts, one for each game that waits on the agent, to a list of replies.

@@ -81,6 +81,6 @@ def text_env(id: str, **options: Any) -> TextEnv:
     """Make a Gymnasium env with `Text` spaces, which gives a prompt and takes a reply.
 
     A prompt holds the rules, what the seat has seen, and the legal actions. A reply's answer must be exactly one of
-    those: `docs/text.md` gives the rule. The options are those of `gym.make`.
+    those: `docs/frameworks.md` gives the rule. The options are those of `gym.make`.
     """
     return TextEnv(id, **options)

@@ -1,4 +1,4 @@
-"""Reads the answer in a reply, as people and language models write it. `docs/text.md` gives the rule."""
+"""Reads the answer in a reply, as people and language models write it. `docs/frameworks.md` gives the rule."""
 
 import re
 import unicodedata

@@ -118,3 +118,10 @@ def _retry_while_in_use(path: Path, change: Callable[[], object]) -> None:
     except PermissionError as error:
         reason = f"{error.strerror} (the file may be read-only, or open in another program)"
         raise PermissionError(error.errno, reason, str(path)) from error
+
+
+def write_agent(path: StrPath, data: bytes) -> Path:
+    """Write an agent's file atomically, unless it would be too large to load."""
+    if len(data) > MAX_AGENT_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_AGENT_BYTES // MEGABYTE} MB for an agent")
+    return write_atomically(path, data)

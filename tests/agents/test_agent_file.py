@@ -82,6 +82,8 @@ def test_a_file_that_would_be_too_large_to_load_is_not_written(path, monkeypatch
     monkeypatch.setattr(files, "MAX_AGENT_BYTES", 100)
     with pytest.raises(ValueError, match="can't be saved: it is larger than the limit"):
         save_agent(agent, path, ID)
+    with pytest.raises(ValueError, match="larger than the limit"):
+        agent.save(path)
     assert not path.exists()
 
 

@@ -114,3 +114,9 @@ def test_its_links_lead_somewhere_and_the_readme_leads_to_it(page):
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], link
     assert page == "README.md" or f"(docs/{page})" in text("README.md")
+
+
+def test_the_pages_that_the_code_names_exist():
+    files = [path for folder in ("coin_envs", "training", "examples") for path in (ROOT / folder).rglob("*.py")]
+    named = {page for path in files for page in re.findall(r"docs/([\w-]+\.md)", path.read_text(encoding="utf-8"))}
+    assert named and named <= set(PAGES)

@@ -245,7 +245,7 @@ class StockLstm(DecisionModule):
 
 
 class UserModule(DecisionModule):
-    """A user's own module, with the signature that `docs/networks.md` gives."""
+    """A user's own module, with the signature that `docs/agents.md` gives."""
 
     def __init__(self, module: nn.Module, observations: Tensor, masks: Tensor) -> None:
         super().__init__()

@@ -112,7 +112,7 @@ def read_module(module: torch.nn.Module) -> Blueprint:
 
 
 def module_blueprint(module: torch.nn.Module) -> Blueprint:
-    """Copy a module that torch is to run, by one of the `forward` methods in `docs/networks.md`."""
+    """Copy a module that torch is to run, by one of the `forward` methods in `docs/agents.md`."""
     return blueprint_of_code("module", frozen_module(module))
 
 

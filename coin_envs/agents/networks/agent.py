@@ -221,7 +221,7 @@ class NetworkAgent(PolicyAgent):
 
     def save(self, path: files.StrPath) -> Path:
         """Write the agent in our safetensors format, atomically, and return the path."""
-        return files.write_atomically(path, self.to_bytes())
+        return files.write_agent(path, self.to_bytes())
 
 
 def network_agent(

@@ -1,4 +1,4 @@
-"""The `bayes` network, whose memory is a public belief, and the best response to one. See `docs/bayes.md`."""
+"""The `bayes` network, whose memory is a public belief, and the best response to one. See `docs/opponents.md`."""
 
 import functools
 from collections.abc import Mapping

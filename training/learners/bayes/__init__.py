@@ -1,1 +1,1 @@
-"""`algorithm = "bayes"`: learning from public beliefs. `docs/bayes.md` explains the method."""
+"""`algorithm = "bayes"`: learning from public beliefs. `docs/opponents.md` explains the method."""

@@ -1,1 +1,1 @@
-"""The `bayes` agent, which plays Which Coin from public beliefs. `docs/bayes.md` explains the method."""
+"""The `bayes` agent, which plays Which Coin from public beliefs. `docs/opponents.md` explains the method."""

@@ -1,6 +1,6 @@
 """The Python side of Which Coin's public beliefs, which allocates the arrays and calls the compiled code.
 
-`docs/bayes.md` explains the method, and `beliefs.py` defines worlds, types and the mover. A *public game* is a training
+`docs/opponents.md` explains the method, and `beliefs.py` defines worlds, types and the mover. A *public game* is a training
 game whose only state is a belief.
 """
 
