@@ -14,9 +14,20 @@ GAME_PAGES = {
     "which-coin.md": ("WhichCoin-v0", ["belief", "history", "present", "clues", "turn", "state"]),
     "tactical.md": ("TacticalGame-v0", ["coins", "planes", "state"]),
 }
-COMMON_KEYS = (
-    "id options observation total_steps seed init network layers learning_rate ent_coef eval_opponent league.agents"
-).split()
+COMMON_KEYS = [
+    "id",
+    "options",
+    "observation",
+    "total_steps",
+    "seed",
+    "init",
+    "network",
+    "layers",
+    "learning_rate",
+    "ent_coef",
+    "eval_opponent",
+    "league.agents",
+]
 KEY_GROUPS = {
     "The run": ("", schema.RunKeys),
     "The network": ("", schema.NetworkKeys),

@@ -1,7 +1,7 @@
 """The Python side of Which Coin's public beliefs, which allocates the arrays and calls the compiled code.
 
-`docs/opponents.md` explains the method, and `beliefs.py` defines worlds, types and the mover. A *public game* is a training
-game whose only state is a belief.
+`docs/opponents.md` explains the method, and `beliefs.py` defines worlds, types and the mover. A *public game* is a
+training game whose only state is a belief.
 """
 
 import json
