@@ -49,6 +49,8 @@ _ID_PATTERN = r"[A-Za-z]\w{0,60}-v\d{1,6}"
 
 _games: dict[str, "type[Game] | str"] = {}
 """Each id's class, or the `module:Class` to import when it is first needed."""
+_modules: dict[str, str] = {}
+"""For each id that we registered by importing a module, that module's name."""
 _listeners: list[Callable[[str], None]] = []
 
 
@@ -147,10 +149,17 @@ def _import(module: str) -> None:
     if not all(part.isidentifier() for part in module.split(".")):
         raise ValueError(f"{checks.shown(module)} is not the name of a module")
     specs.look_in_working_folder(module.partition(".")[0])
+    known = set(_games)
     try:
         importlib.import_module(module)
     except ImportError as error:
         raise ValueError(f"the module {module!r}, which should register a game, can't be imported: {error}") from error
+    _modules.update(dict.fromkeys(_games.keys() - known, module))
+
+
+def id_with_module(id: str) -> str:
+    """Write an id as `module:Id-v0`, from which `gym.make` registers it without any other import."""
+    return f"{_modules.get(id, __package__)}:{id}"
 
 
 def _import_module_prefix(id: Any) -> Any:

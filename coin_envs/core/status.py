@@ -95,7 +95,7 @@ def finish(status: Record, winner: int, reason: int) -> None:
     """End the game.
 
     Args:
-        winner: 0 or 1, or `NOBODY` if `status.turn` has reached `rules.max_turns`.
+        winner: 0 or 1, or `NOBODY` for a draw, or if `status.turn` has reached `rules.max_turns`.
         reason: `TURN_LIMIT`, or one of `own_reasons`, numbered from `OWN_REASONS`.
     """
     status.actor = OVER

@@ -298,11 +298,10 @@ class Stepper:
         )
 
     def warn_of_illegal_action(self, stacklevel: int = 3) -> None:
-        if not self._has_warned:
+        if self.illegal == batch_record.FORFEITS and not self._has_warned:
             self._has_warned = True
-            effect = "lost the game" if self.illegal == batch_record.FORFEITS else "was replaced by a random legal one"
             warnings.warn(
-                f"An illegal action {effect}. Choose from env.action_masks() or info['action_mask'], as in"
+                "An illegal action lost the game. Choose from env.action_masks() or info['action_mask'], as in"
                 " env.action_space.sample(info['action_mask']) or with MaskablePPO. To score a masked model, use"
                 " sb3_contrib.common.maskable's evaluation.evaluate_policy and callbacks.MaskableEvalCallback, since"
                 " Stable-Baselines3's own pass no mask. For algorithms without masks, illegal='random' plays a random"

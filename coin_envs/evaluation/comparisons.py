@@ -89,7 +89,8 @@ class Comparison(Result):
             row |= {name: contrast.get(key), f"{name}_low": contrast.get("low"), f"{name}_high": contrast.get("high")}
         run_names = {run["name"] for run in method["runs"]}
         notes = notes_on(agent for agent in self.agents if agent["name"] in {*run_names, self.against})
-        return row | {"level": self.level, "verdict": method.get("verdict"), "notes": " ".join(notes)}
+        row |= {"level": self.level, "verdict": method.get("verdict"), "notes": " ".join(notes)}
+        return row | {"id": self.id, "against": self.against, "games": self.games}
 
     def plot(self) -> "Figure":
         """Draw the methods' learning curves and their runs' final scores, in a figure that is not one of pyplot's."""

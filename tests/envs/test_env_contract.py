@@ -101,8 +101,8 @@ def test_an_illegal_action_forfeits_with_one_warning(id):
     assert (info["illegal_action"], info["outcome"], info["reason"]) == (True, "loss", "illegal_action")
 
 
-@may_play_illegally
-def test_illegal_random_plays_each_legal_action_and_says_so():
+@pytest.mark.filterwarnings("error")
+def test_illegal_random_plays_each_legal_action_and_says_so_only_in_info():
     env, spaces = gym.make("WhichCoin-v0", illegal="random", observation="present"), Counter()
     own_space = coin_envs.describe("WhichCoin-v0", observation="present").slices["own_space"]
     for seed in range(200):

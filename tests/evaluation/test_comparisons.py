@@ -178,6 +178,7 @@ def test_the_command_takes_names_and_writes_them_as_text_in_a_csv_file(folders, 
     assert [float(row["score"]) for row in rows] == [method["score"] for method in methods]
     assert [row["difference"] for row in rows] == ["", *(str(method["difference"]["value"]) for method in methods[1:])]
     assert ["not finished" in row["notes"] for row in rows] == [False, True, False]
+    assert {(row["id"], row["against"], row["games"]) for row in rows} == {(ID, "greedy", "20")}
 
 
 def test_a_verdict_needs_several_runs(folders):

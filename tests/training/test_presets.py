@@ -60,6 +60,7 @@ def test_an_outside_game_gets_the_general_recipe_and_opponents_that_it_has(tmp_p
     run = train(None, "liars_dice:LiarsDice-v0", **SHORT)
     del sys.modules["liars_dice"]
     assert (run.folder, run.opponent) == (Path("runs/LiarsDice-v0"), "random")
+    assert 'Load it with: gym.make("liars_dice:LiarsDice-v0", ' in run.summary()[-1]
     assert load_config("LiarsDice-v0") == load_config("secrets", {"id": "LiarsDice-v0"})
     assert load_config("which-coin", {"id": "LiarsDice-v0"}).league.bots == ["random"]
 

@@ -8,6 +8,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 import coin_envs
+from coin_envs.registry import id_with_module
 from coin_envs.utils.display import Summary, summary_html
 from coin_envs.utils.escaping import python_path
 from coin_envs.utils.files import StrPath
@@ -75,7 +76,7 @@ class Run:
             f"Score against {self.opponent}: {score_text(self.score, self.low, self.high)} over {self.games:,} fresh"
             f" games. Random play scores {self.random_score:.2f}.",
             *([] if exploitability is None else [f"Exploitability: {exploitability:.4f}"]),
-            f'Load it with: gym.make("coin_envs:{self.id}", opponent={python_path(self.folder)}{arguments})',
+            f'Load it with: gym.make("{id_with_module(self.id)}", opponent={python_path(self.folder)}{arguments})',
         ]
 
     def _repr_html_(self) -> str:
