@@ -27,7 +27,7 @@ ROLES = {
     "start": "Start here",
     "baseline": "Other networks and methods, to compare with",
     "attacker": "Attackers, which `coin-train exploit` trains",
-    "recipe": "Recipes of the shipped agents, and of the manual's figures",
+    "recipe": "Recipes of the shipped agents, and ablations",
 }
 """The heading for each role, in the order that they are listed."""
 MAIN_ROLES = ("start", "baseline")
