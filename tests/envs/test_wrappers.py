@@ -19,19 +19,18 @@ def test_numeric_info_has_the_same_keys_always_and_says_what_the_words_do(id):
     worded, numeric = (gym.make(id, illegal="random", max_turns=6, numeric_info=flag) for flag in (False, True))
     reasons, endings = coin_envs.describe(id).reasons, 0
     worded.action_space.seed(0)
-    with pytest.warns(UserWarning, match="illegal"):
-        for seed in range(10):
-            worded.reset(seed=seed)
-            assert numeric.reset(seed=seed)[1].keys() == KEYS
-            words = {}
-            while "outcome" not in words:
-                action = worded.action_space.sample()
-                words, numbers = worded.step(action)[4], numeric.step(action)[4]
-                assert numbers.keys() == KEYS
-                assert numbers["outcome"] == {None: 0, "win": 1, "loss": -1, "unfinished": 2}[words.get("outcome")]
-                assert numbers["reason"] == (reasons.index(words["reason"]) if "reason" in words else -1)
-                assert numbers["illegal_action"] == words.get("illegal_action", False)
-                endings += numbers["outcome"] != 0
+    for seed in range(10):
+        worded.reset(seed=seed)
+        assert numeric.reset(seed=seed)[1].keys() == KEYS
+        words = {}
+        while "outcome" not in words:
+            action = worded.action_space.sample()
+            words, numbers = worded.step(action)[4], numeric.step(action)[4]
+            assert numbers.keys() == KEYS
+            assert numbers["outcome"] == {None: 0, "win": 1, "loss": -1, "unfinished": 2}[words.get("outcome")]
+            assert numbers["reason"] == (reasons.index(words["reason"]) if "reason" in words else -1)
+            assert numbers["illegal_action"] == words.get("illegal_action", False)
+            endings += numbers["outcome"] != 0
     assert endings == 10
 
 

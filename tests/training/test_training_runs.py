@@ -171,8 +171,8 @@ def always_swapping(folder):
 def test_the_best_response_finds_a_planted_weakness(tmp_path):
     swapper, response = always_swapping(tmp_path), tmp_path / "response.safetensors"
     # A copy of grandmaster would win without finding the weakness.
-    from_scratch = {"layers": [128, 128], "optimizer": "soap", "n_envs": 512, "batch_size": 1024}
-    result = coin_training.exploit("WhichCoin-v0", swapper, 2_000_000, 0, from_scratch, response, progress_bar=False)
+    from_scratch = {"layers": [128, 128]}
+    result = coin_training.exploit("WhichCoin-v0", swapper, 6_000_000, 0, from_scratch, response, progress_bar=False)
     assert result.low > 0.5
     assert "lower bound" in result.note
     # It is the swap that it feeds on, and not the play that the two agents share.
