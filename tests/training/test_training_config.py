@@ -103,6 +103,16 @@ def test_the_sizes_follow_the_budget_unless_the_user_sets_them(tmp_path, preset)
     assert (chosen.n_envs, chosen.batch_size, chosen.learning_rate) == (100, 1000, 0.5)
 
 
+def test_a_presets_exploiters_keep_their_share_of_any_budget():
+    def exploiter_steps(preset, **changes):
+        return load_config(preset, changes).league.exploiter_steps
+
+    assert exploiter_steps("which-coin-grandmaster") == 1_500_000
+    assert exploiter_steps("which-coin-grandmaster", total_steps=700_000) == 15_000
+    assert exploiter_steps("which-coin-grandmaster", total_steps=700_000, league={"exploiter_steps": 99}) == 99
+    assert exploiter_steps("which-coin", total_steps=1e9) == exploiter_steps("which-coin")
+
+
 def test_a_turn_cost_that_the_user_sets_alone_stays():
     assert load_config("TacticalGame-v0", {"turn_cost": 0.0}).at(0.5).turn_cost == 0
 

@@ -11,7 +11,7 @@ from coin_envs.utils import checks, files, formats, specs
 
 from .agents import architecture_of, load_init
 from .dotted_keys import check_keys, dotted_settings, flatten, nest
-from .presets import read_config_file
+from .presets import ConfigFile, read_config_file
 from .schema import Config
 from .user_objects import CODE_KEYS, read_agent_specs, read_code
 
@@ -37,21 +37,22 @@ def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = Non
         settings = file.settings | changes
         if "turn_cost" in user_keys and "final_turn_cost" not in user_keys:
             settings.pop("final_turn_cost", None)  # A cost of 0 must not rise to the preset's final one.
-        config = _fitted_to_budget(resolve(settings, user_keys), file.tuned_steps, user_keys)
+        config = _fitted_to_budget(resolve(settings, user_keys), file, user_keys)
         return _without_missing_bots(config, changes)
 
 
-def _fitted_to_budget(config: Config, tuned_steps: int, user_keys: Collection[str]) -> Config:
-    """Scale the keys that the user left open, by powers of two.
+def _fitted_to_budget(config: Config, file: ConfigFile, user_keys: Collection[str]) -> Config:
+    """Scale the keys that the user left open.
 
-    A short run then still has many updates and takes bold steps, and a long one has steadier gradients.
+    A short run then still has many updates and takes bold steps, and a long one has steadier gradients. A preset's
+    exploiters keep their share of the time.
     """
     if config.algorithm == "psro":  # Each of its oracles has a budget of its own.
         return config
-    doublings = math.log2(config.total_steps / tuned_steps)
+    growth = config.total_steps / file.tuned_steps
 
     def scaled(value: float, power: float, least: float, most: float) -> float:
-        return min(max(value * 2.0 ** round(power * doublings), least), most)
+        return min(max(value * 2.0 ** round(power * math.log2(growth)), least), most)
 
     rate = config.learning_rate
     values = {
@@ -59,7 +60,9 @@ def _fitted_to_budget(config: Config, tuned_steps: int, user_keys: Collection[st
         "batch_size": int(scaled(config.batch_size, 1 / 3, 64, 4096)),
         "learning_rate": scaled(rate, -1 / 4, rate / 2, rate * 2),
     }
-    return config.model_copy(update={key: value for key, value in values.items() if key not in user_keys})
+    if "league.exploiter_steps" in file.settings:
+        values["league.exploiter_steps"] = max(1, round(config.league.exploiter_steps * growth))
+    return with_overrides(config, {key: value for key, value in values.items() if key not in user_keys})
 
 
 def _without_missing_bots(config: Config, overridden_keys: Collection[str]) -> Config:
