@@ -268,7 +268,7 @@ def test_an_older_sb3s_zip_gives_the_probabilities_that_it_gave(version, first):
 
 def test_a_zip_that_release_1s_callbacks_wrote_is_an_opponent():
     path = FIXTURES / "release-1" / "callback.zip"
-    model = MaskablePPO.load(path, env=make_vec_env(MINI, 2), custom_objects=FIRST_ZIP_OBJECTS)
+    model = MaskablePPO.load(path, env=make_vec_env(MINI, 2), device="cpu", custom_objects=FIRST_ZIP_OBJECTS)
     assert_plays_as(model, path, MINI)
 
 

@@ -75,7 +75,8 @@ def test_an_update_starts_from_the_probabilities_of_its_rollout(tmp_path, networ
 
 def test_the_entities_networks_own_gradient_is_right(tmp_path):
     run = train(tmp_path, "tactical-entities", **NETWORKS["entities"][1] | SHORT)
-    policy, games = MaskablePPO.load(run.folder / "model.zip").policy, coin_envs.make_batch(run.id, 8, setup="random")
+    policy = MaskablePPO.load(run.folder / "model.zip", device="cpu").policy
+    games = coin_envs.make_batch(run.id, 8, setup="random")
     step = games.reset(seed=0)
     output_gradients = torch.randn(8, 202, generator=torch.Generator().manual_seed(0))
 

@@ -42,7 +42,8 @@ def _seeded_for_user_code(config: Config, *stream: int) -> contextlib.AbstractCo
     """
     if not config.has_user_code:
         return contextlib.nullcontext()
-    return seeded_torch(int(np.random.default_rng([config.seed, *b"torch", *stream]).integers(2**63)))
+    seed = np.random.default_rng([config.seed, *b"torch", *stream]).integers(2**63)
+    return seeded_torch(int(seed), config.device)
 
 
 def _collect(learner: Learner) -> int:

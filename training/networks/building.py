@@ -28,13 +28,18 @@ _generator_lock = threading.RLock()
 
 
 @contextlib.contextmanager
-def seeded_torch(seed: int) -> Iterator[None]:
-    """Seed torch's generator inside the block, and restore it afterwards.
+def seeded_torch(seed: int, device: str = "cpu") -> Iterator[None]:
+    """Seed torch's generators for the CPU and for `device` inside the block, and restore them afterwards.
 
-    That generator is shared by the whole process, so a lock makes runs in different threads take turns.
+    They are shared by the whole process, so a lock makes runs in different threads take turns.
     """
-    with _generator_lock, torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    kind = torch.device(device).type
+    accelerators = [] if kind == "cpu" else range(torch.get_device_module(kind).device_count())
+    with _generator_lock, torch.random.fork_rng(accelerators, device_type=kind):
+        if accelerators:
+            torch.manual_seed(seed)
+        else:
+            torch.default_generator.manual_seed(seed)  # `torch.manual_seed` would reseed the user's GPU for good.
         yield
 
 
