@@ -45,3 +45,20 @@ def test_a_plain_end_changes_only_the_end(tmp_path):
 
     usual, plain = train(tmp_path / "usual"), train(tmp_path / "plain", plain_end=0.5)
     assert [a == b for a, b in zip(snapshots(usual), snapshots(plain), strict=True)] == [True, True, False, False]
+
+
+def test_games_against_an_exploiter_carry_no_costs(tmp_path):
+    """No game can be won in two turns, so each ends with the penalty unless it is waived."""
+
+    class Watched(coin_training.PPOLearner):
+        def prepare(self, rollout):
+            final_rewards = rollout.rewards[rollout.ends]
+            free_shares[len(self.context.league.exploiters)].append(float((final_rewards == 0).float().mean()))
+
+    free_shares = {0: [], 1: []}
+    league = {"latest": 0.0, "bots": ["random"], "reserved": 1.0, "priority": 0.0}
+    league |= {"exploiters": 1, "exploiter_steps": 64}
+    options = {"max_turns": 2, "setup": "random"}
+    changes = {"unfinished_penalty": 0.5, "n_steps": 32, "total_steps": 4096}
+    train(tmp_path, "tactical", algorithm=Watched, league=league, options=options, **changes)
+    assert set(free_shares[0]) == {0} and 0.35 < free_shares[1][-1] < 0.65

@@ -69,7 +69,7 @@ class Actor:
         for _ in range(length):
             row, self._memory[self._rows, self.step.seat] = self._decide(player)
             opponents = self.games.opponent_names()
-            row["rewards"], row["ends"] = self._play(player, row["actions"], settings)
+            row["rewards"], row["ends"] = self._play(player, row["actions"], opponents, settings)
             rows.append(row)
             opponent_names.append(opponents[row["ends"]])
             results.append(self.step.rewards[row["ends"], 0])
@@ -112,8 +112,8 @@ class Actor:
             row["aux_targets"] = self.games.observe(step.seat, self._config.aux_observation)[:, self._aux_columns]
         return row, next_memory
 
-    def _play(self, player: Player, actions: Array, settings: Config) -> tuple[Array, Array]:
-        """Step the games. Returns each seat's reward in training, and which games ended."""
+    def _play(self, player: Player, actions: Array, opponents: Array, settings: Config) -> tuple[Array, Array]:
+        """Step the games, given each one's opponent by name. Returns each seat's reward in training, and which games ended."""
         luck = np.zeros(len(actions))
         if settings.luck_coef and self._luck_slice is None:
             luck = valued_luck(self.games, actions, player, self._memory)
@@ -126,6 +126,9 @@ class Actor:
         self._memory[ends] = 0
         turns = np.where(ends, 0, self.games.turns() - turns_before)
         costs = settings.turn_cost * turns + settings.unfinished_penalty * step.truncated
+        if self._league.exploiters:
+            # An exploiter pays nothing for waiting. A learner that did would learn to attack it at bad odds.
+            costs[np.isin(opponents, list(self._league.exploiters))] = 0
         rewards = step.rewards - costs[:, None] - np.outer(settings.luck_coef * luck, _SIGNS)
         return rewards.astype(np.float32), ends
 
