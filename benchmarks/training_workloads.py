@@ -11,7 +11,7 @@ import coin_training
 PRESETS = {"WhichCoin-v0": "which-coin", "TacticalGame-v0": "tactical"}
 """Each id's MLP preset."""
 STEPS = 2**19
-_SIZES = {"n_envs": 1024, "batch_size": 1024, "threads": 1}
+_SIZES = {"n_envs": 1024, "batch_size": 1024, "n_epochs": 1, "threads": 1}
 """These are fixed, so that `--baseline` compares the same work whatever each version's presets say."""
 _STOCK_ROLLOUT = 8 * 2048
 

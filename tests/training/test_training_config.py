@@ -94,9 +94,10 @@ def test_the_sizes_follow_the_budget_unless_the_user_sets_them(tmp_path, preset)
     usual = load_config(preset)
     short = load_config(preset, {"total_steps": usual.total_steps // 64})
     assert (short.n_envs, short.batch_size) == (usual.n_envs // 8, usual.batch_size // 4)
-    assert short.learning_rate == 2 * usual.learning_rate
+    assert (short.learning_rate, short.n_epochs) == (2 * usual.learning_rate, 2 * usual.n_epochs)
     assert read(tmp_path, f'base = "{preset}"\ntotal_steps = {short.total_steps}') == short
-    assert load_config(preset, {"total_steps": 1e12}).n_envs == 4096
+    long = load_config(preset, {"total_steps": 1e12})
+    assert (long.n_envs, long.n_epochs) == (4096, usual.n_epochs)
 
     read(tmp_path, f'base = "{preset}"\nn_envs = 100')
     chosen = load_config(tmp_path / "mine.toml", {"total_steps": 64, "batch_size": 1000, "learning_rate": 0.5})
@@ -111,6 +112,12 @@ def test_a_presets_exploiters_keep_their_share_of_any_budget():
     assert exploiter_steps("which-coin-grandmaster", total_steps=700_000) == 15_000
     assert exploiter_steps("which-coin-grandmaster", total_steps=700_000, league={"exploiter_steps": 99}) == 99
     assert exploiter_steps("which-coin", total_steps=1e9) == exploiter_steps("which-coin")
+
+
+def test_a_shorter_psro_run_has_as_many_oracles_and_a_longer_one_has_more():
+    usual, short, long = (load_config("which-coin-psro", {"total_steps": steps}) for steps in (5e6, 2e5, 1e9))
+    assert (short.learner["oracle_steps"], short.n_envs) == (usual.learner["oracle_steps"] // 25, usual.n_envs // 4)
+    assert long == usual.model_copy(update={"total_steps": 10**9})
 
 
 def test_a_turn_cost_that_the_user_sets_alone_stays():

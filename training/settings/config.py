@@ -18,6 +18,8 @@ from .user_objects import CODE_KEYS, read_agent_specs, read_code
 SPEC_KEYS = ("init", "eval_opponent", "league.bots", "league.agents")
 """The keys whose values are agent specs, or lists of them."""
 
+_INNER_BUDGET_KEYS = {"league.exploiter_steps", "learner.oracle_steps"}
+
 
 def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = None, seed: int | None = None) -> Config:
     """Read a preset or a file, and apply overrides, whose keys may be dotted."""
@@ -45,11 +47,11 @@ def _fitted_to_budget(config: Config, file: ConfigFile, user_keys: Collection[st
     """Scale the keys that the user left open.
 
     A short run then still has many updates and takes bold steps, and a long one has steadier gradients. A preset's
-    exploiters keep their share of the time.
+    exploiters and oracles keep their share of the time.
     """
-    if config.algorithm == "psro":  # Each of its oracles has a budget of its own.
-        return config
     growth = config.total_steps / file.tuned_steps
+    if config.algorithm == "psro":
+        growth = min(growth, 1)  # A longer run has more oracles, each with the preset's own budget.
 
     def scaled(value: float, power: float, least: float, most: float) -> float:
         return min(max(value * 2.0 ** round(power * math.log2(growth)), least), most)
@@ -58,10 +60,11 @@ def _fitted_to_budget(config: Config, file: ConfigFile, user_keys: Collection[st
     values = {
         "n_envs": int(scaled(config.n_envs, 1 / 2, 8, 4096)),
         "batch_size": int(scaled(config.batch_size, 1 / 3, 64, 4096)),
+        "n_epochs": config.n_epochs * (2 if growth < 0.1 else 1),
         "learning_rate": scaled(rate, -1 / 4, rate / 2, rate * 2),
     }
-    if "league.exploiter_steps" in file.settings:
-        values["league.exploiter_steps"] = max(1, round(config.league.exploiter_steps * growth))
+    for key in (file.settings.keys() - file.user_keys) & _INNER_BUDGET_KEYS:
+        values[key] = max(1, round(file.settings[key] * growth))
     return with_overrides(config, {key: value for key, value in values.items() if key not in user_keys})
 
 

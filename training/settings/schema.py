@@ -77,7 +77,7 @@ class PPOKeys(Table):
     )
     n_steps: Count = key(32, "The steps in each game between updates", ge=1, le=4096)
     batch_size: Count = key(512, "The steps in a minibatch. It follows `total_steps` too", ge=2, le=2**20)
-    n_epochs: Count = key(2, "The passes over each rollout", ge=1, le=100)
+    n_epochs: Count = key(2, "The passes over each rollout. It follows `total_steps` too", ge=1, le=100)
     optimizer: Literal["adam", "soap"] = key("adam", "The optimiser: `adam`, or [`soap`](training.md#the-trainer)")
     learning_rate: float = key(
         2e-3, "The learning rate at the start. It falls linearly to zero, and follows `total_steps` too", gt=0, le=1
