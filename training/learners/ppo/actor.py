@@ -113,7 +113,7 @@ class Actor:
         return row, next_memory
 
     def _play(self, player: Player, actions: Array, opponents: Array, settings: Config) -> tuple[Array, Array]:
-        """Step the games, given each one's opponent by name. Returns each seat's reward in training, and which games ended."""
+        """Step the games against the named `opponents`. Returns each seat's reward in training, and which ended."""
         luck = np.zeros(len(actions))
         if settings.luck_coef and self._luck_slice is None:
             luck = valued_luck(self.games, actions, player, self._memory)
