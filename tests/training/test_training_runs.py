@@ -8,6 +8,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from cluster import local_cluster
 from commands import output_of, run_command
 from sb3_contrib import MaskablePPO
@@ -55,14 +56,20 @@ def test_a_short_real_run_learns(tmp_path):
 
 
 def test_the_seed_and_the_written_config_fix_the_run_and_leave_global_generators_alone(tmp_path):
-    import torch
-
     before = np.random.get_state()[1].tolist(), torch.get_rng_state().tolist(), torch.get_num_threads()
     first = train(tmp_path / "a", seed=1)
     assert before == (np.random.get_state()[1].tolist(), torch.get_rng_state().tolist(), torch.get_num_threads())
     again = coin_training.train(first.folder / "config.toml", tmp_path / "b", progress_bar=False)
     assert (weights(first), first.score) == (weights(again), again.score)
     assert weights(first) != weights(train(tmp_path / "c", seed=2))
+
+
+def test_a_run_on_the_cpu_seeds_no_gpu(tmp_path, monkeypatch):
+    seeds = []
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", seeds.append)
+    torch.manual_seed(7)
+    train(tmp_path)
+    assert seeds == [7]
 
 
 @pytest.mark.parametrize(
