@@ -64,7 +64,7 @@ class NetworkKeys(Table):
         "auto",
         "The type of an `mlp`'s matrix products: `float32`, `bfloat16`, or `auto`, which picks by the CPU",
     )
-    device: str = key("cpu", "The torch device that the network trains on. [A GPU is untried](training.md#the-trainer)")
+    device: str = key("cpu", "The torch [device](training.md#the-trainer) that the network trains on")
     averaging: float = key(
         0.0, "Snapshots hold a moving average of the weights over this share of the run. 0 turns it off", ge=0, le=1
     )
