@@ -19,6 +19,7 @@ SPEC_KEYS = ("init", "eval_opponent", "league.bots", "league.agents")
 """The keys whose values are agent specs, or lists of them."""
 
 _INNER_BUDGET_KEYS = {"league.exploiter_steps", "learner.oracle_steps"}
+"""The steps of each best response that a run trains along the way."""
 
 
 def load_config(source: files.StrPath, overrides: Mapping[str, Any] | None = None, seed: int | None = None) -> Config:
