@@ -13,7 +13,7 @@ import coin_training
 
 pytestmark = [
     pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU"),
-    pytest.mark.filterwarnings("ignore:a network of your own doesn't use layers"),
+    pytest.mark.filterwarnings("ignore:.*doesn't use"),
 ]
 
 MINI = "WhichCoinMini-v0"
@@ -32,7 +32,6 @@ RUNS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*doesn't use")
 @pytest.mark.parametrize("resumed_on", ["cuda", "cpu"])
 @pytest.mark.parametrize("name", RUNS)
 def test_a_run_trains_on_the_gpu_and_resumes_on_either_device(tmp_path, name, resumed_on):

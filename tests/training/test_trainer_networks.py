@@ -56,9 +56,8 @@ def test_a_saved_agent_gives_the_networks_probabilities_over_whole_games(tmp_pat
         assert (model.predict(step.observation, **keywords)[0] == last.predict(step.observation, **keywords)[0]).all()
 
 
-@pytest.mark.parametrize("network", NETWORKS)
-def test_an_update_starts_from_the_probabilities_of_its_rollout(tmp_path, network):
-    """Which it does only if every decision is replayed with its own observation, mask and memory."""
+def gaps_between_rollouts_and_updates(folder, network, precision):
+    """Give the largest change in a log probability from each rollout to its first minibatch."""
 
     class Watched(coin_training.PPOLearner):
         def loss(self, batch):
@@ -68,9 +67,21 @@ def test_an_update_starts_from_the_probabilities_of_its_rollout(tmp_path, networ
 
     gaps = {}
     preset, changes = NETWORKS[network]
-    changes = changes | SHORT | {"total_steps": 1024, "batch_size": 256}
-    train(tmp_path, preset, algorithm=Watched, **changes, learning_rate=0.05)
-    assert len(gaps) == 4 and max(gaps.values()) < 1e-4
+    changes = changes | {"total_steps": 1024, "batch_size": 256, "precision": precision}
+    train(folder, preset, algorithm=Watched, **changes, learning_rate=0.05)
+    return list(gaps.values())
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_an_update_starts_from_the_probabilities_of_its_rollout(tmp_path, network):
+    """Which it does only if every decision is replayed with its own observation, mask and memory."""
+    gaps = gaps_between_rollouts_and_updates(tmp_path, network, "float32")
+    assert len(gaps) == 4 and max(gaps) < 1e-4
+
+
+def test_in_bfloat16_the_entities_network_only_rounds_its_rollouts_probabilities(tmp_path):
+    """Its rollouts are played by compiled code, which is always in float32."""
+    assert 1e-4 < max(gaps_between_rollouts_and_updates(tmp_path, "entities", "bfloat16")) < 0.05
 
 
 def test_the_entities_networks_own_gradient_is_right(tmp_path):

@@ -50,6 +50,7 @@ def test_a_config_reads_the_same_however_it_was_saved(tmp_path, content):
         ("format_version = 3\nnew_key = 1\n" + CLEAN, "format version 3"),
         ('base = "which"', "which-coin"),
         (CLEAN.replace("0.25", "0\nbots = []"), "no opponent"),
+        ('network = "lstm"\nprecision = "bfloat16"\n' + CLEAN, "the lstm network can't run in bfloat16"),
         (CLEAN[:10], "not valid TOML: Unterminated string"),
         (CLEAN.replace("= 1", "=\xa01"), r"(at line 2, column 14): 'total_steps =\xa01000000'"),
         ('bse = "which-coin"', "did you mean 'base'"),
@@ -125,7 +126,7 @@ def test_a_turn_cost_that_the_user_sets_alone_stays():
 
 
 def test_an_init_decides_the_network_before_the_keys_that_depend_on_it_are_checked():
-    assert load_config("WhichCoin-v0", {"init": "champion", "precision": "bfloat16"}).network == "mlp"
+    assert load_config("WhichCoin-v0", {"init": "champion", "device": "cuda"}).network == "mlp"
 
 
 def test_version_1_counted_the_thread_that_played_the_games(tmp_path):

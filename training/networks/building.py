@@ -161,5 +161,5 @@ def _matmul_dtype(config: Config) -> torch.dtype:
     precision = config.precision
     if precision == "auto":
         has_bfloat16 = get_host_cpu_features().get("avx512bf16")  # torch 2.10 has no public way to ask this.
-        precision = "bfloat16" if (config.network, config.device) == ("mlp", "cpu") and has_bfloat16 else "float32"
+        precision = "bfloat16" if config.device == "cpu" and has_bfloat16 else "float32"
     return torch.bfloat16 if precision == "bfloat16" else torch.float32

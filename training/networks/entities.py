@@ -50,20 +50,23 @@ class EntityPolicy(OwnLayersPolicy):
     def outputs(self, observations: torch.Tensor, masks: Array) -> torch.Tensor:
         features = self.features(observations.numpy(), masks)
         scale = 1 / self.features.unit  # The features are stored as fixed-point integers.
-        own, enemy = (
-            linear(torch.from_numpy(entities).flatten(0, 1).float(), layer.weight * scale).relu_()
-            for entities, layer in zip(features.entities, (self.own, self.enemy), strict=True)
-        )
-        sums = [embeddings.view(len(masks), -1, embeddings.shape[1]).sum(1) for embeddings in (own, enemy)]
-        pooled = torch.cat([*sums, torch.from_numpy(features.board) * scale], 1)
-        context = self.deeper(self.context(pooled).relu_()).relu_()
-        head = self.head(context)
+        dtype = self.matmul_dtype
+        with torch.autocast("cpu", dtype, enabled=dtype != torch.float32):
+            own, enemy = (
+                linear(torch.from_numpy(entities).flatten(0, 1).to(dtype), layer.weight * scale).relu_()
+                for entities, layer in zip(features.entities, (self.own, self.enemy), strict=True)
+            )
+            sums = [embeddings.view(len(masks), -1, embeddings.shape[1]).sum(1) for embeddings in (own, enemy)]
+            pooled = torch.cat([*sums, torch.from_numpy(features.board).to(dtype) * scale], 1)
+            context = self.deeper(self.context(pooled).relu_()).relu_()
+            head, guides = self.head(context).float(), self.guide(context).float()
 
-        # Only the pieces that have a legal action need a query, and those are about half of them.
+        # Only the pieces that have a legal action need a query, and those are about half of them. Their number varies,
+        # and torch compiles a bfloat16 product anew for each shape, so these layers stay in float32.
         terms = entity_kernels.list_terms(features, masks)
         pieces = torch.from_numpy(terms.pieces)
-        guides = self.guide(context).index_select(0, pieces // self.features.entities)
-        piece_queries = self.query(guides.addmm_(own.index_select(0, pieces), self.mix.weight.T).relu_())
+        guides = guides.index_select(0, pieces // self.features.entities)
+        piece_queries = self.query(guides.addmm_(own.index_select(0, pieces).float(), self.mix.weight.T).relu_())
         queries = torch.cat([head[:, :VALUE], piece_queries])
         logits = _ScoreActions.apply(queries, terms, masks.shape)  # type: ignore[no-untyped-call]
         return torch.cat([logits, head[:, VALUE:]], 1)

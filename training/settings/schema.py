@@ -62,7 +62,7 @@ class NetworkKeys(Table):
     init: Name | None = key(None, "An agent whose weights to start from")
     precision: Literal["auto", "float32", "bfloat16"] = key(
         "auto",
-        "The type of an `mlp`'s matrix products: `float32`, `bfloat16`, or `auto`, which picks by the CPU",
+        "The type of the matrix products in `mlp` and `entities`: `float32`, `bfloat16`, or `auto`, to suit the CPU",
     )
     device: str = key("cpu", "The torch [device](training.md#the-trainer) that the network trains on")
     averaging: float = key(
@@ -237,7 +237,7 @@ class Config(ScoringKeys, RewardKeys, RegularisationKeys, PPOKeys, NetworkKeys, 
             raise ValueError("the entities network runs compiled code, and so only on the CPU: leave device out")
         if self.network in ("lstm", "entities") and len(self.layers) > 2:
             raise ValueError(f"the {self.network} network takes one or two layers, not {len(self.layers)}")
-        if self.network != "mlp" and self.precision == "bfloat16":
+        if self.network not in ("mlp", "entities") and self.precision == "bfloat16":
             raise ValueError(f"the {self.network} network can't run in bfloat16: set precision to auto or float32")
         if self.network != "mlp" and self.activation != "relu":
             raise ValueError(f"only the mlp network has a choice of activation, and {self.network} has none")
