@@ -14,7 +14,7 @@ BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 WAITERS = runpy.run_path(str(BENCHMARKS / "waiters.py"))
 CALIBRATION = runpy.run_path(str(BENCHMARKS / "calibration.py"))
 RECIPES = {"WhichCoin-v0": "which-coin-grandmaster", "WhichCoinMini-v0": "which-coin-mini-grandmaster"}
-LEAST_SCORES = {"TacticalGame-v0": (0.69, 0.93), "TacticalGame6x6-v0": (0.77, 0.92), "TacticalGameFog-v0": (0.71, 0.89)}
+LEAST_SCORES = {"TacticalGame-v0": (0.72, 0.93), "TacticalGame6x6-v0": (0.77, 0.92), "TacticalGameFog-v0": (0.71, 0.89)}
 """Against `champion`, and against `greedy`. The lower end of a score's interval must reach them."""
 
 
