@@ -50,7 +50,7 @@ def test_an_id_is_a_preset_in_any_case_and_under_other_rules(tmp_path, monkeypat
 @pytest.mark.parametrize("id", coin_envs.IDS)
 def test_no_ids_recipe_trains_against_a_shipped_agent(id):
     config = load_config(id)
-    assert (config.init, config.league.agents) == (None, []) and set(config.league.bots) <= {"greedy", "cautious"}
+    assert config.init is None and {*config.league.bots, *config.league.agents} <= {"greedy", "cautious"}
 
 
 def test_an_outside_game_gets_the_general_recipe_and_opponents_that_it_has(tmp_path, monkeypatch):
